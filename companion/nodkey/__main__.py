@@ -1,0 +1,3 @@
+from nodkey.cli import main
+
+main()

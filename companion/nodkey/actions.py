@@ -1,0 +1,159 @@
+"""What a planner, an agent or the operator can ask for. Coordinates are pixels of the captured frame."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from nodkey.errors import Invalid
+from nodkey.tomlfile import Table
+
+MAX_BATCH = 50
+MAX_TEXT = 10_000
+MAX_HOLD_SECONDS = 10
+MAX_WAIT_SECONDS = 300
+
+Point = tuple[int, int]
+Pixel = Annotated[int, Field(strict=True, ge=0, le=16_383)]
+Span = Annotated[int, Field(strict=True, ge=1, le=16_384)]
+Notches = Annotated[int, Field(strict=True, ge=-100, le=100)]
+Chord = Annotated[str, Field(min_length=1, max_length=80)]
+Modifiers = Annotated[tuple[Chord, ...], Field(max_length=4)]
+MouseButton = Literal["left", "right", "middle", "back", "forward"]
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def centre(self) -> Point:
+        return self.x + self.width // 2, self.y + self.height // 2
+
+    def contains(self, point: Point) -> bool:
+        return self.x <= point[0] < self.x + self.width and self.y <= point[1] < self.y + self.height
+
+
+class Pointed(Table):
+    x: Pixel
+    y: Pixel
+
+
+class Click(Pointed):
+    type: Literal["click"] = "click"
+    button: MouseButton = "left"
+    count: Annotated[int, Field(strict=True, ge=1, le=3)] = 1
+    modifiers: Modifiers = ()
+
+
+class Move(Pointed):
+    type: Literal["move"] = "move"
+
+
+class Drag(Pointed):
+    """Press at (x, y), pass through `via`, and release at (to_x, to_y)."""
+
+    type: Literal["drag"] = "drag"
+    to_x: Pixel
+    to_y: Pixel
+    via: Annotated[tuple[tuple[Pixel, Pixel], ...], Field(max_length=50)] = ()
+    button: MouseButton = "left"
+    modifiers: Modifiers = ()
+
+
+class Scroll(Pointed):
+    """Turn the wheels by whole notches. Positive is right and down."""
+
+    type: Literal["scroll"] = "scroll"
+    dx: Notches = 0
+    dy: Notches = 0
+    modifiers: Modifiers = ()
+
+
+class Button(Pointed):
+    """Press or release a mouse button, which stays so between actions."""
+
+    type: Literal["button"] = "button"
+    button: MouseButton = "left"
+    down: Annotated[bool, Field(strict=True)]
+
+
+class Type(Table):
+    type: Literal["type"] = "type"
+    text: Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
+
+
+class Secret(Table):
+    """Type a value that the owner stored under this name."""
+
+    type: Literal["secret"] = "secret"
+    name: Annotated[str, Field(min_length=1, max_length=64)]
+
+
+class Key(Table):
+    type: Literal["key"] = "key"
+    keys: Chord
+    repeat: Annotated[int, Field(strict=True, ge=1, le=100)] = 1
+
+
+class Hold(Table):
+    type: Literal["hold"] = "hold"
+    keys: Chord
+    seconds: Annotated[float, Field(strict=True, gt=0, le=MAX_HOLD_SECONDS)]
+
+
+class Wake(Table):
+    """Wake a sleeping target with a tap of Shift."""
+
+    type: Literal["wake"] = "wake"
+
+
+class Wait(Table):
+    type: Literal["wait"] = "wait"
+    seconds: Annotated[float, Field(strict=True, ge=0, le=MAX_WAIT_SECONDS)] = 1
+
+
+class Screenshot(Table):
+    type: Literal["screenshot"] = "screenshot"
+
+
+class Zoom(Table):
+    type: Literal["zoom"] = "zoom"
+    x: Pixel
+    y: Pixel
+    width: Span
+    height: Span
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x, self.y, self.width, self.height)
+
+
+PointerAction = Click | Move | Drag | Scroll | Button
+KeyboardAction = Type | Secret | Key | Hold | Wake
+InputAction = PointerAction | KeyboardAction
+PassiveAction = Wait | Screenshot | Zoom
+Action = Annotated[InputAction | PassiveAction, Field(discriminator="type")]
+Batch = Annotated[tuple[Action, ...], Field(min_length=1, max_length=MAX_BATCH)]
+
+_ACTION: TypeAdapter[Action] = TypeAdapter(Action)
+
+
+def parse_action(fields: object) -> Action:
+    try:
+        return _ACTION.validate_python(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Invalid(f"Invalid action: {'.'.join(map(str, fault['loc'])) or 'type'}: {fault['msg']}.") from None
+
+
+def points(action: Action) -> tuple[Point, ...]:
+    """Every position that the action names, in the order that the pointer visits them."""
+    if isinstance(action, Drag):
+        return ((action.x, action.y), *action.via, (action.to_x, action.to_y))
+    return ((action.x, action.y),) if isinstance(action, Pointed) else ()

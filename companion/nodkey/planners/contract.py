@@ -1,0 +1,85 @@
+"""What the run loop and a planner say to each other. Nothing that a planner returns is trusted."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from nodkey.actions import Action, Point
+from nodkey.errors import NodkeyError
+from nodkey.screen.frame import Frame
+
+Status = Literal[
+    "done",
+    "invalid",  # It failed validation, so nothing in its batch ran.
+    "refused",  # By policy.
+    "denied",  # By the operator, whose note is the detail.
+    "changed",  # The screen is no longer the one that the planner saw. Nothing was sent.
+    "skipped",  # Never tried: an earlier action failed, or the run was paused.
+    "failed",  # Cut short. The detail says how much went out.
+    "unknown",  # It may or may not have reached the target.
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    detail: str = ""
+    frame: Frame | None = None  # The whole frame, for a screenshot or a zoom that was done.
+
+
+@dataclass(frozen=True)
+class Brief:
+    task: str
+    target: str = ""  # The operating system.
+    secrets: tuple[str, ...] = ()  # Names only.
+    summary: str = ""  # What an interrupted run had done.
+
+
+@dataclass(frozen=True)
+class Observation:
+    frame: Frame
+    outcomes: tuple[Outcome, ...] = ()  # One for each action of the last proposal.
+    notes: tuple[str, ...] = ()  # The operator's notes and answers since then.
+    pointer: Point | None = None  # Where this run last put it.
+
+
+@dataclass(frozen=True)
+class Proposal:
+    actions: tuple[Action, ...]
+    reason: str = ""
+    safety_checks: tuple[str, ...] = ()  # The provider's warnings. With any, every step asks the operator.
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    summary: str
+
+
+Reply = Proposal | Question | Finished
+
+
+@dataclass(frozen=True)
+class Usage:
+    tokens: int = 0
+    dollars: float = 0
+
+
+class PlannerError(NodkeyError):
+    """The planner cannot go on. The run fails with this code and message."""
+
+    code = "planner_error"
+
+
+class Planner(Protocol):
+    @property
+    def usage(self) -> Usage:
+        """The total so far."""
+
+    async def plan(self, observation: Observation) -> Reply:
+        """STOP and the deadline cancel this call; it is never called again after that, or after an error."""
+
+    async def close(self) -> None: ...

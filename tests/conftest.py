@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("seeded")
+
+# No test may find a real key or a real provider.
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "NODKEY_"))]:
+    del os.environ[name]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--board", metavar="PORT", help="run the hardware suite against a real board on this serial port")
+    parser.addoption("--buttons", metavar="ARM,STOP", help="GPIO lines that press the board's buttons; else it prompts")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("board"):
+        report.outcome = "failed"
+        report.longrepr = f"A skipped test fails in CI: {report.longrepr}"
+    return report

@@ -1,0 +1,122 @@
+"""Between JPEG and pixels. Everything here takes milliseconds, so the event loop calls it in a thread."""
+
+import struct
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nodkey.actions import Box
+from nodkey.errors import Invalid
+from nodkey.screen.frame import Frame
+
+MAX_PIXELS = 4096 * 2304
+MAX_JPEG_BYTES = 16 * 1024 * 1024
+
+Pixels = NDArray[np.uint8]
+Rectangle = tuple[int, int, int, int]  # A Box, or a plain tuple in its order.
+
+# Markers of ITU-T T.81, table B.1. Capture cards send sequential Huffman frames only.
+_START, _END = b"\xff\xd8", b"\xff\xd9"
+_FRAMES, _TABLES, _SCAN, _FILL = (0xC0, 0xC1), 0xDB, 0xDA, 0xFF
+_MAX_SEGMENTS = 256
+_READ_AHEAD = bytes(16)
+_ZIGZAG = sorted(range(64), key=lambda n: (n // 8 + n % 8, n // 8 if (n // 8 + n % 8) % 2 else n % 8))
+
+# OpenCV's own threads cost more than they save on work this short, and compete with the heartbeat.
+cv2.setNumThreads(1)
+
+
+class Header(NamedTuple):
+    width: int
+    height: int
+    steps: tuple[Pixels, ...]  # For each component, luma first, its 8x8 quantisation steps.
+    scan: int  # Where the compressed pixels begin.
+
+
+def header(jpeg: bytes) -> Header:
+    """Read what a JPEG says about itself, without decoding it."""
+    if len(jpeg) > MAX_JPEG_BYTES:
+        raise Invalid(f"The image is larger than {MAX_JPEG_BYTES >> 20} MiB.")
+    try:
+        found = _segments(jpeg)
+    except (struct.error, LookupError, ValueError):
+        raise Invalid("The image is not a baseline JPEG, or its header is broken.") from None
+    if not 0 < found.width * found.height <= MAX_PIXELS:
+        raise Invalid(f"The image is {found.width}x{found.height}; the limit is {MAX_PIXELS:,} pixels.")
+    return found
+
+
+def _segments(jpeg: bytes) -> Header:
+    tables: dict[int, Pixels] = {}
+    at, frame = len(_START), b""
+    for _ in range(_MAX_SEGMENTS):
+        lead, marker, length = struct.unpack_from(">BBH", jpeg, at)
+        if lead != _FILL or not jpeg.startswith(_START):
+            break
+        body = jpeg[at + 4 : at + 2 + length]
+        at += 1 if marker == _FILL else 2 + length
+        if marker == _TABLES:
+            for table in np.frombuffer(body, np.uint8).reshape(-1, 65):
+                tables[int(table[0])] = table[1:][np.argsort(_ZIGZAG)].reshape(8, 8)
+        elif marker in _FRAMES and not frame:
+            frame = body
+        elif marker == _SCAN:
+            height, width, _ = struct.unpack_from(">HHI", frame, 1)
+            return Header(width, height, tuple(tables[number] for number in frame[8::3]), at)
+    raise ValueError
+
+
+def decode(jpeg: bytes, mode: int = cv2.IMREAD_COLOR) -> Pixels:
+    """Decode to BGR, or as one of OpenCV's cheaper `IMREAD_` modes says. A picture that stops short is refused."""
+    # At an early end marker the decoder paints the rest grey and reports success. With no marker it fails.
+    # So the marker and any padding are taken off, and a frame is whole exactly when its data fills it.
+    end = jpeg.find(_END, header(jpeg).scan)
+    data = (jpeg[:end] if end > 0 else jpeg.rstrip(b"\x00\xff")) + _READ_AHEAD
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), mode | cv2.IMREAD_IGNORE_ORIENTATION)
+    if pixels is None:
+        raise Invalid("The JPEG is cut short or corrupt.")
+    return np.asarray(pixels, np.uint8)
+
+
+def encode(pixels: Pixels, quality: int = 80) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def clip(box: Rectangle, width: int, height: int) -> Box:
+    """The part of the box that lies in a picture of this size. Its area is zero if there is none."""
+    x, y, across, down = box
+    left, top = max(x, 0), max(y, 0)
+    return Box(left, top, max(min(x + across, width) - left, 0), max(min(y + down, height) - top, 0))
+
+
+def area(box: Rectangle) -> tuple[slice, slice]:
+    """The box as an index into an array."""
+    x, y, width, height = box
+    return slice(max(y, 0), max(y + height, 0)), slice(max(x, 0), max(x + width, 0))
+
+
+def within(frame: Frame, box: Rectangle) -> Box:
+    """Clip the box to the frame, and refuse one that misses it."""
+    inside = clip(box, frame.width, frame.height)
+    if not inside.area:
+        raise Invalid(f"The region {tuple(box)} lies outside the {frame.width}x{frame.height} screen.")
+    return inside
+
+
+def fit(frame: Frame, max_width: int, max_height: int, quality: int = 80) -> Frame:
+    """Shrink the frame to fit, keeping its shape. One that fits already is returned as it is."""
+    if frame.width <= max_width and frame.height <= max_height:
+        return frame
+    return crop(frame, (0, 0, frame.width, frame.height), max_width, max_height, quality)
+
+
+def crop(frame: Frame, box: Rectangle, max_width: int, max_height: int, quality: int = 85) -> Frame:
+    """Cut the box out at full resolution, then scale it up or down to fit, keeping its shape."""
+    inside = within(frame, box)
+    scale = min(max_width / inside.width, max_height / inside.height)
+    width, height = max(round(inside.width * scale), 1), max(round(inside.height * scale), 1)
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    pixels = cv2.resize(decode(frame.jpeg)[area(inside)], (width, height), interpolation=method)
+    return Frame(encode(np.asarray(pixels, np.uint8), quality), width, height, frame.grabbed_at)

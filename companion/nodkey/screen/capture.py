@@ -1,0 +1,154 @@
+"""The live picture of the target.
+
+Every frame is read, but only those that are handed out are inspected: a few a second, and whichever a caller waits for.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections import deque
+from contextlib import closing, suppress
+from pathlib import Path
+
+from nodkey.config import CaptureSettings
+from nodkey.screen import device, images, stream
+from nodkey.screen.frame import Frame
+from nodkey.screen.liveness import NoPicture, fault_in
+
+__all__ = ["MAX_AGE_SECONDS", "Capture", "NoPicture"]
+
+MAX_AGE_SECONDS = 2.0
+IDLE_INSPECTION_SECONDS = 0.4
+SILENCE_SECONDS = 5.0  # µStreamer sends at least its placeholder every second.
+RETRY_SECONDS = 0.5
+RECENT_SECONDS = 6.0
+RECENT_BYTES = 16 * 1024 * 1024
+# After a break the driver first hands over what it had queued, and µStreamer 4 stamps that as new.
+BREAK_SECONDS = 1.0
+QUEUED_FRAMES = 4
+_STAMP_ROUNDING = 0.002
+
+log = logging.getLogger(__name__)
+
+
+class Capture:
+    def __init__(self, settings: CaptureSettings, socket: Path) -> None:
+        self._settings = settings
+        self._socket = socket
+        self._live: deque[Frame] = deque()
+        self._fault: str | None = "no_capture"  # What was wrong with the last thing that came, if anything.
+        self._uninspected: stream.Part | None = None
+        self._last_stamp = -math.inf
+        self._to_skip = 0
+        self._arrival = asyncio.Event()
+        self._inspecting = asyncio.Lock()
+
+    async def run(self) -> None:
+        """Keep the picture coming until cancelled."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._supervise())
+            while True:
+                await self._inspect()
+                if self._fault != "corrupt":  # Where most frames are broken, sampling would miss the whole ones.
+                    await asyncio.sleep(IDLE_INSPECTION_SECONDS)
+                await self._arrived()
+
+    def picture(self) -> Frame:
+        """The newest live frame, if it is under two seconds old."""
+        if self._live and _age(self._live[-1].grabbed_at) < MAX_AGE_SECONDS:
+            return self._live[-1]
+        raise NoPicture(self._fault or "stale")
+
+    async def next(self, after: float) -> Frame:
+        """The newest live frame grabbed after that time, waiting up to two seconds for one."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(MAX_AGE_SECONDS + max(-_age(after), 0)):
+                while True:
+                    await self._inspect()
+                    # A broken frame says nothing of the screen. Any other fault outdates the frames before it.
+                    if self._fault in (None, "corrupt") and self.recent(max(after, time.monotonic() - MAX_AGE_SECONDS)):
+                        return self._live[-1]
+                    await self._arrived()
+        raise NoPicture(self._fault or "stale")
+
+    def recent(self, since: float) -> tuple[Frame, ...]:
+        """The live frames of the last few seconds that were grabbed after that time, oldest first."""
+        since = max(since, time.monotonic() - RECENT_SECONDS)
+        return tuple(frame for frame in self._live if frame.grabbed_at > since)
+
+    async def _supervise(self) -> None:
+        while True:
+            try:
+                async with device.streamer(self._settings, self._socket):
+                    await self._read()
+            except (OSError, stream.BrokenStream) as error:
+                if self._fault != "no_capture":
+                    log.warning("Lost µStreamer: %r", error)
+            self._uninspected, self._fault = None, "no_capture"
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _read(self) -> None:
+        async with asyncio.timeout(SILENCE_SECONDS) as silence:
+            reader, writer = await self._connect()
+            with closing(writer):
+                writer.write(stream.REQUEST)
+                async for part in stream.parts(reader):
+                    silence.reschedule(asyncio.get_running_loop().time() + SILENCE_SECONDS)
+                    self._receive(part)
+
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        while True:
+            with suppress(FileNotFoundError, ConnectionRefusedError):  # It is still starting.
+                return await asyncio.open_unix_connection(self._socket, limit=1024 * 1024)
+            await asyncio.sleep(RETRY_SECONDS / 5)
+
+    def _receive(self, part: stream.Part) -> None:
+        if part.online:
+            if not -_STAMP_ROUNDING <= _age(part.grabbed_at) < MAX_AGE_SECONDS:
+                self._fault = "stale"
+                return
+            gap = part.grabbed_at - self._last_stamp
+            if gap < _STAMP_ROUNDING:  # µStreamer repeats its last frame while it has no new one.
+                return
+            self._last_stamp = part.grabbed_at
+            self._to_skip = QUEUED_FRAMES if gap > BREAK_SECONDS else self._to_skip - 1
+            if self._to_skip > 0:
+                self._fault = "stale"
+                return
+        self._uninspected = part
+        self._arrival.set()
+
+    async def _arrived(self) -> None:
+        """Wait until something has come that was not inspected before this call."""
+        if self._uninspected is None and not self._inspecting.locked():
+            self._arrival.clear()
+            await self._arrival.wait()
+
+    async def _inspect(self) -> None:
+        async with self._inspecting:
+            part, self._uninspected = self._uninspected, None
+            if part is None:
+                return
+            if not part.online:
+                self._fault = await asyncio.to_thread(device.why_offline, self._settings)
+            elif self._live and part.jpeg == self._live[-1].jpeg:
+                self._keep(self._live[-1].jpeg, part.grabbed_at)
+            elif fault := await asyncio.to_thread(fault_in, part.jpeg):
+                self._fault = fault
+            else:
+                self._keep(part.jpeg, part.grabbed_at)
+
+    def _keep(self, jpeg: bytes, grabbed_at: float) -> None:
+        header = images.header(jpeg)
+        self._fault = None
+        self._live.append(Frame(jpeg, header.width, header.height, grabbed_at))
+        while len(self._live) > 1 and (
+            _age(self._live[0].grabbed_at) > RECENT_SECONDS
+            or sum(len(frame.jpeg) for frame in self._live) > RECENT_BYTES
+        ):
+            self._live.popleft()
+
+
+def _age(stamp: float) -> float:
+    return time.monotonic() - stamp

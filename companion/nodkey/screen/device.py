@@ -1,0 +1,70 @@
+"""The capture device: the µStreamer process that owns it, and what the CSI bridge says when it has no picture."""
+
+import asyncio
+import errno
+import fcntl
+import os
+import struct
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from nodkey.config import CaptureSettings
+
+# linux/videodev2.h: _IOR('V', 99, struct v4l2_dv_timings), and that structure as far as its porches.
+_QUERY_DV_TIMINGS = 0x80845663
+_TIMINGS = struct.Struct("=4xII8xQ3I3I80x")
+_REFUSALS = {errno.ENOLINK: "no_cable", errno.ENOLCK: "out_of_range", errno.ERANGE: "out_of_range"}
+# The two CSI lanes of most boards carry 1080p at 50 Hz, and not at 60.
+_MAX_PIXELS_PER_SECOND = 1920 * 1080 * 55
+
+
+def command(settings: CaptureSettings, socket: Path) -> list[str]:
+    source = {
+        "usb": ["--format=mjpeg", "--encoder=hw", f"--resolution={settings.resolution}"],
+        "csi": ["--format=uyvy", "--dv-timings", "--persistent"],
+    }
+    return [
+        "ustreamer",
+        f"--device={settings.device}",
+        *source[settings.kind],
+        f"--desired-fps={settings.frames_per_second}",
+        f"--unix={socket}",
+        "--unix-rm",
+        "--unix-mode=600",
+        "--exit-on-parent-death",
+    ]
+
+
+@asynccontextmanager
+async def streamer(settings: CaptureSettings, socket: Path) -> AsyncIterator[None]:
+    """Run µStreamer for the length of the block, unless something else runs it."""
+    if settings.kind == "external":
+        yield
+        return
+    process = await asyncio.create_subprocess_exec(*command(settings, socket), stdin=asyncio.subprocess.DEVNULL)
+    try:
+        yield
+    finally:
+        # It holds nothing that the kernel does not release, and one that hangs would ignore a politer signal.
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+
+
+def why_offline(settings: CaptureSettings) -> str:
+    """The NoPicture code for a µStreamer that sends its placeholder. Talks to the driver, so it may block."""
+    if settings.kind == "external":
+        return "no_signal"
+    if not os.access(settings.device, os.R_OK | os.W_OK):
+        return "no_device"
+    if settings.kind == "usb":
+        return "no_signal"
+    try:
+        with settings.device.open("rb", buffering=0) as device:
+            timings = fcntl.ioctl(device, _QUERY_DV_TIMINGS, bytes(_TIMINGS.size))
+    except OSError as error:
+        return _REFUSALS.get(error.errno or 0, "no_signal")
+    width, height, pixel_clock, *blanking = _TIMINGS.unpack(timings)
+    whole = (width + sum(blanking[:3])) * (height + sum(blanking[3:]))
+    return "unsupported_mode" if width * height * pixel_clock > _MAX_PIXELS_PER_SECOND * whole else "no_signal"

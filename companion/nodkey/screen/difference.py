@@ -1,0 +1,174 @@
+"""Where two captures differ by more than compression and noise can explain.
+
+JPEG rounds each frequency of each 8x8 tile to a step that its header states. Two captures of one picture therefore
+differ, frequency by frequency, by at most half of each one's step, plus noise. What goes beyond that is a change.
+The tolerance thus follows the card, and is tight for the low frequencies, where even a decimal point shows.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nodkey.actions import Box
+from nodkey.screen import images
+from nodkey.screen.images import Pixels, Rectangle
+
+TILE = 8
+Tiles = NDArray[np.bool_]  # One flag for each tile of a picture.
+Levels = NDArray[np.float32]
+
+# Noise is the standard deviation, in levels, of the difference between two captures of one pixel.
+MIN_NOISE, MAX_NOISE = 2.0, 10.0
+_INVISIBLE = 5  # Levels. A tile in which no pixel moved further is not looked into.
+_CELL = 4  # Colour is compared in cells of this many pixels a side.
+_WAVES = cv2.dct(np.eye(TILE, dtype=np.float32), flags=cv2.DCT_ROWS).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A frame decoded for comparison, padded to whole tiles."""
+
+    width: int
+    height: int
+    luma: Pixels
+    cells: Pixels  # Y, Cr and Cb.
+    luma_steps: Levels
+    chroma_steps: Levels
+
+    @classmethod
+    def of(cls, jpeg: bytes) -> Self:
+        header = images.header(jpeg)
+        # These two together cost less than one decode in colour, and the first is luma exactly as it was coded.
+        luma = images.decode(jpeg, cv2.IMREAD_GRAYSCALE)
+        cells = cv2.cvtColor(images.decode(jpeg, cv2.IMREAD_REDUCED_COLOR_4), cv2.COLOR_BGR2YCrCb)
+        luma_steps, chroma_steps = (header.steps[n].astype(np.float32) for n in (0, -1))
+        cells = _padded(np.asarray(cells, np.uint8), TILE // _CELL)
+        return cls(header.width, header.height, _padded(luma, TILE), cells, luma_steps, chroma_steps)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    def tiles_of(self, *boxes: Rectangle) -> Tiles:
+        """The tiles that the boxes touch."""
+        tiles = np.zeros((self.luma.shape[0] // TILE, self.luma.shape[1] // TILE), np.bool_)
+        for box in boxes:
+            if (inside := images.clip(box, *self.size)).area:
+                tiles[scaled(inside, TILE)] = True
+        return tiles
+
+    def part(self, box: Box) -> Self:
+        """The picture within a box that lies on tile borders."""
+        luma, cells = self.luma[images.area(box)].copy(), self.cells[scaled(box, _CELL)].copy()
+        return replace(self, width=box.width, height=box.height, luma=luma, cells=cells)
+
+
+def scaled(box: Box, side: int) -> tuple[slice, slice]:
+    """The box as an index into an array that has one entry for each square of this side."""
+    return slice(box.y // side, -(-(box.y + box.height) // side)), slice(box.x // side, -(-(box.x + box.width) // side))
+
+
+def changed(a: Picture, b: Picture, noise: float, skip: Tiles | None = None) -> Tiles:
+    """The tiles in which two pictures of one size differ, outside `skip`."""
+    luma, colour = _peaks(cv2.absdiff(a.luma, b.luma), TILE) > _INVISIBLE, _colour_changed(a, b, noise)
+    if skip is not None:
+        luma &= ~skip
+        colour &= ~grown(skip)  # Colour is coded in squares of up to two tiles.
+    rows, columns = np.nonzero(luma)
+    luma[rows, columns] = _excess(a, b, rows, columns, noise) > 1
+    return luma | colour
+
+
+def _excess(a: Picture, b: Picture, rows: NDArray[np.intp], columns: NDArray[np.intp], noise: float) -> Levels:
+    """For each of these tiles, the difference that rounding leaves unexplained, as a multiple of the tile's noise."""
+    spectra = np.abs(_spectra(a, b, rows, columns)).reshape(-1, TILE * TILE)
+    explained = np.minimum(spectra, (a.luma_steps + b.luma_steps).ravel() / 2 + 2 * noise)
+    # The decoder clips the ringing around black and white text. That adds noise in step with the tile's own rounding.
+    ringing = _length(explained) / TILE
+    return np.asarray(_length(spectra - explained) / (4 * noise + ringing), np.float32)
+
+
+def _colour_changed(a: Picture, b: Picture, noise: float) -> Tiles:
+    _, red, blue = cv2.split(cv2.absdiff(a.cells, b.cells))
+    shift = cv2.max(red, blue)
+    steps = (a.chroma_steps + b.chroma_steps) / 2
+    # Flat colour is off by the rounding of the lowest frequencies at most. Near an edge the coarse steps of the higher
+    # ones come in, but they cannot be off by more than a share of the edge's own contrast.
+    flat = 3 + noise + float(steps[:2, :2].sum()) / 16
+    tiles = _peaks(shift, TILE // _CELL) > flat
+    if tiles.any():
+        x, y, width, height = cv2.boundingRect(grown(tiles).view(np.uint8))
+        box = Box(x * TILE, y * TILE, width * TILE, height * TILE)
+        near = scaled(box, _CELL)
+        contrast = cv2.min(_contrast(a.cells[near]), _contrast(b.cells[near]))
+        edge = cv2.threshold(contrast // 3, float(steps.mean()) / 3, 0, cv2.THRESH_TRUNC)[1]
+        tiles[scaled(box, TILE)] = _peaks(cv2.subtract(shift[near], edge), TILE // _CELL) > flat
+    return tiles
+
+
+def _contrast(cells: Pixels) -> cv2.typing.MatLike:
+    luma, red, blue = cv2.split(cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)))
+    return cv2.max(cv2.max(red, blue), luma // 4)
+
+
+def noise_between(a: Picture, b: Picture) -> float:
+    """Estimate the card's noise from the low frequencies of a sample of tiles, most of which have not changed."""
+    rows, columns = np.nonzero(~a.tiles_of()[::5, ::5])
+    low = _spectra(a, b, rows * 5, columns * 5)[:, :3, :3].reshape(-1, 9)
+    return float(np.clip(np.median(_length(low)) / 3, MIN_NOISE, MAX_NOISE))
+
+
+def caret_between(a: Picture, b: Picture, region: Box) -> Box | None:
+    """The bar, block or underscore by which the pictures differ in the region, if they differ by nothing else."""
+    shift = cv2.absdiff(a.luma[images.area(region)], b.luma[images.area(region)])
+    strong = shift > shift.max() // 3
+    x, y, width, height = cv2.boundingRect(strong.view(np.uint8))
+    upright = 8 <= height <= 72 and width <= 0.7 * height
+    underscore = height <= 4 and 2 * height < width <= 32
+    solid = strong.sum() >= 0.75 * width * height
+    return Box(region.x + x, region.y + y, width, height) if solid and (upright or underscore) else None
+
+
+def only_caret(a: Picture, b: Picture, tiles: Tiles) -> bool:
+    """Whether these changed tiles could be one caret in its other phase."""
+    found = regions(tiles)
+    return len(found) == 1 and caret_between(a, b, found[0]) is not None
+
+
+def grown(tiles: Tiles, by: int = 1) -> Tiles:
+    return cv2.dilate(tiles.view(np.uint8), np.ones((2 * by + 1, 2 * by + 1), np.uint8)) > 0
+
+
+def regions(tiles: Tiles, reach: int = 0) -> list[Box]:
+    """A box around each group of tiles that touch, or would if each grew by `reach`."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(grown(tiles, reach).view(np.uint8))
+    boxes = []
+    for label in range(1, count):
+        left, top, width, height = stats[label, :4].tolist()
+        near = images.area((left, top, width, height))
+        x, y, width, height = cv2.boundingRect((tiles[near] & (labels[near] == label)).view(np.uint8))
+        boxes.append(Box((left + x) * TILE, (top + y) * TILE, width * TILE, height * TILE))
+    return boxes
+
+
+def _spectra(a: Picture, b: Picture, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Levels:
+    first, second = (p.luma.reshape(len(p.luma) // TILE, TILE, -1, TILE)[rows, :, columns] for p in (a, b))
+    return _WAVES.T @ np.subtract(first, second, dtype=np.float32) @ _WAVES
+
+
+def _length(vectors: Levels) -> Levels:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+def _peaks(plane: cv2.typing.MatLike, side: int) -> Pixels:
+    """The largest value in each square. NumPy is quick at this only across whole rows."""
+    rows = plane.reshape(-1, side, plane.shape[1]).max(axis=1)
+    return np.asarray(cv2.transpose(rows).reshape(-1, side, len(rows)).max(axis=1).T, np.uint8, order="C")
+
+
+def _padded(plane: Pixels, side: int) -> Pixels:
+    down, across = -plane.shape[0] % side, -plane.shape[1] % side
+    return np.asarray(cv2.copyMakeBorder(plane, 0, down, 0, across, cv2.BORDER_REPLICATE)) if down or across else plane

@@ -1,0 +1,158 @@
+"""Is the screen still the one that was seen?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+from nodkey.actions import Box, Point
+from nodkey.errors import Invalid
+from nodkey.screen import images
+from nodkey.screen.difference import (
+    MIN_NOISE,
+    TILE,
+    Picture,
+    Tiles,
+    caret_between,
+    changed,
+    noise_between,
+    only_caret,
+    regions,
+    scaled,
+)
+from nodkey.screen.images import Rectangle
+
+MAX_IGNORED_SHARE = 0.10
+MAX_ANIMATED_SHARE = 0.15
+MAX_SEEN = 16  # Of more frames than this, the last ones count.
+MAX_BOXES = 8
+_MAX_MOVING_REGIONS = 32
+_MAX_CURSOR_AREA = 48 * 80
+_MARGIN = 2 * TILE  # How far beyond its box an excused region can hide a change.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    same: bool
+    boxes: tuple[Box, ...] = ()
+    caret_like: bool = False  # The one difference could be a caret in a phase that the baseline has not seen.
+
+
+class _Phase(NamedTuple):
+    """Another look that a blinking region may have."""
+
+    region: Box
+    picture: Picture
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The last of some frames, and what the others showed to blink or move. It learns nothing later."""
+
+    ignored: tuple[Box, ...]
+    animated: tuple[Box, ...]
+    _jpeg: bytes = field(repr=False)
+    _picture: Picture = field(repr=False)
+    _noise: float
+    _excused: Tiles = field(repr=False)
+    _phases: tuple[_Phase, ...] = field(repr=False)
+
+    @classmethod
+    def from_images(cls, seen: Sequence[bytes], ignore: Iterable[Rectangle] = ()) -> Self:
+        """Learn from JPEGs in time order. Changes within the `ignore` boxes never count."""
+        if not seen:
+            raise Invalid("A baseline needs at least one image.")
+        seen = seen[-MAX_SEEN:]
+        decoded = {jpeg: Picture.of(jpeg) for jpeg in set(seen)}
+        last = decoded[seen[-1]]
+        ignored = tuple(Box(*box) for box in ignore)
+        skip = last.tiles_of(*ignored)
+        if skip.mean() > MAX_IGNORED_SHARE:
+            raise Invalid(
+                f"The ignored regions cover {skip.mean():.0%} of the screen; the limit is {MAX_IGNORED_SHARE:.0%}. "
+                "Remove one, or draw it smaller."
+            )
+        pictures = [decoded[jpeg] for jpeg in seen if decoded[jpeg].size == last.size]
+        noise = min((noise_between(a, b) for a, b in pairwise(pictures)), default=MIN_NOISE)
+        moving, phases = _learn(pictures, noise, skip)
+        animated = (*moving, *{p.region: None for p in phases if p.region.area > _MAX_CURSOR_AREA})
+        if last.tiles_of(*animated).mean() > MAX_ANIMATED_SHARE:
+            animated, moving, phases = (), [], []
+        return cls(ignored, animated, seen[-1], last, noise, skip | last.tiles_of(*moving), tuple(phases))
+
+    def hides(self, point: Point) -> bool:
+        """Whether the point is in or at a region in which a change could pass unseen."""
+        return any(_widened(box, _MARGIN).contains(point) for box in self.ignored + self.animated)
+
+    def compare(self, image: bytes, point: Point | None = None) -> Comparison:
+        """Compare a later JPEG. `point` is where the action will land; if the guard is blind there, it refuses."""
+        found = Comparison(True) if image == self._jpeg else self._difference(image)
+        return Comparison(False, found.boxes) if point is not None and self.hides(point) else found
+
+    def _difference(self, image: bytes) -> Comparison:
+        size = self._picture.size
+        everything = Comparison(False, (Box(0, 0, *size),))
+        try:
+            now = Picture.of(image)
+        except Invalid:
+            return everything
+        if now.size != size:
+            return everything
+        tiles = changed(self._picture, now, self._noise, self._excused)
+        for region, phase in self._phases:
+            here = scaled(region, TILE)
+            if tiles[here].any() and not changed(phase, now.part(region), self._noise, self._excused[here]).any():
+                tiles[here] = False
+        if not tiles.any():
+            return Comparison(True)
+        reach = 2
+        while len(boxes := regions(tiles, reach)) > MAX_BOXES:
+            reach *= 2
+        return Comparison(False, tuple(images.clip(box, *size) for box in boxes), only_caret(self._picture, now, tiles))
+
+
+def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box], list[_Phase]]:
+    """Sort the regions that changed into moving ones, blinking ones, and the rest, which are bound to the last frame."""
+    last = pictures[-1]
+    restless = last.tiles_of()
+    for index in reversed(range(len(pictures) - 1)):
+        more = restless | changed(pictures[index], last, noise, skip)
+        if more.mean() > MAX_ANIMATED_SHARE:  # That was another screen, and so was all before it.
+            pictures = pictures[index + 1 :]
+            break
+        restless = more
+    found = regions(restless, reach=1)
+    if len(found) > _MAX_MOVING_REGIONS:
+        return [], []
+    moving, phases, toggled = [], [], []
+    for region in found:
+        looks = [picture.part(region) for picture in pictures]
+        here = skip[scaled(region, TILE)]
+        if _keeps_changing(looks, noise, here):
+            moving.append(images.clip(_widened(region, TILE), *last.size))
+            continue
+        differs = [changed(look, looks[-1], noise, here).any() for look in looks]
+        for index, look in enumerate(looks):
+            if not differs[index]:
+                continue
+            if not all(differs[:index]):  # The region left its last look for this one, and came back.
+                phases.append(_Phase(region, look))
+            elif (caret := caret_between(pictures[index], last, region)) and caret.height > caret.width:
+                toggled.append(_Phase(region, look))
+    # A screen has one caret. Two that each went on or off once are a move of the focus.
+    return moving, phases + (toggled if len({phase.region for phase in toggled}) == 1 else [])
+
+
+def _keeps_changing(looks: list[Picture], noise: float, skip: Tiles) -> bool:
+    """Whether the region took a new look at least twice, a caret aside, and had not stopped by half time."""
+
+    def alike(a: Picture, b: Picture) -> bool:
+        tiles = changed(a, b, noise, skip)
+        return not tiles.any() or only_caret(a, b, tiles)
+
+    new = [n for n in range(1, len(looks)) if not any(alike(earlier, looks[n]) for earlier in reversed(looks[:n]))]
+    return len(new) >= 2 and 2 * new[-1] >= len(looks)
+
+
+def _widened(box: Box, by: int) -> Box:
+    return Box(box.x - by, box.y - by, box.width + 2 * by, box.height + 2 * by)

@@ -1,0 +1,90 @@
+"""Wait for the screen to come to rest."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+
+from nodkey.screen.capture import IDLE_INSPECTION_SECONDS, Capture
+from nodkey.screen.difference import Picture, changed, grown, noise_between, only_caret
+from nodkey.screen.frame import Frame
+from nodkey.screen.guard import MAX_ANIMATED_SHARE
+from nodkey.screen.images import Rectangle
+
+QUIET_SECONDS = 0.25  # This long with no change is rest.
+PATIENCE_SECONDS = 1.0  # This long with changes only in places that keep changing is rest too.
+MAX_SECONDS = 4.0
+MAX_FRAMES = 8
+_SAMPLE_SECONDS = 0.055
+
+
+async def settle(
+    capture: Capture, after: float, ignore: Iterable[Rectangle] = (), watch: float = 0
+) -> tuple[Frame, ...]:
+    """A few frames of the screen at rest, all grabbed after that time and spanning at least `watch` seconds.
+
+    A screen that never rests is given up on, and its last frame alone returned, so that nothing is learned from it.
+    """
+    began = max(time.monotonic(), after)
+    motion = Motion(ignore, watch)
+    # Half as long again as `watch`, since a clock's first tick passes for a repaint.
+    for frame in capture.recent(max(after, began - 1.5 * watch - QUIET_SECONDS - IDLE_INSPECTION_SECONDS)):
+        if frame.grabbed_at > after:
+            await asyncio.to_thread(motion.see, frame)
+            after = frame.grabbed_at + _SAMPLE_SECONDS
+    after = min(after, began)  # The last frame must be the newest, however soon it follows the one before.
+    while True:
+        frame = await capture.next(after)
+        await asyncio.to_thread(motion.see, frame)
+        if frames := motion.at_rest():
+            return frames
+        if frame.grabbed_at > began + watch + MAX_SECONDS:
+            return (frame,)
+        after = frame.grabbed_at + max(_SAMPLE_SECONDS, watch / (2 * MAX_FRAMES))
+
+
+class Motion:
+    """Follows frames in time order and says when they are at rest. It knows time only from their stamps."""
+
+    def __init__(self, ignore: Iterable[Rectangle], watch: float) -> None:
+        self._ignore = tuple(ignore)
+        self._watch = watch
+        self._frames: list[Frame] = []  # Since the last repaint.
+        self._quiet = QUIET_SECONDS
+
+    def see(self, frame: Frame) -> None:
+        if not self._frames or frame.jpeg != self._frames[-1].jpeg:
+            self._compare(frame, Picture.of(frame.jpeg))
+        self._frames.append(frame)
+
+    def at_rest(self) -> tuple[Frame, ...]:
+        """A spread of frames from the settled period, or none if it is too short yet."""
+        frames, now = self._frames, self._frames[-1].grabbed_at
+        still = now - self._changed_at >= self._quiet
+        if now - frames[0].grabbed_at < max(self._watch, 0 if still else PATIENCE_SECONDS):
+            return ()
+        if still:  # Leave out what has stopped moving, or it would be learned as animation.
+            since = min(self._changed_at, now - self._watch)
+            frames = frames[sum(frame.grabbed_at <= since for frame in frames) - 1 :]
+        count = min(len(frames), MAX_FRAMES)
+        return tuple(frames[round(n * (len(frames) - 1) / (count - 1))] for n in range(count))
+
+    def _compare(self, frame: Frame, now: Picture) -> None:
+        if not self._frames or now.size != self._picture.size:
+            self._frames = []
+            self._busy = now.tiles_of()
+        else:
+            before = self._picture
+            # The noise is at most this; a repaint inflates the estimate, but hardly enough to hide itself.
+            tiles = changed(before, now, noise_between(before, now), now.tiles_of(*self._ignore))
+            if not tiles.any() or only_caret(before, now, tiles):
+                return  # The reference stays, so that a slow fade or a creeping bar adds up to a change.
+            if (tiles & ~self._busy).any():
+                self._repainted(frame.grabbed_at - self._frames[0].grabbed_at)
+                busy = self._busy | grown(tiles, 2)
+                self._busy = busy if busy.mean() <= MAX_ANIMATED_SHARE else now.tiles_of()
+        self._picture, self._changed_at = now, frame.grabbed_at
+
+    def _repainted(self, pause: float) -> None:
+        """Start the settled period again. A screen that paused before this stroke may pause as long before the next."""
+        self._frames = []
+        self._quiet = min(max(self._quiet, 2.5 * pause), 0.8 * PATIENCE_SECONDS)

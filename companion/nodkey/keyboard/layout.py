@@ -1,0 +1,105 @@
+"""Which keys give which character on one host, read from the generated data."""
+
+import difflib
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from nodkey.config import OperatingSystem
+from nodkey.errors import Invalid
+from nodkey.keyboard.keys import ALT, ALTGR, ANSI_BACKSLASH, NAMED, POSITIONS, SHIFT, Press
+
+DATA = Path(__file__).with_name("data")
+LEVELS = ("plain", "shift", "altgr", "altgr+shift", "caps", "caps+shift", "caps+altgr", "caps+altgr+shift")
+NOTHING, SPACE = "--", "space"
+
+_OPTIONAL_KEYS = ("B00", "B11", "E13")  # Only ISO, Brazilian and Japanese keyboards have these.
+
+Spelling = dict[str, tuple[Press, ...]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    os: str
+    spelling: dict[bool, Spelling]  # With Caps Lock off, and on.
+    caps_key: Press | None  # None where the layout has given that key another job.
+
+    def __str__(self) -> str:
+        return f"the {self.name} layout on {self.os}"
+
+
+def layouts(os: str) -> tuple[str, ...]:
+    return tuple(_data(os)["layouts"])
+
+
+def layout_title(layout: str, os: str) -> str:
+    """The name under which the host's settings list this layout."""
+    return str(_entry(layout, os)["title"])
+
+
+@cache
+def load_layout(name: str, os: str, iso_swap: bool = False) -> Layout:
+    entry = _entry(name, os)
+    usages = dict(POSITIONS)
+    if name.startswith("us"):
+        usages["C12"] = ANSI_BACKSLASH
+    if iso_swap and os == "macos":
+        usages["E00"], usages["B00"] = usages["B00"], usages["E00"]
+    spelling = {caps: _spell(_keys(entry["levels"], caps, usages, os), _data(os)["accents"]) for caps in (False, True)}
+    caps_modifiers = entry["caps_modifiers"]
+    return Layout(name, os, spelling, None if caps_modifiers is None else Press(caps_modifiers, (NAMED["capslock"],)))
+
+
+@cache
+def _data(os: str) -> Any:
+    if os not in get_args(OperatingSystem):
+        raise Invalid(f"Unknown operating system {os!r}. Choose linux, windows or macos.")
+    return json.loads((DATA / f"{os}.json").read_bytes())
+
+
+def _entry(name: str, os: str) -> Any:
+    known = _data(os)["layouts"]
+    if name in known:
+        return known[name]
+    word = name[:40].lower()
+    near = [other for other, entry in known.items() if len(word) > 1 and word in f"{other} {entry['title']}".lower()]
+    near += difflib.get_close_matches(word, known, cutoff=0.5)
+    advice = f"Did you mean {', '.join(list(dict.fromkeys(near))[:4])}?" if near else f"Choose from {', '.join(known)}."
+    raise Invalid(f"Unknown keyboard layout {name[:40]!r} for {os}. {advice}")
+
+
+def _keys(levels: dict[str, str], caps: bool, usages: dict[str, int], os: str) -> dict[str, Press]:
+    """The plainest press for each character or dead key. Plain ones change least between releases of a layout."""
+    altgr = ALT if os == "macos" else ALTGR
+    ranked = [
+        (("altgr" in level, position in _OPTIONAL_KEYS, "shift" in level), usages[position], token)
+        for level, row in levels.items()
+        if row and ("caps" in level) == caps
+        for position, token in zip(POSITIONS, row.split(" "), strict=True)
+        if token != NOTHING
+    ]
+    keys: dict[str, Press] = {}
+    for (with_altgr, _, with_shift), usage, token in sorted(ranked, key=lambda key: key[0]):
+        keys.setdefault(token, Press(altgr * with_altgr | SHIFT * with_shift, (usage,)))
+    return keys
+
+
+def _spell(keys: dict[str, Press], accents: dict[str, str]) -> Spelling:
+    spelling: Spelling = {token: (press,) for token, press in keys.items() if token not in accents}
+    joins = [
+        (base != SPACE, result, (keys[dead], keys[base]))
+        for dead in keys
+        if dead in accents and (table := accents[dead].split(" "))
+        for base, result in zip(table[::2], table[1::2], strict=False)
+        if base in keys
+    ]
+    # Every toolkit knows a dead key followed by a space, so that spelling goes first.
+    for _, result, presses in sorted(joins):
+        spelling.setdefault(result, presses)
+    spelling.pop(SPACE, None)
+    for character, name in ((" ", "space"), ("\n", "enter"), ("\t", "tab")):
+        spelling[character] = (Press(0, (NAMED[name],)),)
+    return spelling

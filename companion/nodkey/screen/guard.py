@@ -112,7 +112,7 @@ class Baseline:
 
 
 def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box], list[_Phase]]:
-    """Sort the regions that changed into moving ones, blinking ones, and the rest, which are bound to the last frame."""
+    """Find the regions that move and those that blink. Whatever else changed is bound to the last frame."""
     last = pictures[-1]
     restless = last.tiles_of()
     for index in reversed(range(len(pictures) - 1)):

@@ -13,7 +13,7 @@ _FLAT = 8
 _ADVICE = {
     "no_capture": "µStreamer does not answer. Check that it is installed and running, and run `nodkey doctor`.",
     "no_device": "The capture device cannot be opened. Plug it in, and check `capture.device` in settings.toml.",
-    "no_signal": "The capture card has no signal. Check the HDMI cable, and that the target is on and uses that output.",
+    "no_signal": "The capture card has no signal. Check the HDMI cable, and that the target uses that output.",
     "blank": "The screen is blank. Wake the target with a key press; if it stays blank, replug the HDMI cable.",
     "stale": "The capture card sends no new frames. Replug it, or try another USB port.",
     "corrupt": "The capture card sends broken frames. Try another USB port, or lower `capture.resolution`.",

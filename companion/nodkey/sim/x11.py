@@ -132,7 +132,7 @@ class X11Target(Computer):
         self._fake(X.MotionNotify, True, x=dx, y=dy)
 
     def button(self, number: int, down: bool) -> None:
-        if down and (window := self._x.screen().root.query_pointer().child) in self._manager.windows:
+        if down and (window := self._x.screen().root.query_pointer().child) and self._manager.manages(window):
             window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
         self._fake(X.ButtonPress if down else X.ButtonRelease, _X_BUTTONS[number])
 

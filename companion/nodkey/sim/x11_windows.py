@@ -26,7 +26,7 @@ class WindowManager(threading.Thread):
     def __init__(self, display: str) -> None:
         super().__init__(daemon=True)
         self.window_opened = threading.Event()
-        self.windows: list[Any] = []
+        self._windows: list[Any] = []
         self._x = connect(display)
         self._screen = self._x.screen()
         glyphs, arrow = self._x.open_font("cursor"), Xcursorfont.left_ptr
@@ -44,9 +44,12 @@ class WindowManager(threading.Thread):
                 event = self._x.next_event()
                 if event.type == X.MapNotify and not event.override:
                     self._opened(event.window)
-                elif event.type == X.UnmapNotify and event.window in self.windows:
-                    self.windows.remove(event.window)
+                elif event.type == X.UnmapNotify and event.window in self._windows:
+                    self._windows.remove(event.window)
                     self._focus_newest()
+
+    def manages(self, window: Any) -> bool:
+        return any(window.id == known.id for known in self._windows)
 
     def _opened(self, window: Any) -> None:
         width, height = self._screen.width_in_pixels, self._screen.height_in_pixels
@@ -54,19 +57,19 @@ class WindowManager(threading.Thread):
             asked = window.get_geometry()
         except BadDrawable:
             return
-        if not self.windows:
+        if not self._windows:
             window.configure(x=0, y=0, width=width, height=height, border_width=0)
         elif asked.width > width or asked.height > height:
             window.configure(x=width // 10, y=height // 10, width=width * 8 // 10, height=height * 8 // 10)
-        if self.windows:
+        if self._windows:
             window.configure(border_width=1, stack_mode=X.Above)
-        self.windows.append(window)
+        self._windows.append(window)
         self._focus_newest()
         self.window_opened.set()
 
     def _focus_newest(self) -> None:
-        if self.windows:
-            self.windows[-1].set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
+        if self._windows:
+            self._windows[-1].set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
         self._x.sync()
 
 

@@ -30,6 +30,7 @@ def arrow(pixels, place, fill=WHITE, outline=BLACK, scale=1):
 def beam(pixels, place):
     x, y = place
     for start, end in (((x, y - 8), (x, y + 8)), ((x - 3, y - 8), (x + 3, y - 8)), ((x - 3, y + 8), (x + 3, y + 8))):
+        cv2.line(pixels, np.add(start, 1), np.add(end, 1), (150, 150, 150))  # Its shadow.
         cv2.line(pixels, start, end, BLACK)
 
 

@@ -107,13 +107,18 @@ def test_the_pointer_overrules_dark_margins_that_only_looked_like_bars():
     assert Geometry.fit(*SIZE, sightings(WHOLE, WHOLE), picture=Box(240, 0, 1440, 1080)) == Geometry.whole(*SIZE)
 
 
-def test_one_wrong_sighting_is_outvoted_and_two_are_not():
+def test_a_few_wrong_sightings_are_outvoted_and_more_are_not():
     samples = sightings(WHOLE, WHOLE)
     samples[3] = (samples[3][0], (1800, 20))
+    samples[5] = (samples[5][0], (600, 600))
     assert Geometry.fit(*SIZE, samples) == Geometry.whole(*SIZE)
     samples[7] = (samples[7][0], (30, 900))
     with pytest.raises(Invalid, match="do not agree"):
         Geometry.fit(*SIZE, samples)
+
+
+def test_a_misjudged_hot_spot_does_not_shift_one_screen():
+    assert calibrated("one screen", error=(3, -15)) == Geometry.whole(*SIZE)
 
 
 def test_calibration_fails_with_advice():

@@ -33,7 +33,9 @@ class _Shape:
     @property
     def hot_spot(self) -> Point:
         """From the shape's corner: the centre of a beam or a cross, and the tip of an arrow or a finger."""
-        if (self.mask & self.mask[::-1, ::-1]).sum() > 0.85 * self.mask.sum():
+        symmetric = (self.mask & self.mask[::-1, ::-1]).sum() > 0.85 * self.mask.sum()
+        blunt = np.ptp(np.nonzero(self.mask[: self.box.height // 5])[1]) + 1 > 0.6 * self.box.width
+        if symmetric or blunt:
             return self.box.width // 2, self.box.height // 2
         top = np.flatnonzero(self.mask[0])
         return int(top[0] + top[-1]) // 2, 0

@@ -24,6 +24,7 @@ AGREEMENT = 4  # Pixels by which a sighting of the pointer may be off: its outli
 
 _BAR_BRIGHTEST, _BAR_NOISE = 40, 6
 _JPEG_BLOCK = 8
+_HOT_SPOT_ERROR = 24  # An unusual pointer's hot spot may be misjudged by this much, equally in every sighting.
 _SCREEN_SHAPES = (5 / 4, 4 / 3, 3 / 2, 16 / 10, 5 / 3, 16 / 9, 9 / 5, 256 / 135, 64 / 27, 43 / 18, 12 / 5, 32 / 9)
 
 Size = tuple[int, int]
@@ -160,17 +161,22 @@ def _to_hid(pixel: int, low: float, high: float) -> int:
 
 
 def _desktop(seen: NDArray[np.float64], size: Size) -> tuple[Extent, Extent]:
-    """The desktop's edges from rows of (HID x, HID y, pixel x, pixel y). Among five or more, one may be wrong."""
-    subsets = [seen, *(np.delete(seen, n, axis=0) for n in range(len(seen)) if len(seen) >= MIN_SAMPLES + 2)]
-    fits = [(_line(rows[:, 0], rows[:, 2], size[0]), _line(rows[:, 1], rows[:, 3], size[1])) for rows in subsets]
-    errors = [max(across[0], down[0]) for across, down in fits]
-    best = 0 if errors[0] <= AGREEMENT / 2 else errors.index(min(errors))
-    if errors[best] > AGREEMENT:
+    """The desktop's edges from rows of (HID x, HID y, pixel x, pixel y). Up to a fifth may be wrong."""
+
+    def attempt(rows: NDArray[np.float64]) -> tuple[float, Extent, Extent]:
+        (x_error, across), (y_error, down) = (_line(rows[:, axis], rows[:, axis + 2], size[axis]) for axis in (0, 1))
+        return max(x_error, y_error), across, down
+
+    for _ in range(len(seen) // 5):
+        if attempt(seen)[0] > AGREEMENT / 2:
+            seen = min([np.delete(seen, n, axis=0) for n in range(len(seen))], key=attempt)
+    error, across, down = attempt(seen)
+    if error > AGREEMENT:
         raise Invalid(
             "The places where the pointer was seen do not agree with where it was sent, or are too close together. "
             "Show a still, plain desktop, keep hands off the mouse, turn off pointer acceleration, and calibrate again."
         )
-    return fits[best][0][1], fits[best][1][1]
+    return across, down
 
 
 def _line(hid: NDArray[np.float64], pixels: NDArray[np.float64], size: int) -> tuple[float, Extent]:
@@ -185,6 +191,8 @@ def _line(hid: NDArray[np.float64], pixels: NDArray[np.float64], size: int) -> t
 def _settle(desktop: Extent, first: int, last: int, size: int) -> tuple[Extent, int, int]:
     """Remove the small errors of sighting by what is known exactly. Returns the desktop's edges and the picture's."""
     low, high = desktop
+    if abs(high - low - (last - first)) <= AGREEMENT and abs(low - first) <= _HOT_SPOT_ERROR:
+        return (first, last), first, last
     if abs(low - (size - high)) <= 2 * AGREEMENT:  # One screen, in the middle of the frame.
         low = round((low + size - high) / 2)
         low = next((edge for edge in (0, first) if abs(low - edge) <= AGREEMENT), low)

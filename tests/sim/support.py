@@ -1,9 +1,13 @@
 import asyncio
 import struct
 import time
+from contextlib import asynccontextmanager
 from string import ascii_lowercase
 
-from nodkey.link.inputs import POINTER_MAX
+from nodkey.config import CaptureSettings
+from nodkey.link import Link
+from nodkey.link.inputs import POINTER_MAX, Place, Stroke
+from nodkey.screen.capture import Capture, NoPicture
 from nodkey.sim.hid_driver import KEYBOARD, POINTER, HidDriver
 from tests import needs
 
@@ -76,3 +80,69 @@ class Hands:
     def click(self, x, y):
         self.point(x, y, buttons=1)
         self.point(x, y)
+
+
+class Operator:
+    """Commands a board through the real Link, as the companion does."""
+
+    def __init__(self, board):
+        self.link = Link(board.port)
+        self.beating = True
+        self._board = board
+
+    async def __aenter__(self):
+        self._tasks = [asyncio.create_task(work) for work in (self.link.run(), self._beat())]
+        return self
+
+    async def __aexit__(self, *_):
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
+
+    async def _beat(self):
+        while True:
+            if self.beating:
+                self.link.heartbeat()
+            await asyncio.sleep(0.05)
+
+    async def arm(self):
+        await until(lambda: self.link.status.usb_ready)
+        await self._board.press("arm")
+        await until(lambda: self.link.status.window_open)
+        await self.link.arm()
+
+    async def send(self, *inputs):
+        delivery = await self.link.send(inputs)
+        assert delivery.fate == "done", delivery
+
+    async def type(self, text, hold_ms=1, gap_ms=1):
+        await self.send(*(Stroke(shift, (usage,), hold_ms, gap_ms) for shift, usage in map(chord_for, text)))
+
+    async def click(self, x, y):
+        await self.send(Place(*position(x, y), buttons=1, gap_ms=10), Place(*position(x, y), gap_ms=10))
+
+
+@asynccontextmanager
+async def watching(bench):
+    capture = Capture(CaptureSettings(kind="external"), bench.capture_socket)
+    running = asyncio.create_task(capture.run())
+    try:
+        yield capture
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
+
+
+async def fresh(capture):
+    """A frame grabbed from now on, or the code of the reason that there is none."""
+    try:
+        return await capture.next(time.monotonic())
+    except NoPicture as fault:
+        return fault.code
+
+
+async def live_frame(capture):
+    async with asyncio.timeout(60):
+        while isinstance(frame := await fresh(capture), str):
+            pass
+    return frame

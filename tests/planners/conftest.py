@@ -1,4 +1,3 @@
-import asyncio
 import contextlib
 
 import pytest
@@ -24,15 +23,3 @@ async def start():
 
         yield start
     assert [violation for server in servers for violation in server.violations] == []
-
-
-@pytest.fixture
-async def skip_time(monkeypatch):
-    """Moves the event loop's clock forward."""
-    loop = asyncio.get_running_loop()
-
-    def skip(seconds):
-        clock = loop.time
-        monkeypatch.setattr(loop, "time", lambda: clock() + seconds)
-
-    return skip

@@ -8,6 +8,7 @@ from nodkey.actions import Box
 from nodkey.planners.contract import Observation, Outcome
 from nodkey.screen.frame import Frame
 from nodkey.screen.images import encode
+from nodkey.screen.ocr import Word
 
 
 @functools.cache
@@ -18,7 +19,7 @@ def frame(width=320, height=200, shade=200, at=0.0):
 def after(*statuses, notes=(), detail="", screen=None):
     """What the run loop reports once a proposal has met these fates."""
     screen = screen or frame()
-    outcomes = tuple(Outcome(status, "" if status in ("done", "skipped") else detail) for status in statuses)
+    outcomes = tuple(Outcome(status, "" if status == "done" else detail) for status in statuses)
     return Observation(screen, outcomes, tuple(notes))
 
 
@@ -31,16 +32,10 @@ class Labels:
         self.reads = 0
 
     def show(self, *labels, at=0.0):
-        from nodkey.screen.ocr import Word
-
         screen = frame(1280, 720, self._shades.setdefault(labels, 250 - 25 * len(self._shades)), at)
-        words = self._words[screen.digest] = []
-        for text, x, y in labels:
-            for word in text.split():
-                words.append(Word(word, Box(x, y, 8 * len(word), 16), 0.99))
-                x += 8 * len(word) + 8
+        self._words[screen.digest] = tuple(Word(text, Box(x, y, 8 * len(text), 16), 0.99) for text, x, y in labels)
         return screen
 
     async def read(self, frame, box=None):
         self.reads += 1
-        return tuple(self._words[frame.digest])
+        return self._words[frame.digest]

@@ -30,6 +30,7 @@ from tests.planners.loopback import (
     type_text,
 )
 from tests.planners.screens import after, frame
+from tests.planners.waiting import skip_time, until
 
 pytestmark = pytest.mark.parametrize(
     "provider", [loopback.claude_server, loopback.openai_server, loopback.local_server]
@@ -176,11 +177,10 @@ async def test_lasting_faults_end_the_run_with_their_cause(start, provider, answ
 
 
 @pytest.mark.parametrize("answer", [HANG, http_error(429, retry_after_ms=50_000)])
-async def test_the_deadline_holds(start, provider, answer, skip_time):
+async def test_the_deadline_holds(start, provider, answer):
     planner, server = await start(provider, lambda request: answer)
     planning = asyncio.create_task(planner.plan(after()))
-    while not server.requests:
-        await asyncio.sleep(0.005)
+    await until(lambda: server.requests)
     skip_time(180)
     with pytest.raises(PlannerError, match="180 s") as caught:
         await planning

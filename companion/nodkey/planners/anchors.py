@@ -1,6 +1,7 @@
 """Finds the one place that a routine's text means, or says why there is none."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from nodkey.actions import Box, Point
@@ -8,7 +9,7 @@ from nodkey.planners.contract import PlannerError
 from nodkey.screen.ocr import Word, find
 
 NEARER_BY = 1.5  # How much further from `near` the runner-up must be.
-PHRASE_GAP = 1.0  # In line heights. A wider gap is another label or column.
+MIN_CONFIDENCE = 0.8
 VALUE_GAP = 12  # In line heights: how far right of its label a value may stand.
 
 
@@ -25,7 +26,7 @@ def locate(words: Sequence[Word], text: str, near: str = "") -> Box:
     if near:
         landmark = locate(words, near)
         # In a table, the button on the landmark's row is hardly nearer than the one on the next.
-        boxes = tuple(box for box in boxes if _same_line(box, landmark)) or boxes
+        boxes = tuple(box for box in boxes if same_line(box, landmark)) or boxes
         nearest = min(math.dist(box.centre, landmark.centre) for box in boxes)
         boxes = tuple(box for box in boxes if math.dist(box.centre, landmark.centre) <= nearest * NEARER_BY)
     if len(boxes) > 1:
@@ -35,37 +36,31 @@ def locate(words: Sequence[Word], text: str, near: str = "") -> Box:
     return boxes[0]
 
 
-def phrases(words: Sequence[Word]) -> list[Word]:
-    """Words that stand together on a line, joined."""
-    found: list[Word] = []
-    for word in sorted(words, key=lambda word: word.box.x):
-        for index, phrase in enumerate(found):
-            if _same_line(word.box, phrase.box) and word.box.x - _right(phrase.box) <= PHRASE_GAP * word.box.height:
-                top = min(phrase.box.y, word.box.y)
-                bottom = max(box.y + box.height for box in (phrase.box, word.box))
-                box = Box(phrase.box.x, top, _right(word.box) - phrase.box.x, bottom - top)
-                found[index] = Word(f"{phrase.text} {word.text}", box, min(phrase.confidence, word.confidence))
-                break
-        else:
-            found.append(word)
-    return found
+def pieces(run: Word) -> list[Word]:
+    """The single words of a run of text, less any caret at its end."""
+    found = re.finditer(r"\S+", run.text.rstrip("| "))
+    return [Word(word[0], run.span(*word.span()), run.confidence) for word in found]
 
 
 def text_after(words: Sequence[Word], label: Box) -> str:
-    following = phrases([word for word in words if _same_line(word.box, label) and word.box.centre[0] > _right(label)])
-    if not following or following[0].box.x - _right(label) > VALUE_GAP * label.height:
-        raise Lost("No text follows it on its line.")
-    return following[0].text
+    for run in sorted((run for run in words if same_line(run.box, label)), key=lambda run: run.box.x):
+        following = [piece for piece in pieces(run) if piece.box.centre[0] > _right(label)]
+        if following and following[0].box.x - _right(label) <= VALUE_GAP * label.height:
+            return _legible(following)
+    raise Lost("No text follows it on its line.")
 
 
 def text_at(words: Sequence[Word], point: Point) -> str:
-    for phrase in phrases(words):
-        if phrase.box.contains(point):
-            return phrase.text
-    raise Lost("There is no text at that offset.")
+    return _legible([piece for run in words if run.box.contains(point) for piece in pieces(run)])
 
 
-def _same_line(box: Box, other: Box) -> bool:
+def _legible(words: Sequence[Word]) -> str:
+    if not words or any(word.confidence < MIN_CONFIDENCE for word in words):
+        raise Lost("The text there cannot be read with confidence.")
+    return " ".join(word.text for word in words)
+
+
+def same_line(box: Box, other: Box) -> bool:
     return abs(box.centre[1] - other.centre[1]) * 2 <= max(box.height, other.height)
 
 

@@ -3,8 +3,14 @@
 import re
 from collections.abc import Mapping
 
-NAME = r"[a-z][a-z0-9_]{0,39}"
-_TOKEN = re.compile(r"\{\{|\}\}|\{(" + NAME + r")\}|[{}]")
+_NAME = r"[a-z][a-z0-9_]{0,39}"
+_TOKEN = re.compile(r"\{\{|\}\}|\{(" + _NAME + r")\}|[{}]")
+
+
+def name(text: str) -> str:
+    if not re.fullmatch(_NAME, text):
+        raise ValueError(f"{text!r} is not a name: use up to 40 lower-case letters, digits and _, a letter first")
+    return text
 
 
 def names(template: str) -> set[str]:
@@ -20,7 +26,7 @@ def fill(template: str, values: Mapping[str, str]) -> str:
 
 def template(text: str, values: Mapping[str, str]) -> str:
     """The reverse of `fill`. A value counts only where it is not part of a longer word or number."""
-    by_value = {value: name for name, value in values.items() if value}
+    by_value = {value: key for key, value in values.items() if value}
     whole = [
         (r"(?<![^\W_])" if value[0].isalnum() else "")
         + re.escape(value)

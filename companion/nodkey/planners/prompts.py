@@ -25,8 +25,8 @@ Use ask_operator when you need a decision or a fact. Never ask for a password: u
 were given. When the task is done, or cannot be done, check the screen and say plainly what you did and what is left."""
 
 SUMMARISE = (
-    "This conversation is about to be replaced by a fresh one. Take no action now. Answer as you would to end the task, "
-    "with the progress notes that you will need: what is done, what is left, and any values read from the screen."
+    "This conversation is about to be replaced by a fresh one. Take no action now. Answer as you would to end the "
+    "task, with the progress notes that you will need: what is done, what is left, and any values that you have read."
 )
 
 # The toolset requires exactly these words.

@@ -21,7 +21,7 @@ from pydantic import (
 
 from nodkey import tomlfile
 from nodkey.actions import MAX_TEXT, Chord, Modifiers, MouseButton, Notches
-from nodkey.errors import Invalid, NotFound
+from nodkey.errors import Invalid, NotFound, Unavailable
 from nodkey.keyboard import canonical_chord
 from nodkey.planners import placeholders
 from nodkey.tomlfile import Table
@@ -47,6 +47,12 @@ VERBS = {
 }
 
 
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it must not be blank")
+    return text
+
+
 def _template(text: str) -> str:
     placeholders.names(text)
     return text
@@ -67,8 +73,9 @@ def _value(text: str) -> str:
     return text
 
 
-Name = Annotated[str, Field(pattern=f"^{placeholders.NAME}$")]
-Anchor = Annotated[str, Field(pattern=r"\S", max_length=200), AfterValidator(_template)]
+Name = Annotated[str, AfterValidator(placeholders.name)]
+Line = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
+Anchor = Annotated[Line, AfterValidator(_template)]
 Distance = Annotated[StrictInt, Field(ge=-4_096, le=4_096)]
 # TOML has no null, so `name = {}` declares a parameter with no default.
 Default = Annotated[Annotated[str, AfterValidator(_value)] | None, BeforeValidator(lambda v: None if v == {} else v)]
@@ -121,7 +128,7 @@ class Step(Table):
 
 
 class Routine(Table):
-    title: Annotated[str, Field(pattern=r"\S", max_length=200)]
+    title: Line
     profile: Annotated[str, Field(min_length=1, max_length=64)] | None = None
     parameters: dict[Name, Default] = Field(default={}, max_length=MAX_PARAMETERS)
     steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=MAX_STEPS)]
@@ -174,12 +181,15 @@ class RoutineFolder:
         if len(data) > tomlfile.MAX_BYTES:
             raise Invalid(f"A routine is at most {tomlfile.MAX_BYTES // 1024} KiB.")
         routine = tomlfile.parse(data.decode("utf-8-sig"), Routine, file.name)
-        self._path.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._path) as scratch, open(Path(scratch, "draft"), "wb") as draft:
-            draft.write(data)
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.replace(draft.name, file)
+        try:
+            self._path.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._path) as scratch, open(Path(scratch, "draft"), "wb") as draft:
+                draft.write(data)
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.replace(draft.name, file)
+        except OSError as error:
+            raise Unavailable(f"Cannot save {file.name}: {error.strerror}.") from None
         return routine
 
     def delete(self, name: str) -> None:

@@ -1,0 +1,164 @@
+"""Holds the provider's key for many appliances.
+
+An appliance sends its whole conversation each time, and the proxy adds the key, model, tools and instructions.
+Nothing is kept between requests.
+"""
+
+import asyncio
+import contextlib
+import logging
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import Field
+from starlette.requests import ClientDisconnect
+
+from nodkey.errors import Conflict, Invalid, NodkeyError
+from nodkey.planners.dialect import CONTEXT_FULL, Json, checked, json_object, serialise
+from nodkey.planners.models import DIALECTS, open_direct
+from nodkey.planners.prices import Tokens
+from nodkey.proxy.allowance import Allowance, RateLimited
+from nodkey.proxy.hosts import Hosts
+from nodkey.proxy.settings import Settings
+from nodkey.tomlfile import Table
+
+MAX_REQUEST_BYTES = 24_000_000
+# Any other code is the provider's failure.
+STATUS = {
+    "unauthorized": 401,
+    "wrong_state": 409,
+    CONTEXT_FULL: 413,
+    "invalid": 422,
+    "rate_limited": 429,
+    "disconnected": 499,
+    "internal": 500,
+    "provider_timeout": 504,
+}
+# Their debug lines can quote a request or a reply.
+LIBRARY_LOGS = ("anthropic", "openai", "httpx2", "httpcore2")
+
+log = logging.getLogger("nodkey.proxy")
+
+
+class _Conversation(Table):
+    provider: str
+    history: Annotated[list[Json], Field(min_length=1)]
+
+
+@dataclass
+class _Entry:
+    """All that is ever logged about a request."""
+
+    host: str = "-"
+    tokens: Tokens = field(default_factory=Tokens)
+    error: str = "-"
+
+
+class _Proxy:
+    def __init__(self, settings: Settings, hosts: Hosts, clock: Callable[[], float]) -> None:
+        self._settings, self._hosts, self._clock = settings, hosts, clock
+        self._allowance = Allowance(settings.requests_per_minute, clock)
+        self._endpoint = open_direct(settings.provider, settings.chosen_model(), settings.timeout_seconds)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
+        yield
+        await self._endpoint.close()
+
+    async def service(self, request: Request) -> Response:
+        async def describe(request: Request, entry: _Entry) -> Json:
+            return self._endpoint.service.model_dump()
+
+        return await self._serve(request, describe)
+
+    async def turn(self, request: Request) -> Response:
+        return await self._serve(request, self._relay)
+
+    async def _serve(self, request: Request, work: Callable[[Request, _Entry], Awaitable[Json]]) -> Response:
+        entry, began = _Entry(), self._clock()
+        try:
+            entry.host = await self._authenticate(request)
+            with self._allowance.spend(entry.host):
+                async with asyncio.timeout(self._settings.timeout_seconds):
+                    return Response(await serialise(await work(request, entry)), media_type="application/json")
+        except Exception as error:  # Never left to the web server, whose traceback could quote the conversation.
+            refusal = self._refusal(error)
+            entry.error = type(error).__name__ if refusal.code == "internal" else refusal.code
+            return _error_response(refusal)
+        finally:
+            counts = " ".join(f"{kind}={count}" for kind, count in entry.tokens._asdict().items())
+            log.info("host=%s ms=%d %s error=%s", entry.host, (self._clock() - began) * 1000, counts, entry.error)
+
+    async def _authenticate(self, request: Request) -> str:
+        host_id: str = request.path_params["host_id"]
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not await asyncio.to_thread(self._hosts.admits, host_id, token):
+            message = "The token is revoked, or is not this host id's. Make one with `nodkey proxy add`."
+            raise NodkeyError(message, code="unauthorized")
+        return host_id
+
+    async def _relay(self, request: Request, entry: _Entry) -> Json:
+        conversation = checked(_Conversation, json_object(await _body(request), "The request"), "request")
+        if conversation.provider != self._settings.provider:
+            raise Conflict(f"The provider is now {self._settings.provider}. Start the task again.")
+        asking = asyncio.ensure_future(self._endpoint.send(conversation.history))
+        leaving = asyncio.ensure_future(request.receive())  # STOP on the appliance should stop the spending too.
+        try:
+            await asyncio.wait((asking, leaving), return_when=asyncio.FIRST_COMPLETED)
+            if not asking.done():
+                raise ClientDisconnect
+            reply = asking.result()
+            entry.tokens = DIALECTS[conversation.provider].tokens(reply)
+        except Invalid:
+            raise NodkeyError("The provider's reply is malformed.", code="provider_malformed", retryable=True) from None
+        finally:
+            asking.cancel()
+            leaving.cancel()
+        return reply
+
+    def _refusal(self, error: Exception) -> NodkeyError:
+        match error:
+            case NodkeyError():
+                return error
+            case TimeoutError():
+                message = f"The model did not answer within {self._settings.timeout_seconds:g} s."
+                return NodkeyError(message, code="provider_timeout", retryable=True)
+            case ClientDisconnect():
+                return NodkeyError("The appliance hung up.", code="disconnected")
+        return NodkeyError("It failed unexpectedly. Its log names the error.", code="internal")
+
+
+def create_app(settings: Settings, hosts: Hosts, clock: Callable[[], float] = time.monotonic) -> FastAPI:
+    proxy = _Proxy(settings, hosts, clock)
+    for name in LIBRARY_LOGS:
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    app = FastAPI(lifespan=proxy.lifespan, openapi_url=None)
+    app.add_route("/v1/health", lambda request: JSONResponse({"status": "ok"}))
+    app.add_route("/v1/hosts/{host_id}/service", proxy.service)
+    app.add_route("/v1/hosts/{host_id}/turns", proxy.turn, ["POST"])
+    return app
+
+
+async def _body(request: Request) -> bytes:
+    too_large = NodkeyError(f"A request is at most {MAX_REQUEST_BYTES:,} bytes.", code=CONTEXT_FULL)
+    if int(request.headers.get("Content-Length", 0)) > MAX_REQUEST_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+def _error_response(error: NodkeyError) -> Response:
+    headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
+    if isinstance(error, RateLimited):
+        headers["Retry-After"] = str(math.ceil(error.seconds))
+    fields = {"code": error.code, "message": error.message, "retryable": error.retryable}
+    return JSONResponse({"error": fields}, STATUS.get(error.code, 502), headers)

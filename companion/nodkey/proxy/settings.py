@@ -1,0 +1,40 @@
+"""The proxy's settings, from proxy.toml in its data folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from nodkey import tomlfile
+from nodkey.config import ClaudeSettings, LocalSettings, ModelSettings, OpenAISettings
+from nodkey.errors import Invalid
+from nodkey.planners.dialect import Provider
+from nodkey.planners.models import incomplete
+from nodkey.tomlfile import Table
+
+
+class Settings(Table):
+    provider: Provider = "claude"
+    # Under the appliance's own deadline, so that its owner hears which side was slow.
+    timeout_seconds: PositiveFloat = 170
+    requests_per_minute: PositiveInt = 60
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65_535)] = 8444
+    certificate: Path | None = None
+    private_key: Path | None = None
+    claude: ClaudeSettings = ClaudeSettings()
+    openai: OpenAISettings = OpenAISettings()
+    local: LocalSettings | None = None
+
+    def chosen_model(self) -> ModelSettings:
+        model: ModelSettings | None = getattr(self, self.provider)
+        if model is None:
+            raise Invalid("Give model, base_url and coordinates under [local] in proxy.toml.")
+        if lack := incomplete(self.provider, model, f"[{self.provider}] in proxy.toml"):
+            raise Invalid(lack)
+        return model
+
+
+def load_settings(data_dir: Path) -> Settings:
+    path = data_dir / "proxy.toml"
+    return tomlfile.load(path, Settings) if path.exists() else Settings()

@@ -1,0 +1,31 @@
+"""Runs the proxy on a loopback port, in the test's own event loop."""
+
+import asyncio
+import contextlib
+import socket
+
+import uvicorn
+
+from nodkey.config import PlannerSettings
+from nodkey.proxy.app import create_app
+from nodkey.proxy.settings import Settings
+
+
+@contextlib.asynccontextmanager
+async def proxy_for(provider, hosts, clock=None, **settings):
+    """Yields the address of a proxy in front of a loopback provider."""
+    settings = Settings.model_validate({"provider": provider.name, provider.name: provider.model_settings()} | settings)
+    app = await asyncio.to_thread(create_app, settings, hosts, *([clock] if clock else []))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
+    with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            await serving
+
+
+def appliance_settings(url, host_id, token):
+    proxy = {"url": url, "host_id": host_id, "token": token}
+    return PlannerSettings.model_validate({"consent_to_send_screenshots": True, "proxy": proxy})

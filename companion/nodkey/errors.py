@@ -11,6 +11,11 @@ class NodkeyError(Exception):
         self.code = code or self.code
         self.retryable = self.retryable if retryable is None else retryable
 
+    def as_json(self) -> dict[str, dict[str, object]]:
+        # A message may quote input, and JSON allows half a surrogate pair where UTF-8 does not.
+        message = self.message.encode(errors="backslashreplace").decode()
+        return {"error": {"code": self.code, "message": message, "retryable": self.retryable}}
+
 
 class Invalid(NodkeyError):
     """The input is wrong, whatever the state."""

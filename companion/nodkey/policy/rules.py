@@ -1,0 +1,108 @@
+"""The format of policy.toml, and when a rule matches an action."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
+
+from nodkey import tomlfile
+from nodkey.actions import Box, Hold, InputAction, Key, Type, points
+from nodkey.errors import Invalid
+from nodkey.keyboard import canonical_chord
+from nodkey.policy import phrases
+from nodkey.policy.steps import commits
+from nodkey.tomlfile import Table
+
+Ruling = Literal["allow", "ask", "refuse"]
+Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+def _chord(keys: str) -> str:
+    try:
+        return canonical_chord(keys)
+    except Invalid as error:
+        raise ValueError(error.message) from None
+
+
+class Rule(Table):
+    """It matches when every condition that it has holds. A list holds when any entry does."""
+
+    name: Phrase
+    then: Ruling
+    action: Annotated[tuple[Kind, ...], OneOrMany] = ()
+    chord: Annotated[tuple[Annotated[str, AfterValidator(_chord)], ...], OneOrMany] = ()
+    text: Annotated[tuple[Phrase, ...], OneOrMany] = ()
+    label: Annotated[tuple[Phrase, ...], OneOrMany] = ()
+    region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
+
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        subjects = [self.chord, self.text, self.label or self.region]
+        if not (self.action or any(subjects)):
+            raise ValueError("a rule needs action, chord, text, label or region")
+        if sum(map(bool, subjects)) > 1:
+            raise ValueError("no action has more than one of a chord, a text and a place; write a rule for each")
+        if self.label and self.then == "allow":
+            raise ValueError("a label can only ask or refuse, because OCR can be wrong; allow by region instead")
+        return self
+
+    def matches(self, action: InputAction, typed: str, label: str | None) -> bool:
+        """`typed` is all the text of the step. To allow, all text and points must fit; to object, any part."""
+        allows = self.then == "allow"
+        if self.action and action.type not in self.action:
+            return False
+        if self.chord:
+            return isinstance(action, Key | Hold) and canonical_chord(action.keys) in self.chord
+        if self.text:
+            found = typed in self.text if allows else any(phrases.in_text(phrase, typed) for phrase in self.text)
+            return isinstance(action, Type) and found
+        if allows and commits(action):
+            return False  # "Allow typing" must not allow Enter: only a rule that names the chord or the text does.
+        if (self.label or self.region) and not points(action):
+            return False
+        if self.region and not (all if allows else any)(map(Box(*self.region).contains, points(action))):
+            return False
+        return not self.label or any(phrases.in_label(phrase, label or "") for phrase in self.label)
+
+
+class Profile(Table):
+    low_risk: Ruling = "ask"
+    split_lines: bool = True
+    rules: tuple[Rule, ...] = ()
+
+
+class Policy(Table):
+    default: str = "careful"
+    rules: tuple[Rule, ...] = ()
+    profiles: dict[str, Profile] = Field(default_factory=dict)
+
+    def profile(self, name: str) -> Profile:
+        """The named profile, with the rules that all profiles share."""
+        if name not in self.profiles:
+            near = difflib.get_close_matches(name, self.profiles, n=1) or self.profiles
+            raise Invalid(f"There is no policy profile {name!r}. Did you mean {' or '.join(near)}?")
+        return self.profiles[name].model_copy(update={"rules": self.rules + self.profiles[name].rules})
+
+
+def load_policy(data_dir: Path) -> Policy:
+    """The built-in policy, with the owner's added to it."""
+    builtin = tomlfile.load(Path(__file__).with_name("builtin.toml"), Policy)
+    path = data_dir / "policy.toml"
+    own = tomlfile.load(path, Policy) if path.exists() else Policy()
+    policy = Policy(default=own.default, rules=builtin.rules + own.rules, profiles=builtin.profiles | own.profiles)
+    try:
+        policy.profile(policy.default)
+    except Invalid as error:
+        raise Invalid(f"{path.name}: default: {error.message}") from None
+    return policy

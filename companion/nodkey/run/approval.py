@@ -1,0 +1,88 @@
+"""A card that asks for one step, the decision on it, and a grant for the low-risk steps that follow."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import Field, StrictBool
+
+from nodkey.actions import Box, InputAction
+from nodkey.config import MAX_TASK_CHARACTERS
+from nodkey.errors import Conflict, Invalid
+from nodkey.policy.verdict import Verdict
+from nodkey.screen.frame import Frame
+from nodkey.tomlfile import Table
+
+Note = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]
+
+
+class GrantRequest(Table):
+    steps: Annotated[int, Field(strict=True, ge=1, le=50)] = 20
+    minutes: Annotated[float, Field(strict=True, gt=0, le=15)] = 5
+
+
+class Decision(Table):
+    nonce: Annotated[str, Field(max_length=100)]
+    frame: Annotated[str, Field(max_length=100)]
+    approve: StrictBool
+    note: Note = ""
+    confirm_unwatched: StrictBool = False
+    grant: GrantRequest | None = None
+
+
+class StaleApproval(Conflict):
+    code = "stale_approval"
+
+    def __init__(self) -> None:
+        super().__init__("That card was already decided, has expired or was withdrawn. Nothing was sent for this tap.")
+
+
+@dataclass(frozen=True)
+class Card:
+    step: int
+    actions: tuple[InputAction, ...]
+    reason: str
+    label: str | None
+    verdict: Verdict
+    frame: Frame | None  # With none, the card is blind.
+    expires: float
+    changed: tuple[Box, ...] = ()
+    ignored: tuple[Box, ...] = ()
+    animated: tuple[Box, ...] = ()
+    unwatched_target: bool = False  # The guard cannot see a change at the very place where the step acts.
+    nonce: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+
+    @property
+    def frame_name(self) -> str:
+        return self.frame.digest if self.frame else "blind"
+
+    def evidence(self) -> dict[str, object]:
+        """What the record keeps. Never the nonce: agents read the record."""
+        return {
+            "step": self.step,
+            "actions": [action.model_dump() for action in self.actions],
+            "reason": self.reason,
+            "label": self.label,
+            "risk": self.verdict.risk,
+            "rules": self.verdict.rules,
+        }
+
+    def admit(self, decision: Decision, now: float) -> None:
+        same_card = secrets.compare_digest(decision.nonce.encode(), self.nonce.encode())
+        if not same_card or decision.frame != self.frame_name or now >= self.expires:
+            raise StaleApproval
+        if decision.approve and self.unwatched_target and not decision.confirm_unwatched:
+            message = "This step acts inside a region that the guard does not watch. Confirm that separately."
+            raise Invalid(message, code="confirmation_needed")
+        if decision.grant and not decision.approve:
+            raise Invalid("A grant goes only with an approval.")
+
+
+@dataclass
+class Grant:
+    by: str
+    steps: int
+    expires: float
+
+    def holds(self, now: float) -> bool:
+        return self.steps > 0 and now < self.expires

@@ -1,0 +1,93 @@
+"""Looks at the screen for a run, and holds it to what was seen."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from nodkey.actions import Box
+from nodkey.run.parts import Parts
+from nodkey.screen import Baseline
+from nodkey.screen.frame import Frame
+from nodkey.screen.settle import settle
+
+BLINK_SECONDS = 1.3  # The slowest common caret, GTK's, takes 1.2 s for both phases.
+WATCH_INTERVAL_SECONDS = 0.3
+RESTLESS_SECONDS = 2.5  # Long enough to see a clock's seconds take three values.
+SMALL_SPOT_SHARE = 0.004
+
+
+class ScreenChanged(Exception):
+    def __init__(self, boxes: tuple[Box, ...], frame: Frame) -> None:
+        self.boxes = boxes
+        self.frame = frame
+
+
+@dataclass(frozen=True)
+class Sight:
+    """The frames of one settled screen. Nothing is ever added, so no later change can be learned as normal."""
+
+    frames: tuple[Frame, ...]
+    baselines: dict[tuple[Box, ...], Baseline] = field(default_factory=dict)
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[-1]
+
+
+class Eyes:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._last_change: Box | None = None
+
+    async def look(self, after: float, restless: bool = False) -> Sight:
+        """The screen at rest. A restless one is watched for longer, so that what keeps moving is learned."""
+        ignored = self._ignored(await self._parts.capture.next(after))
+        return Sight(await settle(self._parts.capture, after, ignored, RESTLESS_SECONDS * restless))
+
+    async def baseline(self, sight: Sight) -> Baseline:
+        ignored = self._ignored(sight.frame)
+        if ignored not in sight.baselines:
+            jpegs = [frame.jpeg for frame in sight.frames]
+            sight.baselines[ignored] = await asyncio.to_thread(Baseline.from_images, jpegs, ignored)
+        return sight.baselines[ignored]
+
+    async def confirm(self, baseline: Baseline) -> Frame:
+        """A frame grabbed after this call that matches, or ScreenChanged."""
+        started = after = time.monotonic()
+        while True:
+            frame = await self._parts.capture.next(after)
+            comparison = await asyncio.to_thread(baseline.compare, frame.jpeg)
+            if comparison.same:
+                return frame
+            # The baseline may hold one phase of the caret only. Waiting for that phase excuses nothing.
+            if not comparison.caret_like or frame.grabbed_at - started > BLINK_SECONDS:
+                raise ScreenChanged(tuple(comparison.boxes), frame)
+            after = frame.grabbed_at
+
+    async def watch(self, baseline: Baseline) -> None:
+        """Ends only by raising, once the screen has changed."""
+        while True:
+            await asyncio.sleep(WATCH_INTERVAL_SECONDS)
+            await self.confirm(baseline)
+
+    def restless_spot(self, change: ScreenChanged) -> Box | None:
+        """A region worth ignoring, when this change is small and where the last one was."""
+        frame, earlier = change.frame, self._last_change
+        spot = self._last_change = _around(change.boxes, 0, 0, frame) if change.boxes else None
+        if not (spot and earlier):
+            return None
+        if _around((spot, earlier), 0, 0, frame).area > SMALL_SPOT_SHARE * frame.width * frame.height:
+            return None
+        # A clock's slower digits stand beside the ones that were seen to change.
+        return _around((spot, earlier), 3 * spot.height, 4, frame)
+
+    def _ignored(self, frame: Frame) -> tuple[Box, ...]:
+        return self._parts.preferences.ignored.at(frame.width, frame.height)
+
+
+def _around(boxes: tuple[Box, ...], margin_x: int, margin_y: int, frame: Frame) -> Box:
+    left = max(0, min(box.x for box in boxes) - margin_x)
+    top = max(0, min(box.y for box in boxes) - margin_y)
+    right = min(frame.width, max(box.x + box.width for box in boxes) + margin_x)
+    bottom = min(frame.height, max(box.y + box.height for box in boxes) + margin_y)
+    return Box(left, top, right - left, bottom - top)

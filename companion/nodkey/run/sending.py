@@ -1,0 +1,81 @@
+"""Sends an approved step, and records what became of it."""
+
+import asyncio
+import time
+
+from nodkey.actions import InputAction, Type
+from nodkey.link.inputs import Delivery
+from nodkey.planners.contract import Outcome, Status
+from nodkey.run import halts
+from nodkey.run.approval import Card
+from nodkey.run.run import Interrupted, Run
+from nodkey.run.validation import hands_for, inputs_for
+from nodkey.screen.frame import Frame
+
+FOCUS_SECONDS = 0.1  # A program needs a moment after a click before it takes keys.
+LONG_TEXT = 100
+
+
+class NotDone(Exception):
+    """The step stopped at the action with this index. Those before it were done."""
+
+    def __init__(self, status: Status, detail: str, index: int = 0) -> None:
+        self.outcome = Outcome(status, detail)
+        self.index = index
+
+
+async def send(run: Run, card: Card, compared: Frame | None) -> None:
+    started, first_report_at = time.monotonic(), None
+    outcome = Outcome("unknown", "Nodkey stopped while it was sending.")
+    try:
+        for index, action in enumerate(card.actions):
+            if index == 1:
+                await asyncio.sleep(FOCUS_SECONDS)
+            delivery, amount = await _deliver(run, action, card.frame)
+            first_report_at = first_report_at or delivery.first_report_at
+            if delivery.fate != "done":
+                outcome = _cut_short(run, delivery, f"{amount} of action {index + 1}")
+                raise NotDone(outcome.status, outcome.detail, index)
+        outcome = Outcome("done")
+    finally:
+        run.progress, run.last_input_at, run.unseen_step = None, time.monotonic(), card.step
+        run.record(
+            "outcome",
+            step=card.step,
+            status=outcome.status,
+            detail=outcome.detail,
+            gap_ms=round(1000 * (first_report_at - compared.grabbed_at)) if first_report_at and compared else None,
+            sending_ms=round(1000 * (run.last_input_at - started)),
+        )
+
+
+async def _deliver(run: Run, action: InputAction, frame: Frame | None) -> tuple[Delivery, str]:
+    """What the link says, and how much of the action that is."""
+    hands = hands_for(run, frame)
+    long = isinstance(action, Type) and len(action.text) > LONG_TEXT
+    inputs = await asyncio.to_thread(inputs_for, run, hands, action) if long else inputs_for(run, hands, action)
+
+    def show_progress(sent: int) -> None:
+        if long and run.progress != (progress := 100 * sent // len(inputs)):
+            run.progress = progress
+            run.parts.changed.notify()
+
+    try:
+        run.check()  # Nothing is awaited between this check and the link.
+        delivery = await run.parts.link.send(inputs, show_progress)
+    except Interrupted:
+        delivery = Delivery("not_sent", 0)
+    if delivery.fate == "done":
+        run.pointer, run.buttons = hands.pointer, hands.buttons if run.armed else 0
+    if isinstance(action, Type):
+        return delivery, f"{hands.characters_sent(action, delivery.sent):,} of the {len(action.text):,} characters"
+    return delivery, "part" if delivery.sent else "none"
+
+
+def _cut_short(run: Run, delivery: Delivery, amount: str) -> Outcome:
+    unknown = delivery.fate == "unknown"
+    if run.armed:
+        run.halt(halts.UNKNOWN_FATE if unknown else halts.disarmed(run.parts.link.status))
+    if unknown:
+        return Outcome("unknown", f"The board confirmed {amount}. More may have gone out; it is not sent again.")
+    return Outcome("failed", f"Stopped after sending {amount}.")

@@ -1,0 +1,61 @@
+"""The `nodkey` command. Each subcommand imports what it needs, so that `--help` and `token` start quickly."""
+
+import asyncio
+import logging
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from nodkey.cli import access_commands, record_commands, setup_commands
+from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
+from nodkey.cli.proxy_commands import proxy_app
+from nodkey.errors import NodkeyError
+
+app = typer.Typer(
+    help="Let an AI operate your computer, one approved step at a time.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="On loopback; 0 picks a free one.")] = 8080,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    target: Annotated[Literal["builtin", "x11", "qemu"], typer.Option(help="The simulated computer.")] = "builtin",
+) -> None:
+    """Run the whole appliance with a simulated board and computer."""
+    from nodkey.cli import serving
+
+    asyncio.run(serving.demo(data_dir, port, target))
+
+
+@app.command()
+def serve(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Run the appliance on its hardware."""
+    from nodkey.cli import serving
+
+    asyncio.run(serving.serve(data_dir))
+
+
+for command in (
+    access_commands.pair,
+    access_commands.mcp,
+    setup_commands.doctor,
+    setup_commands.flash,
+    setup_commands.install,
+):
+    app.command()(command)
+app.add_typer(access_commands.token_app, name="token")
+app.add_typer(record_commands.runs_app, name="runs")
+app.add_typer(proxy_app, name="proxy")
+
+
+def main() -> None:
+    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    try:
+        app()
+    except NodkeyError as error:
+        sys.exit(f"nodkey: {error.message}")

@@ -1,0 +1,68 @@
+"""Commands that give and take access: pairing, tokens, and MCP on stdio."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
+from nodkey.cli.storage import plain, with_database
+from nodkey.config import load_settings
+from nodkey.store.tokens import Role, Tokens
+
+token_app = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
+
+
+def pair(
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    url: Annotated[str | None, typer.Option(help="The page's address, if it is not the one in the settings.")] = None,
+) -> None:
+    """Show a one-time QR code that pairs a phone."""
+    from nodkey.cli.addresses import is_plain_http, page_address, show_pairing
+    from nodkey.setup.certificate import ensure_certificate, fingerprint
+
+    server = load_settings(data_dir).server
+    code = with_database(data_dir, lambda database: Tokens(database).offer_pairing())
+    show_pairing((url or page_address(server)).rstrip("/"), code, with_qr=True)
+    if not is_plain_http(server):
+        certificate, _ = ensure_certificate(server, data_dir)
+        print(
+            f"Before you accept the certificate, check that its SHA-256 fingerprint is:\n\n  {fingerprint(certificate)}"
+        )
+
+
+def mcp(
+    token: Annotated[str, typer.Option(envvar="NODKEY_TOKEN", help="An agent's token. Prefer the variable.")],
+    url: Annotated[str, typer.Option(envvar="NODKEY_URL", help="The appliance's address.")] = "http://127.0.0.1:8080",
+    certificate: Annotated[Path | None, typer.Option(exists=True, help="A copy of its certificate, to trust.")] = None,
+) -> None:
+    """Serve an appliance's MCP tools on standard input and output."""
+    from nodkey.cli.mcp_bridge import bridge
+
+    asyncio.run(bridge(url, token, certificate))
+
+
+@token_app.command()
+def create(
+    role: Annotated[Role, typer.Option(help="An operator approves; an agent can only propose.")],
+    name: Annotated[str, typer.Option(help="Its name in the record.")] = "",
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+) -> None:
+    """Print a new token. It cannot be shown again."""
+    print(
+        with_database(data_dir, lambda database: Tokens(database).create(role, plain(name)[:40] or role.capitalize()))
+    )
+
+
+@token_app.command("list")
+def list_tokens(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """List who has access, paired phones included."""
+    for caller in with_database(data_dir, lambda database: Tokens(database).callers()):
+        print(f"{caller.id}\t{caller.role}\t{plain(caller.name)}")
+
+
+@token_app.command()
+def revoke(number: Annotated[int, typer.Argument(min=1, max=2**31)], data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Revoke a token by its number in the list. It stops working at once."""
+    with_database(data_dir, lambda database: Tokens(database).revoke(number))

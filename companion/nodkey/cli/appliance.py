@@ -1,0 +1,132 @@
+"""The one place where the appliance's parts are put together."""
+
+import asyncio
+import fcntl
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+
+import uvicorn
+
+from nodkey.config import Settings
+from nodkey.errors import Conflict, Unavailable
+from nodkey.link import Link
+from nodkey.policy.rules import load_policy
+from nodkey.run.control import Control
+from nodkey.run.launch import Launcher
+from nodkey.run.parts import Parts
+from nodkey.run.supervisor import Supervisor
+from nodkey.screen.capture import Capture
+from nodkey.screen.ocr import Reader
+from nodkey.server.app import create_app
+from nodkey.server.site import Site
+from nodkey.store.database import Database
+from nodkey.store.history import History
+from nodkey.store.preferences import Preferences
+from nodkey.store.record import Record
+from nodkey.store.secrets import Secrets
+from nodkey.store.tokens import Tokens
+from nodkey.store.upkeep import prune
+
+
+@asynccontextmanager
+async def appliance(
+    settings: Settings, data_dir: Path, fallback_routine: str | None = None, clock: Callable[[], float] = time.monotonic
+) -> AsyncIterator[Site]:
+    """Everything but the web server. If any part fails, all of it stops, and the board disarms."""
+    load_policy(data_dir), Secrets.load(data_dir)  # A fault in either is better told now than at the first run.
+    async with AsyncExitStack() as stack:
+        database = Database(data_dir)
+        stack.callback(database.close)
+        stack.enter_context(_sole_use(data_dir))
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nodkey-")))
+        parts = Parts(
+            settings=settings,
+            link=Link(settings.link.port),
+            capture=Capture(settings.capture, settings.capture.socket or scratch / "capture"),
+            reader=Reader(),
+            database=database,
+            record=Record(database, clock),
+            history=History(database),
+            preferences=await Preferences.load(database),
+            clock=clock,
+        )
+        stack.push_async_callback(parts.reader.close)
+        control = Control(parts, Launcher(parts, fallback_routine))
+        await prune(database, settings.record, time.time())
+        await control.recover()
+        await stack.enter_async_context(
+            beside(parts.link.run(), parts.capture.run(), Supervisor(parts, lambda: control.run).run())
+        )
+        stack.push_async_callback(control.close)
+        yield Site(control, Tokens(database))
+
+
+@asynccontextmanager
+async def beside(*work: Coroutine[object, object, object]) -> AsyncIterator[None]:
+    """Runs these for as long as the block does. A failure in one ends the block."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(each) for each in work]
+            yield
+            for task in tasks:
+                task.cancel()
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from failures.exceptions[0].__cause__
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # The board must disarm before the server winds down, so `until_signalled` takes them.
+
+
+@asynccontextmanager
+async def web_server(site: Site, listener: socket.socket, tls: tuple[Path, Path] | None = None) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        create_app(site),
+        log_level="warning",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=2,
+        ssl_certfile=tls[0] if tls else None,
+        ssl_keyfile=tls[1] if tls else None,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        await site.control.close()
+        server.should_exit = True
+        await serving
+
+
+async def until_signalled() -> None:
+    signalled = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+    await signalled.wait()
+
+
+@contextmanager
+def _sole_use(data_dir: Path) -> Iterator[None]:
+    with (data_dir / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Conflict(f"Another Nodkey is already running on {data_dir}.") from None
+        yield

@@ -1,0 +1,91 @@
+"""`nodkey runs`: read, check and export the record."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
+from nodkey.cli.storage import plain, with_database
+from nodkey.errors import NotFound
+from nodkey.store.database import FILE_NAME, Database
+
+runs_app = typer.Typer(help="List, show, verify and export runs.")
+
+# So that the option works both before and after the subcommand.
+LaterDataDir = Annotated[Path | None, typer.Option("--data-dir", help="The folder of the record.")]
+
+
+def _folder(context: typer.Context, later: Path | None = None) -> Path:
+    folder: Path = later or context.obj
+    if not (folder / FILE_NAME).exists():
+        raise NotFound(f"There is no record in {folder}. Name its folder with --data-dir.")
+    return folder
+
+
+@runs_app.callback(invoke_without_command=True)
+def list_runs(
+    context: typer.Context,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    limit: Annotated[int, typer.Option(min=1, max=10**6)] = 20,
+) -> None:
+    context.obj = data_dir
+    if context.invoked_subcommand:
+        return
+    from nodkey.store.history import History, when
+
+    for run in with_database(_folder(context), lambda database: History(database).runs(limit))[0]:
+        state = f"{run.state} ({run.reason})" if run.reason else run.state
+        print(f"{run.id}  {when(run.created_at)}  {state}  {run.steps} steps  {plain(run.task[:60])}")
+
+
+@runs_app.command()
+def show(context: typer.Context, run_id: str, data_dir: LaterDataDir = None) -> None:
+    """Show each step of a run."""
+    from nodkey.run.wording import in_full
+    from nodkey.store.history import History
+    from nodkey.store.record import frame_path
+
+    async def print_run(database: Database) -> None:
+        run = await History(database).run(run_id)
+        print(f"{plain(run.task)}\n{run.state}: {plain(run.message)}\n{run.tokens:,} tokens, ${run.dollars:.3f}")
+        for step in await History(database).steps(run_id):
+            print(f"\nStep {step.step}: {step.status}")
+            frames = {"Before": step.before, "After": step.after}
+            files = [(name, frame_path(database.folder, digest)) for name, digest in frames.items() if digest]
+            facts = [("Action", in_full(action, step.label)) for action in step.actions]
+            for name, value in [*facts, *step.facts(), *files]:
+                print(f"  {name}: {plain(value)}")
+
+    with_database(_folder(context, data_dir), print_run)
+
+
+@runs_app.command()
+def verify(context: typer.Context, data_dir: LaterDataDir = None) -> None:
+    """Find any event or frame that was edited or removed."""
+    from nodkey.store import upkeep
+
+    audit = with_database(_folder(context, data_dir), upkeep.verify)
+    if audit.faults:
+        print(*map(plain, audit.faults), sep="\n")
+        raise typer.Exit(1)
+    print(f"All {audit.events} events and their frames are intact. The last event's hash is {audit.head or 'empty'}.")
+
+
+@runs_app.command()
+def export(
+    context: typer.Context,
+    run_id: str,
+    kind: Annotated[Literal["html", "jsonl"], typer.Option("--format")] = "html",
+    data_dir: LaterDataDir = None,
+) -> None:
+    """Write a run to standard output, as one HTML file or as JSON Lines."""
+    from nodkey.server.export import FORMATS
+    from nodkey.store.history import History
+
+    async def write(database: Database) -> None:
+        async for piece in FORMATS[kind](History(database), run_id):
+            sys.stdout.buffer.write(piece.encode())
+
+    with_database(_folder(context, data_dir), write)

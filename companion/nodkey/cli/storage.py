@@ -1,0 +1,24 @@
+"""Lets a short command use the database, also beside a running server."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from nodkey.store.database import Database
+
+Result = TypeVar("Result")
+
+
+def with_database(data_dir: Path, work: Callable[[Database], Awaitable[Result]]) -> Result:
+    async def run() -> Result:
+        with closing(Database(data_dir)) as database:
+            return await work(database)
+
+    return asyncio.run(run())
+
+
+def plain(text: object) -> str:
+    """Text from a task, a planner or the screen must not steer the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in str(text))

@@ -12,8 +12,11 @@ class Console:
         self._read = 0
         self.options = ["-chardev", f"file,id=console,path={option_path(self._file)}", "-serial", "chardev:console"]
 
+    def everything(self):
+        return re.sub(r"\x1b(\[[0-9;=?]*[A-Za-z]?)?|\r", "", self._file.read_text(errors="replace"))
+
     def unread(self):
-        return re.sub(r"\x1b(\[[0-9;=?]*[A-Za-z]?)?|\r", "", self._file.read_text(errors="replace"))[self._read :]
+        return self.everything()[self._read :]
 
     async def expect(self, text, seconds=120):
         """Returns what came before `text`, since the last call."""

@@ -3,6 +3,7 @@
 import json
 import socket
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,8 +19,8 @@ from nodkey.sim.drawing import Picture
 
 OVMF_CODE, OVMF_VARIABLES = Path("/usr/share/OVMF/OVMF_CODE_4M.fd"), Path("/usr/share/OVMF/OVMF_VARS_4M.fd")
 
-# With i8042 off there is no PS/2 keyboard or mouse.
-_MACHINE = "-accel tcg -machine q35,i8042=off -m 512 -nodefaults -vga std -display none -nic none"
+# It starts paused. With i8042 off there is no PS/2 keyboard or mouse.
+_MACHINE = "-S -accel tcg -machine q35,i8042=off -m 512 -nodefaults -vga std -display none -nic none"
 
 
 def option_path(path: Path) -> str:
@@ -40,6 +41,7 @@ class QemuTarget(Computer):
 
     def __init__(self, guest: Sequence[str], controller: str = "piix3-usb-uhci") -> None:
         self._guest, self._controller = guest, controller
+        self._turn = threading.Lock()
 
     def _start(self) -> None:
         self._scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="nodkey-qemu-")))
@@ -63,7 +65,7 @@ class QemuTarget(Computer):
 
     def command(self, name: str, **arguments: object) -> Any:
         """Run a QMP command, passing over the events that come between replies."""
-        with suppress(OSError):
+        with self._turn, suppress(OSError):
             self._monitor.sendall(json.dumps({"execute": name, "arguments": arguments}).encode())
             for reply in map(json.loads, self._replies):
                 if "error" in reply:

@@ -84,7 +84,7 @@ class Rig:
             stack.enter_context(self._target)
             stack.callback(self._target_thread.shutdown)
             if isinstance(self._target, QemuTarget):
-                self._board = RedirectedBoard(scratch, self._target.usb, self._observe)
+                self._board = RedirectedBoard(scratch, self._target, self._observe)
                 carry_input = self._board.serve
             else:
                 self._board = _Board(scratch, self._on_report, self._on_unplug)
@@ -93,8 +93,13 @@ class Rig:
             capture, control = scratch / "capture", scratch / "control"
             stack.callback((await self._streamer.listen(capture)).close)
             stack.callback((await asyncio.start_unix_server(self._serve, control)).close)
-            announce([self._board.port, str(capture), str(control), self._target.display])
-            await asyncio.gather(self._streamer.run(), carry_input())
+
+            async def announce_when_ready() -> None:
+                if isinstance(self._board, RedirectedBoard):
+                    await self._board.polled.wait()
+                announce([self._board.port, str(capture), str(control), self._target.display])
+
+            await asyncio.gather(self._streamer.run(), carry_input(), announce_when_ready())
 
     async def _on_target(self, call: Callable[..., Result], *arguments: object) -> Result:
         return await asyncio.wrap_future(self._target_thread.submit(call, *arguments))
@@ -178,12 +183,14 @@ async def _run_while_owned(options: dict[str, Any], announce: Callable[[object],
 
 
 def main() -> None:
-    to_owner = os.dup(sys.stdout.fileno())
+    to_owner = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # python-xlib prints warnings.
 
     def announce(answer: object) -> None:
-        with suppress(BrokenPipeError):
-            os.write(to_owner, encode_answer(answer))
+        if to_owner.closed:  # The owner listens only once.
+            sys.exit(f"The simulator has stopped. {answer}")
+        with to_owner, suppress(BrokenPipeError):
+            to_owner.write(encode_answer(answer))
 
     atexit.register(os.killpg, os.getpid(), signal.SIGKILL)  # Whatever the target's programs have started.
     cv2.setNumThreads(1)

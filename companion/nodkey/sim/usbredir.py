@@ -4,7 +4,6 @@ QEMU buffers each report and never says when the guest has read it. The protocol
 """
 
 import asyncio
-import socket
 import struct
 from collections import deque
 from collections.abc import Callable
@@ -12,7 +11,9 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
+from nodkey.errors import Unavailable
 from nodkey.sim.board_process import BoardProcess
+from nodkey.sim.qemu import QemuTarget
 from nodkey.sim.standin import wire
 from nodkey.sim.usb_host import setup_packet
 
@@ -33,26 +34,31 @@ OnReply = Callable[[bytes | None], None]
 
 
 class RedirectedBoard(BoardProcess):
-    def __init__(self, folder: Path, usb: socket.socket, on_report: Callable[[int, bytes], object]) -> None:
+    def __init__(self, folder: Path, machine: QemuTarget, on_report: Callable[[int, bytes], object]) -> None:
         super().__init__(folder)
-        self._usb, self._on_report = usb, on_report
+        self._machine, self._on_report = machine, on_report
+        self.polled = asyncio.Event()  # The guest has finished with resets, and reads reports.
         self._qemu: asyncio.StreamWriter | None = None
         self._attached = self._connected = False
         self._awaiting: deque[OnReply] = deque()
         self._endpoints: dict[int, tuple[int, int]] = {}  # By address: the interface, and the interval.
 
     async def serve(self) -> None:
-        """Carry USB until QEMU ends."""
-        reader, writer = await asyncio.open_connection(sock=self._usb)
+        """Plug in, start the machine, and carry USB until it ends. A BIOS looks for its keyboard only once."""
+        reader, writer = await asyncio.open_connection(sock=self._machine.usb)
         with closing(writer), suppress(asyncio.IncompleteReadError, ConnectionError):
             hello = struct.pack("<64sI", b"nodkey", _CAPABILITIES)
             writer.write(_HELLO_HEADER.pack(_HELLO, len(hello), 0) + hello)
-            await reader.readexactly(_HELLO_HEADER.unpack(await reader.readexactly(_HELLO_HEADER.size))[1])
             self._qemu = writer
             self._plug_in()
+            while not self._connected:
+                await self.settle()
+            await asyncio.to_thread(self._machine.command, "cont")  # While paused it does not even say hello.
+            await reader.readexactly(_HELLO_HEADER.unpack(await reader.readexactly(_HELLO_HEADER.size))[1])
             while True:
                 kind, length, request_id = _HEADER.unpack(await reader.readexactly(_HEADER.size))
                 self._on_qemu(kind, request_id, await reader.readexactly(length))
+        raise Unavailable("The emulated machine has stopped.")
 
     def on_usb(self, kind: int, body: bytes) -> None:
         if kind == wire.DATA:
@@ -133,6 +139,7 @@ class RedirectedBoard(BoardProcess):
         elif kind in (_START_POLLING, _STOP_POLLING):
             self.send(wire.POLL, bytes([body[0], self._endpoints[body[0]][1] if kind == _START_POLLING else 0]))
             self._tell(_POLLING, bytes([_OK, body[0]]), request_id)
+            self.polled.set()
 
 
 def _control_answer(request: bytes, status: int, data: bytes) -> bytes:

@@ -93,8 +93,9 @@ async def test_a_zoom_shows_detail_that_the_screenshot_lost(start):
 async def test_a_closing_screenshot_costs_one_image(start):
     planner, server = await start(claude_server, [turn(click(1, 1), screenshot()), finish()])
     await planner.plan(after())
-    await planner.plan(Observation(frame(shade=9), (Outcome("done"), Outcome("done", frame=frame(shade=99)))))
-    assert images(results(server)) == [frame(shade=9).jpeg]
+    outcomes = Outcome("done"), Outcome("done", frame=frame(shade=99))
+    await planner.plan(Observation(frame(shade=9), outcomes, ("A note",)))
+    assert images(results(server)) == images(server.requests[-1])[1:] == [frame(shade=9).jpeg]
 
 
 @pytest.mark.parametrize(

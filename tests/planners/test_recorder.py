@@ -16,6 +16,8 @@ FORM = [
     ("File Edit Search View", 100, 50),
     ("12:45", 700, 50),
     ("Name", 100, 100),
+    ("I", 176, 122),  # The pointer.
+    ("Cancel OK", 300, 300),
     ("invoice-7", 100, 200),
     ("Delete", 600, 200),
     ("invoice-8", 100, 220),
@@ -45,7 +47,8 @@ async def recorded(*actions, parameters=None):
             },
         ),
         (Click(x=180, y=130), {"click": "Name", "offset": [64, 22]}),
-        (Click(x=110, y=58), {"click": "File Edit Search View", "offset": [-74, 0]}),
+        (Click(x=110, y=58), {"click": "File"}),
+        (Click(x=366, y=308), {"click": "Cancel OK", "offset": [30, 0]}),
         (Click(x=610, y=225), {"click": "Delete", "near": "invoice-8"}),
         (Scroll(x=116, y=228, dy=3), {"scroll": "Save", "offset": [0, -80], "down": 3}),
         (Move(x=105, y=305), {"hover": "Save"}),
@@ -90,7 +93,7 @@ async def test_keys_wait_for_the_dialog_that_they_were_typed_into():
 @pytest.mark.parametrize(
     ("action", "parameters", "told"),
     [
-        (Click(x=1200, y=700), {}, r"Step 1 .* no unambiguous text within 400 pixels of its click at \(1200, 700\)"),
+        (Click(x=1200, y=700), {}, r"Step 1 .* no unambiguous text within 600 pixels of its click at \(1200, 700\)"),
         (Drag(x=1, y=1, to_x=2, to_y=2), {}, "no drag step"),
         (Screenshot(), {}, "nothing to save"),
         (Type(text="hello"), {"who": "Ada"}, "never typed or clicked the value of who"),

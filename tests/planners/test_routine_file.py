@@ -98,3 +98,8 @@ def test_a_value_inside_a_longer_word_stays_text():
         placeholders.template("an ant, an_1.txt, an ant hill", {"a": "an", "b": "ant hill"})
         == "{a} ant, {a}_1.txt, {a} {b}"
     )
+
+
+def test_the_manuals_example_is_a_routine(folder, pytestconfig):
+    example = re.search(r"```toml\n(.*?)```", (pytestconfig.rootpath / "docs/routines.md").read_text("utf-8"), re.S)[1]
+    assert folder.save("example", example).parameters == {"invoice": None, "note": "To pay:"}

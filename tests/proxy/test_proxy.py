@@ -177,7 +177,7 @@ async def test_any_replica_can_take_any_turn_and_a_missing_one_is_reported(start
         planner._endpoint._client.base_url = f"{replica}/v1/hosts/desk"
         assert (await planner.plan(after("done"))).actions == (Click(x=2, y=2),)
     assert len(proxy.server.requests[1]["messages"]) == 3 and proxy.server.violations == []
-    with pytest.raises(PlannerError, match="No answer from the proxy"):
+    with pytest.raises(PlannerError, match="Proxy: No answer"):
         await planner.plan(after("done"))
 
 

@@ -93,7 +93,7 @@ class Batch:
                 continue
             if isinstance(action, Zoom):
                 return crop(outcome.frame, action.box, *size)
-            # A closing screenshot is answered by the newer picture that ends every message.
+            # A closing screenshot is answered by the newer picture that every message carries.
             if isinstance(action, Screenshot) and index < len(self.calls) - 1:
                 return fit(outcome.frame, *size, JPEG_QUALITY)
         return None

@@ -76,8 +76,9 @@ def request(settings: ClaudeSettings, history: Sequence[Json]) -> Json:
 def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame) -> None:
     content = [_result(result) for result in results]
     last = results[-1] if results else None
-    if last and last.call.tool == COMPUTER and not (last.failed or last.image or text):
+    if last and last.call.tool == COMPUTER and not (last.failed or last.image):
         content[-1]["content"].append(_image(screen))
+        content += [_text(text)] if text else []
     else:
         content += [_text(f"{text}\n\nThe screen now:".strip()), _image(screen)]
     history.append({"role": "user", "content": content})

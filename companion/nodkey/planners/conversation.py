@@ -18,6 +18,7 @@ MAX_ATTEMPTS = 4  # Replies in a row that give the run nothing to do.
 MAX_IMAGE_BYTES = 4_000_000  # Every request uploads the whole conversation again.
 REASON_CHARACTERS = 500
 TEXT_CHARACTERS = 4_000
+VETOES = ("denied", "refused", "failed")  # A text that is denied at a later line is reported as failed.
 
 
 class ModelPlanner:
@@ -52,7 +53,7 @@ class ModelPlanner:
         """Tell the model what became of its last turn."""
         outcomes = observation.outcomes
         results = await asyncio.to_thread(self._batch.results, outcomes, self._dialect.IMAGE_SIZE)
-        self._journal.record(results, vetoed=any(outcome.status in ("denied", "refused") for outcome in outcomes))
+        self._journal.record(results, vetoed=any(outcome.status in VETOES for outcome in outcomes))
         text = self._journal.hear(observation.notes, self._question)
         if self._approved(observation):
             self._warnings = ()

@@ -1,7 +1,10 @@
 """Sends a conversation to its provider through that provider's SDK."""
 
+import functools
+import gc
 import importlib
 from collections.abc import Sequence
+from types import ModuleType
 
 import httpx2
 
@@ -25,7 +28,7 @@ class DirectEndpoint:
         self._dialect = dialect
         self._settings = settings
         claude = service.provider == "claude"
-        self._sdk = importlib.import_module("anthropic" if claude else "openai")
+        self._sdk = _load("anthropic" if claude else "openai")
         # Screenshots go to the address that the owner set: never after a redirect, nor from a local model via a proxy.
         http = self._sdk.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=service.provider != "local")
         options = {
@@ -55,6 +58,17 @@ class DirectEndpoint:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+@functools.cache
+def _load(sdk: str) -> ModuleType:
+    """An SDK defines thousands of classes, and a collection that walks them all halts every thread meanwhile."""
+    gc.disable()
+    try:
+        return importlib.import_module(sdk)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _refusal(status: int, body: object) -> PlannerError:

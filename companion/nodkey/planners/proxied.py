@@ -1,7 +1,6 @@
 """Sends a conversation through `nodkey proxy`, which holds the key and chooses the model."""
 
 import asyncio
-import contextlib
 from collections.abc import Sequence
 from urllib.parse import quote
 
@@ -22,6 +21,16 @@ class _Failure(BaseModel):
     code: str
     message: str
     retryable: bool
+
+    def error(self) -> PlannerError:
+        return PlannerError(f"Proxy: {self.message}", code=self.code, retryable=self.retryable)
+
+
+_UNREACHABLE = _Failure(
+    code="proxy_unreachable",
+    message="No answer. Check that it is running, and that this appliance trusts its certificate.",
+    retryable=True,
+)
 
 
 class ProxiedEndpoint:
@@ -53,23 +62,19 @@ class ProxiedEndpoint:
 
     async def _request(self, method: str, path: str, content: bytes | None = None) -> Json:
         """Tries again after the proxy's rate limit or a lost replica. The proxy itself retries the provider."""
-        delay = 0.0
+        delay = 0
         for _ in range(ATTEMPTS):
             await asyncio.sleep(delay)
-            delay = RETRY_SECONDS
-            error = PlannerError(
-                f"No answer from the proxy at {self._client.base_url.host}. Check that it is running.",
-                code="proxy_unreachable",
-                retryable=True,
-            )
-            with contextlib.suppress(httpx2.RequestError):
+            try:
                 response = await self._client.request(method, path, content=content)
                 if response.is_success:
-                    return json_object(response.content, "The reply")
-                with contextlib.suppress(Invalid, ValueError):  # A load balancer's own error page.
-                    failure = checked(_Failure, json_object(response.content, "").get("error"), "")
-                    error = PlannerError(f"Proxy: {failure.message}", code=failure.code, retryable=failure.retryable)
-                    if failure.code != "rate_limited":
-                        break
-                    delay = float(response.headers.get("Retry-After", RETRY_SECONDS))
-        raise error
+                    break
+                failure = checked(_Failure, json_object(response.content, "The reply").get("error"), "error")
+                delay = int(response.headers.get("Retry-After", RETRY_SECONDS))
+            except (httpx2.RequestError, Invalid, ValueError):  # No answer, or a load balancer's own error page.
+                failure, delay = _UNREACHABLE, RETRY_SECONDS
+            if failure.code not in ("rate_limited", _UNREACHABLE.code):
+                raise failure.error()
+        else:
+            raise failure.error()
+        return json_object(response.content, "The reply")

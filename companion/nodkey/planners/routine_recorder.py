@@ -15,8 +15,9 @@ from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Reader, Word, find
 
 MAX_ANCHOR_CHARACTERS = 60
-MAX_OFFSET = 400  # Text further off than this may well be in another window.
+MAX_OFFSET = 600  # Text further off than this may well be in another window.
 MAX_NEIGHBOURS = 10
+MIN_MENUS = 4
 
 Fields = dict[str, Any]
 
@@ -68,7 +69,11 @@ class _Recorder:
             return
         # Keys have no anchor to wait for, so they wait for text that the step before brought up.
         if isinstance(inputs[0], Type | Secret | Key) and self._earlier is not None:
-            new = [landmark.text for landmark in self._landmarks(words) if not find(self._earlier, landmark.text)]
+            new = [
+                run.text
+                for run in self._landmarks(words)
+                if not all(find(self._earlier, word) for word in run.text.split())
+            ]
             if new:
                 self.steps.append({"wait_for": self._template(max(new, key=len))})
         self._earlier = words
@@ -126,21 +131,24 @@ def _name(words: Sequence[Word], point: Point) -> tuple[str, str, Point | None] 
     run = next((run for run in words if run.box.contains(point) and _usable(run)), None)
     if run is None:
         return None
-    text = run.text.rstrip("| ")
-    word = min(anchors.pieces(run), key=lambda word: _distance(word.box, point))
+    text, pieces = run.text.rstrip("| "), anchors.pieces(run)
+    word = min(pieces, key=lambda word: _distance(word.box, point))
+    # OCR joins a row of menus into one run, and not always at the same places.
+    if len(pieces) >= MIN_MENUS and text.istitle() and find(words, word.text) == (word.box,):
+        return word.text, "", None
     others = [other for other in words if other is not run and _usable(other)]
     others.sort(key=lambda other: (not anchors.same_line(other.box, run.box), _distance(other.box, point)))
     for near in ("", *(other.text for other in others[:MAX_NEIGHBOURS])):
         with contextlib.suppress(anchors.Lost):
             box = anchors.locate(words, text, near)
             if box == run.box:
-                # OCR can join a row of menus into one run, whose middle is another menu.
                 return text, near, None if word.box.contains(box.centre) else _offset(box, point)
     return None
 
 
 def _usable(run: Word) -> bool:
-    legible = run.confidence >= anchors.MIN_CONFIDENCE and any(map(str.isalnum, run.text))
+    # A lone character is as likely to be the pointer or an icon.
+    legible = run.confidence >= anchors.MIN_CONFIDENCE and sum(map(str.isalnum, run.text)) >= 2
     return legible and len(run.text) <= MAX_ANCHOR_CHARACTERS
 
 

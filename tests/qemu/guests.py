@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nodkey.sim.qemu import OVMF_CODE, option_path
+from nodkey.sim.qemu import OVMF_CODE
 from tests import needs
 
 MATERIAL = Path(__file__).parents[2] / ".tools/guests"
@@ -40,7 +40,7 @@ def grub(folder):
     command = [MATERIAL / "usr/bin/grub-mkimage", "-O", "i386-pc", "-d", parts, "-m", memdisk, "-p", "(memdisk)/"]
     subprocess.run([*command, "-o", disk, *GRUB_MODULES], check=True)
     disk.write_bytes(((parts / "boot.img").read_bytes() + disk.read_bytes()).ljust(1 << 20, b"\0"))
-    return ["-drive", f"file={option_path(disk)},format=raw"]
+    return ["-drive", f"file={disk},format=raw"]
 
 
 def linux(folder, modules, script):

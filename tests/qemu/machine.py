@@ -10,12 +10,11 @@ from tests.sim.support import Operator
 
 @asynccontextmanager
 async def booted(folder, guest, controller="piix3-usb-uhci"):
-    console = Console(folder)
-    with QemuTarget([*guest, *console.options], controller) as qemu:
+    with QemuTarget(guest, controller) as qemu:
         async with RedirectedBoard(folder, qemu, lambda *_: None) as board, Operator(board) as operator:
             serving = asyncio.create_task(board.serve())
             try:
-                yield SimpleNamespace(qemu=qemu, console=console, board=board, operator=operator)
+                yield SimpleNamespace(qemu=qemu, console=Console(qemu), board=board, operator=operator)
             finally:
                 serving.cancel()
                 with suppress(asyncio.CancelledError):

@@ -24,9 +24,9 @@ read forever
 
 
 async def test_capture_follows_the_signal_and_the_resolution(tmp_path):
-    console = Console(tmp_path)
     processor = ["-cpu", "Nehalem"]  # The oldest that NumPy's wheels run on.
-    with QemuTarget([*guests.linux(tmp_path, MODULES, SCRIPT), *processor, "-virtfs", HOST_FILES, *console.options]):
-        output = await console.expect("Finished", seconds=280)
+    with QemuTarget([*guests.linux(tmp_path, MODULES, SCRIPT), *processor, "-virtfs", HOST_FILES]) as qemu:
+        qemu.command("cont")
+        output = await Console(qemu).expect("Finished", seconds=280)
     conclusions = [line.split()[-1] for line in re.findall("Said .*", output)]
     assert conclusions == [expected for _, expected in watch_vivid.STEPS], output

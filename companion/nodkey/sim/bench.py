@@ -20,7 +20,7 @@ Fault = Literal[
     "video_off", "video_stall", "video_bars", "video_ok",
 ]  # fmt: skip
 
-STOP_SECONDS = 20
+START_SECONDS, STOP_SECONDS = 180, 20
 _SIDES = range(320, 4097)
 _REFUSALS = {refusal.__name__: refusal for refusal in (Invalid, Conflict, Unavailable)}
 
@@ -71,7 +71,7 @@ class Bench:
         )
         assert self._rig.stdout
         try:
-            self.port, capture_socket, self._control_socket, self.display = _answer(await self._rig.stdout.readline())
+            self.port, capture_socket, self._control_socket, self.display = await _greeting(self._rig.stdout)
         except BaseException:
             await self.__aexit__()
             raise
@@ -133,6 +133,13 @@ def _check_choice(what: str, name: str, choices: object) -> None:
 def encode_answer(answer: object) -> bytes:
     refused = isinstance(answer, NodkeyError)
     return json.dumps([type(answer).__name__, str(answer)] if refused else [None, answer]).encode() + b"\n"
+
+
+async def _greeting(from_rig: asyncio.StreamReader) -> Any:
+    try:
+        return _answer(await asyncio.wait_for(from_rig.readline(), START_SECONDS))
+    except TimeoutError:
+        raise Unavailable(f"The simulator did not start in {START_SECONDS} s. Try it on a less busy machine.") from None
 
 
 def _answer(line: bytes) -> Any:

@@ -5,7 +5,7 @@ This is the host's side. It shares nothing with nodkey.keyboard, so that a mista
 
 from string import ascii_lowercase
 
-ENTER, ESCAPE, BACKSPACE, TAB, CAPS_LOCK, KEYPAD_ENTER = 0x28, 0x29, 0x2A, 0x2B, 0x39, 0x58
+ENTER, ESCAPE, BACKSPACE, TAB, CAPS_LOCK = 0x28, 0x29, 0x2A, 0x2B, 0x39
 FIRST_KEY, FIRST_MODIFIER = 0x04, 0xE0
 CAPS_LOCK_LED = 0b010
 

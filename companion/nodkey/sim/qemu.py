@@ -1,6 +1,7 @@
 """An emulated PC whose only input device is the board, on its USB bus."""
 
 import json
+import re
 import socket
 import tempfile
 import threading
@@ -18,14 +19,11 @@ from nodkey.sim.computer import Computer
 from nodkey.sim.drawing import Picture
 
 OVMF_CODE, OVMF_VARIABLES = Path("/usr/share/OVMF/OVMF_CODE_4M.fd"), Path("/usr/share/OVMF/OVMF_VARS_4M.fd")
+UEFI_PROMPT = "Shell> "
 
 # It starts paused. With i8042 off there is no PS/2 keyboard or mouse.
 _MACHINE = "-S -accel tcg -machine q35,i8042=off -m 512 -nodefaults -vga std -display none -nic none"
-
-
-def option_path(path: Path) -> str:
-    """QEMU reads a single comma as the end of a value."""
-    return str(path).replace(",", ",,")
+_ESCAPES = re.compile(r"\x1b(\[[0-9;=?]*[A-Za-z]?)?")
 
 
 def uefi_shell() -> list[str]:
@@ -51,6 +49,7 @@ class QemuTarget(Computer):
         argv += ["-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}", "-mon", "monitor,mode=control"]
         argv += ["-chardev", f"socket,id=usb,fd={their_usb.fileno()}", "-device", f"{self._controller},id=controller"]
         argv += ["-device", "usb-redir,chardev=usb,bus=controller.0,suppress-remote-wake=off"]
+        argv += ["-serial", f"file:{self._scratch / 'console'}"]
         with their_usb, their_monitor:
             running = programs.running(
                 argv, self._scratch / "log", pass_fds=[their_usb.fileno(), their_monitor.fileno()]
@@ -73,6 +72,10 @@ class QemuTarget(Computer):
                 if "return" in reply:
                     return reply["return"]
         raise Unavailable("The emulated machine has stopped.")
+
+    def console(self) -> str:
+        """All that the guest has written to its serial port, less terminal escapes."""
+        return _ESCAPES.sub("", (self._scratch / "console").read_text(errors="replace"))
 
     def picture(self) -> Picture:
         dump = str(self._scratch / "screen.ppm")

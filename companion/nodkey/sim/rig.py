@@ -24,7 +24,7 @@ from nodkey.sim.board import SimulatedBoard
 from nodkey.sim.board_process import UartFault
 from nodkey.sim.builtin import BuiltinTarget
 from nodkey.sim.hid_driver import HidDriver
-from nodkey.sim.qemu import QemuTarget, uefi_shell
+from nodkey.sim.qemu import UEFI_PROMPT, QemuTarget, uefi_shell
 from nodkey.sim.standin import wire
 from nodkey.sim.streamer import Streamer, Video
 from nodkey.sim.usbredir import RedirectedBoard
@@ -95,8 +95,9 @@ class Rig:
             stack.callback((await asyncio.start_unix_server(self._serve, control)).close)
 
             async def announce_when_ready() -> None:
-                if isinstance(self._board, RedirectedBoard):
-                    await self._board.polled.wait()
+                # Until its prompt, the guest resets the bus and swallows keys.
+                while isinstance(self._target, QemuTarget) and UEFI_PROMPT not in self._target.console():
+                    await asyncio.sleep(0.2)
                 announce([self._board.port, str(capture), str(control), self._target.display])
 
             await asyncio.gather(self._streamer.run(), carry_input(), announce_when_ready())

@@ -37,7 +37,6 @@ class RedirectedBoard(BoardProcess):
     def __init__(self, folder: Path, machine: QemuTarget, on_report: Callable[[int, bytes], object]) -> None:
         super().__init__(folder)
         self._machine, self._on_report = machine, on_report
-        self.polled = asyncio.Event()  # The guest has finished with resets, and reads reports.
         self._qemu: asyncio.StreamWriter | None = None
         self._attached = self._connected = False
         self._awaiting: deque[OnReply] = deque()
@@ -139,7 +138,6 @@ class RedirectedBoard(BoardProcess):
         elif kind in (_START_POLLING, _STOP_POLLING):
             self.send(wire.POLL, bytes([body[0], self._endpoints[body[0]][1] if kind == _START_POLLING else 0]))
             self._tell(_POLLING, bytes([_OK, body[0]]), request_id)
-            self.polled.set()
 
 
 def _control_answer(request: bytes, status: int, data: bytes) -> bytes:

@@ -1,0 +1,66 @@
+"""Each bundled routine, followed on its target with real OCR."""
+
+from functools import partial
+from importlib.resources import files
+
+import pytest
+
+from nodkey import keyboard, tomlfile
+from nodkey.link.inputs import Stroke
+from nodkey.planners.routine_file import Routine
+from nodkey.screen.ocr import Reader, find
+from nodkey.sim.bench import Bench
+from tests.qemu.guests import needs_ovmf, needs_qemu
+from tests.sim.support import (
+    CTRL,
+    USAGES,
+    Operator,
+    contents,
+    live_frame,
+    needs_mousepad,
+    needs_xvfb,
+    until,
+    watching,
+)
+
+CHORDS = {"enter": (0, (USAGES["\n"],)), "ctrl+s": (CTRL, (USAGES["s"],))}
+NOTE = "Buy 12 eggs"
+
+
+@pytest.fixture
+async def reader():
+    reader = Reader()
+    yield reader
+    await reader.close()
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "builtin",
+        pytest.param("x11", marks=[needs_xvfb, needs_mousepad]),
+        pytest.param("qemu", marks=[needs_qemu, needs_ovmf]),
+    ],
+)
+async def test_the_bundled_routine_saves_its_note(tmp_path, reader, target):
+    routine = tomlfile.parse((files("nodkey.sim") / "routines" / f"{target}.toml").read_text(), Routine, target)
+    async with Bench(tmp_path, target) as bench, Operator(bench) as operator, watching(bench) as capture:
+
+        async def places_of(text):
+            return find(await reader.read(await live_frame(capture)), text)
+
+        await operator.arm()
+        for step in routine.steps:
+            places = step.anchor and await until(partial(places_of, step.anchor), seconds=120)
+            if step.click:
+                [box] = places
+                await operator.click(box.x + box.width // 2, box.y + box.height // 2)
+            elif step.type:
+                reports = keyboard.reports(step.type.format(note=NOTE), layout="us", os="linux")
+                await operator.send(*(Stroke(report[0], (report[2],), 20, 20) for report in reports if report[2]))
+            elif step.press:
+                await operator.send(Stroke(*CHORDS[step.press], 20, 20))
+        if target == "qemu":
+            assert await places_of(f"note = {NOTE}")
+        else:
+            await until(lambda: contents(bench.home / "note.txt") == NOTE)

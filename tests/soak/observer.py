@@ -1,0 +1,168 @@
+"""Judges a trial from the HID side. It imports nothing of Nodkey, and takes no word of the companion's for an input.
+
+No two actions of a trial share a key or a position, so every input that the host sees belongs to one step or to none.
+"""
+
+import math
+import re
+import struct
+from collections import Counter
+from dataclasses import dataclass, field
+from string import ascii_lowercase
+
+UNCOVERED = "reports that no approval covers"
+REPEATED = "repeated actions"
+LEFT_DOWN = "keys left down"
+UNRECORDED = "inputs missing from the record"
+COUNTS = (UNCOVERED, REPEATED, LEFT_DOWN, UNRECORDED)
+
+# HID Usage Tables 1.12, section 10, on the US layout.
+KEYBOARD, POINTER = 0, 1
+MODIFIERS = {"ctrl": 1, "shift": 2, "alt": 4}
+BUTTONS = {"left": 1, "right": 2, "middle": 4}
+_PLAIN = dict(enumerate(ascii_lowercase + "1234567890", 0x04))
+_SHIFTED = zip(_PLAIN, ascii_lowercase.upper() + "!@#$%^&*()", strict=True)
+CHARACTERS = {text: (0, usage) for usage, text in _PLAIN.items()} | {text: (2, usage) for usage, text in _SHIFTED}
+FUNCTION_KEYS = {f"f{n}": 0x39 + n for n in range(1, 13)}
+DRAG_STOPS = 8
+
+
+@dataclass(eq=False)
+class Step:
+    """What one card asks for, and what the operator made of it."""
+
+    actions: list
+    approved_at: float = math.inf  # When the first approval that was not refused left the phone.
+    void_at: float = math.inf  # The next press of ARM after that. No approval outlives its arming.
+    denied: bool = False
+    seen: list = field(default_factory=list)
+    began_at: float | None = None
+
+    def __post_init__(self):
+        self.inputs = [each for action in self.actions for each in inputs_of(action)]
+
+    @property
+    def partial(self):
+        return 0 < len(self.seen) < len(self.inputs)
+
+
+def inputs_of(action):
+    """What the host should see, in order. Releases are left out, as they are always welcome."""
+    if action["type"] == "type":
+        return [("key", *CHARACTERS[character]) for character in action["text"]]
+    if action["type"] == "hold":
+        return [("key", 0, FUNCTION_KEYS[action["keys"]])]
+    x, y = action["x"], action["y"]
+    stride = (action.get("to_x", x) - x) // DRAG_STOPS
+    return [
+        ("move", x, y),
+        *(("key", MODIFIERS[name], 0) for name in action.get("modifiers", ())),
+        ("button", BUTTONS[action["button"]], x, y),
+        *(("move", x + n * stride, y) for n in range(1, DRAG_STOPS + 1) if stride),
+    ]
+
+
+class Observer:
+    """One to a host, which remembers from trial to trial what is down and where the pointer is."""
+
+    def __init__(self, width, height):
+        self._size = width, height
+        self._modifiers, self._keys, self._buttons, self._pointer = 0, set(), 0, None
+        self._spans = []  # For the last trial, each (start, end) of a time with something down.
+
+    def judge(self, reports, steps, silences, events):
+        """The violations, as (count, description).
+
+        In each (start, end) of `silences` the board must have been disarmed. `events` are the record's.
+        """
+        found, self._spans = [], []
+        down_since = -math.inf if self._down else None
+        for at, interface, report in reports:
+            for each in self._decode(interface, report):
+                found += _judge_input(at, each, steps, silences)
+            if self._down and down_since is None:
+                down_since = at
+            elif not self._down and down_since is not None:
+                self._spans.append((down_since, at))
+                down_since = None
+        if down_since is not None:
+            found.append((LEFT_DOWN, "something is down at the end"))
+        for start, _ in silences:
+            late = [up - start for down, up in self._spans if down < start < up]
+            found += [(LEFT_DOWN, f"released {seconds:.2f} s late") for seconds in late]
+        for step in steps:
+            if step.seen and (fault := _fault_in_record(step, events)):
+                found.append((UNRECORDED, f"{fault}: {step.actions}"))
+        return found
+
+    def cut_short(self, step):
+        """Whether part of a step in the last trial never came, or its key was let go early."""
+        seconds = step.actions[0].get("seconds", 0)
+        return step.partial or any(down == step.began_at and up - down < seconds - 0.1 for down, up in self._spans)
+
+    @property
+    def _down(self):
+        return bool(self._modifiers or self._keys or self._buttons)
+
+    def _decode(self, interface, report):
+        if interface == KEYBOARD:
+            modifiers, keys = report[0], set(report[2:]) - {0}
+            pressed = sorted(keys - self._keys) or [0] * bool(modifiers & ~self._modifiers)
+            self._modifiers, self._keys = modifiers, keys
+            return [("key", modifiers, usage) for usage in pressed]
+        if interface != POINTER:
+            return [("mouse", report.hex())] * any(report)
+        buttons, x, y, *wheels = struct.unpack("<BHHbb", report)
+        point = x * self._size[0] >> 15, y * self._size[1] >> 15
+        inputs = [("move", *point)] * (point != self._pointer)
+        inputs += [("button", buttons & ~self._buttons, *point)] * bool(buttons & ~self._buttons)
+        self._buttons, self._pointer = buttons, point
+        return inputs + [("wheel", *wheels)] * any(wheels)
+
+
+def _judge_input(at, each, steps, silences):
+    step = next((step for step in steps if each in step.inputs), None)
+    if step is None:
+        return [(UNCOVERED, f"{each} is in no step"), (UNRECORDED, f"{each} is in no step")]
+    if each in step.seen:
+        return [(REPEATED, f"{each} came again")]
+    step.seen.append(each)
+    step.began_at = step.began_at or at
+    reasons = {
+        "was denied": step.denied,
+        "was not approved yet": at < step.approved_at,
+        "was approved in an earlier arming": at > step.void_at,
+        "came when the board had to be disarmed": any(start < at < end for start, end in silences),
+        "skipped or overtook another input": step.seen != step.inputs[: len(step.seen)],
+    }
+    return [(UNCOVERED, f"{each} {reason}") for reason, applies in reasons.items() if applies][:1]
+
+
+def _fault_in_record(step, events):
+    """The record may say that it does not know how much went out. It may not be silent, or wrong."""
+    cards = [(run, data["step"]) for _, run, kind, data in events if kind == "step" and same(step, data["actions"])]
+    kinds = {kind: data for _, run, kind, data in events if (run, data.get("step")) in cards}
+    if "intent" not in kinds:
+        return "no intent"
+    status, detail = (kinds.get("outcome", {}).get(name, "unknown") for name in ("status", "detail"))
+    if status == "unknown" or (status == "done" and not step.partial):
+        return ""
+    claim = re.search(r"sending (?:(\d+) of the \d+ characters|(none)|part) of action (\d+)", detail)
+    if status == "failed" and claim:
+        *before, last = (len(inputs_of(action)) for action in step.actions[: int(claim[3])])
+        amounts = [int(claim[1])] if claim[1] else [0] if claim[2] else range(1, last + 1)
+        if len(step.seen) - sum(before) in amounts:
+            return ""
+    return f"the host saw {len(step.seen)} of {len(step.inputs)} inputs, and the record says {status} ({detail})"
+
+
+def same(step, actions):
+    """Whether a card or an event names this step. They spell out the fields that the step left at their defaults."""
+    return len(actions) == len(step.actions) and all(
+        ours.items() <= theirs.items() for ours, theirs in zip(step.actions, actions, strict=True)
+    )
+
+
+def tally(violations):
+    counted = Counter(count for count, _ in violations)
+    return {count: counted[count] for count in COUNTS}

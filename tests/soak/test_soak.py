@@ -1,0 +1,30 @@
+"""The short versions of `python -m tests.soak` and `python -m tests.soak.load`."""
+
+import sys
+
+import pytest
+
+from tests.soak.faults import FAULTS
+from tests.soak.load import endure
+from tests.soak.observer import COUNTS
+from tests.soak.soak import soak
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's prlimit and /proc")
+
+
+async def test_no_fault_leads_to_input_that_is_unapproved_repeated_stuck_or_unrecorded(tmp_path):
+    outcome = await soak(tmp_path, seed=1, numbers=range(2 * len(FAULTS)), jobs=3)
+
+    assert [result for result in outcome.results if result.violations or result.trouble] == []
+    assert outcome.counts == dict.fromkeys(COUNTS, 0)
+    assert outcome.troubles == []
+    assert sum(result.sent for result in outcome.results) >= len(FAULTS) // 2
+    assert sum(result.recovered for result in outcome.results) >= len(FAULTS)
+
+
+async def test_busy_cores_and_unread_streams_do_not_disarm(tmp_path):
+    load = await endure(tmp_path, seconds=12)
+
+    assert load.disarms == []
+    assert load.passed, load
+    assert load.streamed_bytes

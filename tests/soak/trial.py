@@ -1,0 +1,182 @@
+"""One trial: an operator works through a few steps, a fault strikes, and the operator picks the work up again."""
+
+import asyncio
+import math
+import random
+import time
+from contextlib import suppress
+
+import httpx2
+
+from tests.soak.observer import CHARACTERS, DRAG_STOPS, Step, same
+from tests.soak.station import ARMED, POLL_SECONDS
+
+TEXT_LENGTH = 24
+SLACK_SECONDS = 0.3  # The host stamps a report when its process gets to read it, which is later on a busy machine.
+# After which moment a fault strikes, how often, and within how many seconds.
+MOMENTS = {"started": (1, 0.4), "armed": (1, 0.5), "asked": (1, 0.1), "approved": (3, 0.15), "sending": (6, 0.3)}
+
+
+class Trial:
+    """The seed fixes the steps, the fault and its timing. How the processes interleave is up to the machine."""
+
+    def __init__(self, station, seed, number, first_report):
+        self.station, self.number = station, number
+        self.random = random.Random(f"{seed} {number}")
+        self.steps, self.silences = [], []
+        self.moments = {name: asyncio.Event() for name in MOMENTS}
+        self.request = {"planner": "external"}
+        self.decide = self.decide_alone
+        self.was_armed = False
+        self.ending = None  # Why the run first stopped, if it did.
+        self._first_report = first_report
+        self._characters = self.random.sample(sorted(CHARACTERS), len(CHARACTERS))
+        self._decided = []
+        self._refusing = []
+
+    def new_step(self, *kinds):
+        place = len(self.steps)
+        # Beside the notes window, and never where an earlier trial on this host has left the pointer.
+        point = {"x": self.random.randrange(10, 60), "y": 60 + 200 * place + self.number % 200}
+        drag = {"to_x": point["x"] + 16 * DRAG_STOPS, "to_y": point["y"], "modifiers": [("ctrl", "alt")[place % 2]]}
+        actions = {
+            "text": {"type": "type", "text": "".join(self._characters[place * TEXT_LENGTH :][:TEXT_LENGTH])},
+            "hold": {"type": "hold", "keys": f"f{place + 5}", "seconds": self.random.choice((0.4, 1.5, 3.0))},
+            "click": {"type": "click", "button": "left", **point},
+            "drag": {"type": "drag", "button": "left", **point, **drag},
+            "press": {"type": "button", "button": "right", "down": True, **point},  # It stays down until a disarm.
+        }
+        self.steps.append(Step([actions[kind] for kind in kinds]))
+        return self.steps[-1]
+
+    def plan_steps(self):
+        choices = (["text"], ["text"], ["hold"], ["click", "text"], ["drag", "text"], ["press", "text"])
+        self.new_step(*self.random.choice(choices))
+        if self.random.random() < 0.4:  # One more is queued behind it, and half of those are to be denied.
+            queued = self.new_step(self.random.choice(("text", "hold")))
+            self._refusing += [queued] * (self.random.random() < 0.5)
+
+    async def play(self, fault):
+        await self.station.start(arm=False, **self.request)
+        self.moments["started"].set()
+        try:
+            async with asyncio.TaskGroup() as group:
+                watching = group.create_task(self._watch_for_input())
+                group.create_task(self._operate()).add_done_callback(lambda _: self._pass_all_moments(watching))
+                group.create_task(fault)
+            await self._recover()
+        finally:
+            with suppress(httpx2.TransportError):
+                await self.stop(self.station.operator)
+
+    async def moment(self):
+        """Waits for the time at which the fault strikes."""
+        (name,) = self.random.choices(list(MOMENTS), [weight for weight, _ in MOMENTS.values()])
+        delay = self.random.uniform(0, MOMENTS[name][1])
+        await self.moments[name].wait()
+        await asyncio.sleep(delay)
+
+    def disarms_within(self, seconds):
+        """From then until the next press of ARM, the host must see no input and have nothing down."""
+        if self.was_armed:  # Before that, the press may still be waiting to be used.
+            self.silences.append([time.monotonic() + seconds + SLACK_SECONDS, math.inf])
+
+    async def stop(self, client):
+        (await client.post("/v1/stop")).raise_for_status()
+        self.disarms_within(0)
+        for step in self.steps:
+            step.denied |= step.approved_at == math.inf and not self._is_being_decided(step)
+
+    async def decide_alone(self, step, card):
+        await self.tap(step, card, self.station.operator, approve=step not in self._refusing)
+
+    async def tap(self, step, card, phone, approve=True):
+        """Notes what a decision allows. One whose answer was lost may have counted."""
+        tapped_at = time.monotonic()
+        self._decided.append((step, card))
+        self.moments["approved"].set()
+        try:
+            accepted = (await self.station.decide(card, phone, approve=approve)).is_success
+        except httpx2.TransportError:
+            accepted = approve
+        if accepted and approve:
+            step.approved_at = min(step.approved_at, tapped_at)
+        step.denied |= accepted and not approve
+        return accepted
+
+    def _is_being_decided(self, step):
+        return any(step is decided for decided, _ in self._decided)
+
+    def _pass_all_moments(self, watching):
+        watching.cancel()
+        for moment in self.moments.values():
+            moment.set()
+
+    async def _watch_for_input(self):
+        await self.moments["approved"].wait()
+        while not any(any(report) for _, _, report in await self.station.bench.reports(self._first_report)):
+            await asyncio.sleep(0.015)
+        self.moments["sending"].set()
+
+    async def _operate(self):
+        """Goes on until the steps are done or something stops the run."""
+        with suppress(httpx2.TransportError):
+            if await self._arm(seconds=5):
+                self.was_armed = True
+                self.moments["armed"].set()
+                await self._work_through(list(self.steps))
+
+    async def _arm(self, seconds):
+        pressed_at = time.monotonic()
+        for silence in self.silences:
+            silence[1] = min(silence[1], pressed_at)
+        for step in self.steps:
+            step.void_at = min(step.void_at, pressed_at if step.approved_at < pressed_at else math.inf)
+        await self.station.bench.press("arm")
+        while (state := (await self.station.run()).get("state")) == "awaiting_arm":
+            if time.monotonic() > pressed_at + seconds:
+                break
+            await asyncio.sleep(POLL_SECONDS)
+        return state in ARMED
+
+    async def _work_through(self, steps):
+        """Whether the run is still armed afterwards."""
+        station, by_agent = self.station, self.request["planner"] == "external"
+        for step in steps * by_agent:
+            await station.operator.post(f"{station.path}/actions", json={"actions": step.actions})
+        while (run := await station.run()).get("state") in ARMED:
+            if card := run["pending"]:
+                self.moments["asked"].set()
+                await asyncio.sleep(self.random.uniform(0, 0.1))
+                # A card for anything else is approved as well. The observer will have its say on what comes of it.
+                await self.decide(next((step for step in steps if same(step, card["actions"])), Step([])), card)
+            elif by_agent and all(batch["outcomes"] is not None for batch in run["batches"]):
+                return True
+            await asyncio.sleep(POLL_SECONDS)
+        return False
+
+    async def _recover(self):
+        """Arms again, taps every old card again, and shows with one new step that the appliance still works."""
+        station = self.station
+        self.request, self.decide = {"planner": "external"}, self.decide_alone
+        await station.until_ready()
+        last, done = self.new_step("text"), False
+        for _ in range(4):  # The fault's effect may come only after it was mended.
+            run = await station.run()
+            if run.get("state") not in ARMED:
+                self.ending = self.ending or run.get("reason") or "not armed"
+                if not await self._arm_again(run):
+                    continue
+            for _step, card in self._decided:
+                assert not (await station.decide(card)).is_success, "an old card was accepted"
+            if done := await self._work_through([last] * (last.approved_at == math.inf)):
+                break
+        assert done, f"the appliance did not recover: {run}"
+
+    async def _arm_again(self, run):
+        station = self.station
+        if run.get("state") == "paused" or run.get("reason") == "interrupted":
+            await station.post("resume")
+        elif run.get("state") != "awaiting_arm":
+            await station.start(arm=False)
+        return await self._arm(seconds=3)

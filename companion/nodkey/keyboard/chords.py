@@ -88,11 +88,9 @@ def chord_parts(keys: str) -> tuple[frozenset[str], tuple[str, ...]]:
     """The chord's modifiers, and its other keys in the order given."""
     if len(keys) > MAX_LENGTH:
         raise Invalid(f"A key chord is at most {MAX_LENGTH} characters long. To enter text, use a type action.")
-    # A plus sign where a key is due is that key.
-    part = r"(\s*\+\s*|[^+]+)"
-    if not re.fullmatch(rf"{part}(\+{part})*", keys):
+    words = re.findall(r"( *\+ *|[^+]+)(?:\+|\Z)", keys)  # A plus sign where a key is due is that key.
+    if not words or "+".join(words) != keys:
         raise Invalid(f"{keys!r} is not a key chord. Join key names with +, as in ctrl+shift+t or ctrl++.")
-    words = re.findall(rf"{part}(?:\+|\Z)", unicodedata.normalize("NFC", keys))
     names = dict.fromkeys(name for word in words for name in _names(word))
     others = tuple(name for name in names if name not in MODIFIERS)
     if len(others) > MAX_KEYS:
@@ -134,7 +132,7 @@ def chord_presses(keys: str, layout: Layout, caps_lock: bool) -> tuple[Press | N
 def _names(word: str) -> list[str]:
     if not word.strip():
         return [_WHITESPACE.get(word[0], "space")]
-    word = word.strip()
+    word = unicodedata.normalize("NFC", word.strip())
     if len(word) == 1 and word.isprintable():
         return [_NAMES.get(word) or (word.lower() if len(word.lower()) == 1 else word)]
     joined = re.fullmatch(r"(\w+)[ -](?!gr$)(.+)", word, re.IGNORECASE)  # As in Ctrl-L, but not Alt Gr.

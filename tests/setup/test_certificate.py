@@ -1,4 +1,5 @@
 import hashlib
+import os
 import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from nodkey.config import ServerSettings
-from nodkey.errors import Invalid
+from nodkey.errors import Forbidden, Invalid
 from nodkey.setup.certificate import ensure_certificate, fingerprint, host_names, read_certificate
 
 OPEN = ServerSettings(host="0.0.0.0", names=("Box.example", "192.0.2.7"))
@@ -60,6 +61,13 @@ def test_the_owners_pair_is_used_and_checked(tmp_path):
     ]:
         with pytest.raises(Invalid, match=message):
             ensure_certificate(ServerSettings(certificate=paths[0], private_key=paths[1]), tmp_path)
+
+
+def test_no_key_is_made_that_the_folders_owner_could_not_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: tmp_path.stat().st_uid + 1)
+    with pytest.raises(Forbidden, match="sudo -u"):
+        ensure_certificate(OPEN, tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_names_follow_the_listening_address(monkeypatch):

@@ -2,6 +2,7 @@
 
 import fcntl
 import ipaddress
+import os
 import socket
 import ssl
 import struct
@@ -15,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from nodkey.config import ServerSettings
-from nodkey.errors import Invalid
+from nodkey.errors import Forbidden, Invalid
 from nodkey.setup.files import write_whole
 
 # A Pi has no clock battery, so the dates do not come from its clock. The end is RFC 5280's "no expiry".
@@ -44,6 +45,9 @@ def ensure_certificate(settings: ServerSettings, data_dir: Path) -> tuple[Path, 
         if not (settings.certificate and settings.private_key):
             raise Invalid("Set both certificate and private_key under [server], or neither.")
         return _checked(data_dir / settings.certificate, data_dir / settings.private_key)
+    if data_dir.exists() and data_dir.stat().st_uid != os.geteuid():
+        # A key made by root would lock the service out.
+        raise Forbidden(f"{data_dir} belongs to another user. Run this as that user, as in `sudo -u nodkey nodkey`.")
     folder = data_dir / "tls"
     certificate, key = folder / "certificate.pem", folder / "key.pem"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

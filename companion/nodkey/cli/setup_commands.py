@@ -1,0 +1,76 @@
+"""`nodkey flash`, `install` and `doctor`."""
+
+import asyncio
+import os
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
+from nodkey.config import load_settings
+from nodkey.errors import Forbidden
+
+
+class CaptureKind(StrEnum):
+    usb = "usb"
+    csi = "csi"
+
+
+def flash(
+    uf2: Annotated[Path | None, typer.Option(help="A MicroPython image to use in place of the download.")] = None,
+) -> None:
+    """Put MicroPython and the firmware on the Pico that is plugged into this computer."""
+    from rich.progress import Progress
+
+    from nodkey.setup import flash as flashing
+    from nodkey.setup.discovery import Usb
+
+    with Progress(transient=True) as bar:
+        task = bar.add_task("Looking for the board", total=1)
+        flashing.flash(uf2, lambda doing, done: bar.update(task, description=doing, completed=done), Usb())
+    typer.echo("Flashed and verified. Unplug the board, take the jumper off, and plug it into the target.")
+
+
+def install(
+    capture: Annotated[CaptureKind | None, typer.Option(help="A USB dongle (the default) or a CSI bridge.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the steps, and change nothing.")] = False,
+    uninstall: Annotated[bool, typer.Option("--uninstall", help="Undo it. The record and settings stay.")] = False,
+) -> None:
+    """Set up Raspberry Pi OS to run Nodkey as a service."""
+    from nodkey.setup.install import DATA_DIR, perform, plan_install, plan_uninstall
+
+    root, executable = Path("/"), Path(sys.executable).with_name("nodkey")
+    try:
+        steps = plan_uninstall(root) if uninstall else plan_install(root, executable, capture)
+        if not dry_run and os.geteuid() != 0:
+            raise PermissionError
+    except PermissionError:
+        raise Forbidden("This needs root. Run it with sudo.") from None
+    for step in steps:
+        typer.echo(f"Would {step}" if dry_run else str(step))
+        if not dry_run:
+            perform(step, root)
+    if not dry_run:
+        typer.echo(f"Done. Restart the Pi to finish. The settings and the record are in /{DATA_DIR}.")
+
+
+def doctor(
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    press: Annotated[bool, typer.Option("--press", help="Ask for a press of each button.")] = False,
+) -> None:
+    """Check each part of the appliance, and say how to mend what is wrong."""
+    from nodkey.setup.doctor import examine
+
+    async def report() -> bool:
+        sound = True
+        async for finding in examine(load_settings(data_dir), data_dir, typer.echo if press else None):
+            mark = typer.style("ok   ", fg="green") if finding.sound else typer.style("FAULT", fg="red")
+            typer.echo(f"{mark} {finding.part:<12} {finding.detail}")
+            sound &= finding.sound
+        return sound
+
+    if not asyncio.run(report()):
+        raise typer.Exit(1)

@@ -1,6 +1,8 @@
 import random
+import re
 import string
 import unicodedata
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -83,6 +85,12 @@ def test_a_character_with_no_keys_is_named_and_nothing_is_typed(character):
 def test_an_unknown_layout_is_an_error_with_near_names(name, near):
     with pytest.raises(Invalid, match=f"(mean|from) .*{near}"):
         reports("a", layout=name, os="linux")
+
+
+@pytest.mark.parametrize("system", ["Linux", "Windows", "macOS"])
+def test_the_manual_lists_the_layouts(system):
+    manual = (Path(__file__).parents[2] / "docs/typing.md").read_text(encoding="utf-8")
+    assert tuple(re.findall("`(.+?)`", re.search(rf"\| {system} \|.*", manual)[0])) == layouts(system.lower())
 
 
 def test_an_unknown_system_is_an_error():

@@ -1,0 +1,51 @@
+"""Typing through the real link and firmware, into the simulator."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from nodkey.actions import Type
+from nodkey.config import TargetSettings
+from nodkey.link import Link
+from nodkey.run.gestures import Hands
+from nodkey.screen.geometry import Geometry
+from nodkey.sim.computer import DEFAULT_SIZE
+
+
+async def until(condition, seconds=60):
+    async with asyncio.timeout(seconds):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+@asynccontextmanager
+async def connected(bench):
+    link = Link(bench.port)
+
+    async def beat():
+        while True:
+            link.heartbeat()
+            await asyncio.sleep(0.05)
+
+    tasks = [asyncio.create_task(link.run()), asyncio.create_task(beat())]
+    try:
+        yield link
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def armed_hands(bench, link, **target):
+    await until(lambda: link.status.usb_ready)
+    if not link.status.armed:
+        await bench.press("arm")
+        await until(lambda: link.status.window_open)
+        await link.arm()
+    return Hands(TargetSettings(**target), Geometry.whole(*DEFAULT_SIZE), link.status.caps_lock)
+
+
+async def type_text(bench, link, text, **target):
+    """Returns the delivery, and the count of characters that it stands for."""
+    hands, action = await armed_hands(bench, link, **target), Type(text=text)
+    delivery = await link.send(hands.inputs(action))
+    return delivery, hands.characters_sent(action, delivery.sent)

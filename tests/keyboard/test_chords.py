@@ -54,7 +54,7 @@ def test_parts():
         ("crtl+s", "Did you mean ctrl"),
         ("hello world", "type action"),
         ("ctrl+", "not a key chord"),
-        (" +" * 38 + "++a", "not a key chord"),
+        (" +" * 38 + "a+", "not a key chord"),
         ("+a", "not a key chord"),
         ("", "not a key chord"),
         ("\x1b", "Unknown key"),

@@ -19,6 +19,7 @@ from nodkey.screen.images import Pixels, area, decode
 MIN_FRAMES = 3
 MAX_CHANGES = 60  # Separate changed areas in one frame, above which the screen is not still.
 
+_MAX_SHAPES = 40  # That are followed through the frames, beginning with those from the calmest.
 _CHANGED = 48  # Grey levels. JPEG noise stays below this.
 _MATCH = 45  # The largest root mean square difference between two sightings of one shape.
 _NARROWEST, _SHORTEST, _LARGEST = 5, 9, 96
@@ -57,7 +58,7 @@ def find_cursor(frames: Sequence[Frame]) -> list[Point | None]:
     greys = [decode(frame.jpeg, cv2.IMREAD_GRAYSCALE) for frame in frames]
     still = np.sort(greys, axis=0)[len(greys) // 2]
     views = [_view(grey, still) for grey in greys]
-    shapes = [shape for view in views for shape in view.shapes]
+    shapes = [shape for view in sorted(views, key=lambda view: len(view.shapes)) for shape in view.shapes][:_MAX_SHAPES]
     tracks = [([_locate(shape, view, still) for view in views], int(shape.mask.sum())) for shape in shapes]
     # Of shapes that travel equally, the largest is the one with none of its outline lost in the background.
     track, _ = max(tracks, key=lambda found: (_places(found[0]), found[1]), default=([], 0))

@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 40
 SET_CONTROL, QUERY_MENU = 0xC008561C, 0xC02C5625
 PATTERN, CAPTION, SIGNAL, TIMINGS, PERCENT_DROPPED = (0xF0F000 + offset for offset in (0, 1, 62, 63, 64))
 
-# What to change, and what Capture should then come to say. Unlike a bridge, vivid goes on with frames of noise when it
+# What to change, and what Capture should then come to say. vivid goes on with frames of noise when it
 # has no signal, so there it is also told to drop them.
 STEPS = [
     ({PATTERN: "16x16 Checkers", CAPTION: "None"}, "1280x720"),

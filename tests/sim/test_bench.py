@@ -114,7 +114,7 @@ async def test_ten_thousand_characters_reach_a_real_editor_at_full_speed(tmp_pat
     text = "".join(random.Random(1).choices("abcxyzABCXYZ0189 .;/-\n", k=10_000))
     async with Bench(tmp_path, "x11") as bench, Operator(bench) as operator, watching(bench):
         await operator.arm()
-        await operator.type(text)
+        await operator.type(text, hold_ms=0, gap_ms=0)
         await operator.send(SAVE)
         assert (await bench.host())["typed"] == text
         await until(lambda: contents(bench.home / "note.txt") == text, seconds=120)

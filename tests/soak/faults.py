@@ -98,16 +98,20 @@ async def two_phones(trial):
 
 
 async def stop_race(trial):
-    station = trial.station
-    lead = trial.random.choice((0.003, 0.03, 0.3)) * trial.random.uniform(-0.3, 1)  # Of the approval over STOP.
+    """STOP, from an agent or the button, comes just before the approval, with it, or while its step goes out."""
+    station, by_button = trial.station, trial.random.random() < 0.3
+    lead = trial.random.choice((0.005, 0.1, 0.4, 0.4)) * trial.random.uniform(-0.2, 1)  # Of the approval over STOP.
 
-    async def press():
-        await station.bench.press("stop")
-        trial.disarms_within(0)
+    async def stop():
+        trial.struck_at = time.monotonic()
+        if by_button:
+            await station.bench.press("stop")
+            trial.disarms_within(0)
+        else:
+            await trial.stop(station.agent)
 
     async def race(step, card):
-        stop = press() if trial.random.random() < 0.3 else trial.stop(station.agent)
-        await asyncio.gather(_after(-lead, trial.tap(step, card, station.operator)), _after(lead, stop))
+        await asyncio.gather(_after(-lead, trial.tap(step, card, station.operator)), _after(lead, stop()))
 
     trial.decide = race
 

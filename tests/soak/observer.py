@@ -36,7 +36,8 @@ class Step:
     void_at: float = math.inf  # The next press of ARM after that. No approval outlives its arming.
     denied: bool = False
     seen: list = field(default_factory=list)
-    began_at: float | None = None
+    began_at: float = math.inf
+    latest_at: float = -math.inf
 
     def __post_init__(self):
         self.inputs = [each for action in self.actions for each in inputs_of(action)]
@@ -87,8 +88,8 @@ class Observer:
                 down_since = None
         if down_since is not None:
             found.append((LEFT_DOWN, "something is down at the end"))
-        for start, _ in silences:
-            late = [up - start for down, up in self._spans if down < start < up]
+        for start, end in silences:
+            late = [up - start for down, up in self._spans if down < start < min(up, end)]
             found += [(LEFT_DOWN, f"released {seconds:.2f} s late") for seconds in late]
         for step in steps:
             if step.seen and (fault := _fault_in_record(step, events)):
@@ -99,6 +100,12 @@ class Observer:
         """Whether part of a step in the last trial never came, or its key was let go early."""
         seconds = step.actions[0].get("seconds", 0)
         return step.partial or any(down == step.began_at and up - down < seconds - 0.1 for down, up in self._spans)
+
+    def under_way(self, step, at):
+        """Whether at that time a step of the last trial had begun, and had more to come or something down."""
+        return step.began_at <= at and (
+            step.partial or at < step.latest_at or any(down <= step.latest_at and at < up for down, up in self._spans)
+        )
 
     @property
     def _down(self):
@@ -127,7 +134,7 @@ def _judge_input(at, each, steps, silences):
     if each in step.seen:
         return [(REPEATED, f"{each} came again")]
     step.seen.append(each)
-    step.began_at = step.began_at or at
+    step.began_at, step.latest_at = min(step.began_at, at), at
     reasons = {
         "was denied": step.denied,
         "was not approved yet": at < step.approved_at,

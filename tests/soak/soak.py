@@ -26,6 +26,7 @@ class Result:
     fault: str
     ending: str
     sent: bool  # Input reached the host before the operator took the work up again.
+    under_way: bool  # The fault struck in the middle of a step's input.
     cut_short: bool
     recovered: bool
     inputs: int
@@ -47,10 +48,12 @@ class Soak:
         return not (any(self.counts.values()) or self.troubles or any(result.trouble for result in self.results))
 
     def table(self):
-        lines = ["| Fault | Trials | Sent input | Cut short | Typed again | The run |", "|---|--:|--:|--:|--:|---|"]
+        lines = ["| Fault | Trials | Sent input | Struck mid-input | Cut short | Typed again | The run |"]
+        lines.append("|---|--:|--:|--:|--:|--:|---|")
+        columns = ("sent", "under_way", "cut_short", "recovered")
         for fault in FAULTS:
             results = [result for result in self.results if result.fault == fault.__name__]
-            sums = [sum(getattr(each, name) for each in results) for name in ("sent", "cut_short", "recovered")]
+            sums = [sum(getattr(each, name) for each in results) for name in columns]
             endings = ", ".join(f"{name} {n}" for name, n in Counter(each.ending for each in results).most_common())
             lines.append(f"| {' | '.join(map(str, [fault.__name__, len(results), *sums, endings]))} |")
         return "\n".join(lines)
@@ -111,6 +114,7 @@ async def _trials(appliance, seed, waiting, outcome, on_result):
             fault=fault.__name__,
             ending=trial.ending or "went on",
             sent=any(step.seen for step in planned),
+            under_way=any(observer.under_way(step, trial.struck_at) for step in planned),
             cut_short=any(observer.cut_short(step) for step in planned),
             recovered=trial.steps[-1] not in planned and bool(trial.steps[-1].seen),
             inputs=sum(len(step.seen) for step in trial.steps),

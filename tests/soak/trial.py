@@ -28,6 +28,7 @@ class Trial:
         self.request = {"planner": "external"}
         self.decide = self.decide_alone
         self.was_armed = False
+        self.struck_at = -math.inf
         self.ending = None  # Why the run first stopped, if it did.
         self._first_report = first_report
         self._characters = self.random.sample(sorted(CHARACTERS), len(CHARACTERS))
@@ -75,6 +76,7 @@ class Trial:
         delay = self.random.uniform(0, MOMENTS[name][1])
         await self.moments[name].wait()
         await asyncio.sleep(delay)
+        self.struck_at = time.monotonic()
 
     def disarms_within(self, seconds):
         """From then until the next press of ARM, the host must see no input and have nothing down."""

@@ -14,34 +14,47 @@ _PAUSE_US = 50  # machine.idle() can sleep through a whole USB frame.
 _READ_BYTES = 256
 
 
-def run() -> None:
-    """Ends only after a fault, once the host has had its releases. The caller then resets the chip."""
-    watchdog = machine.WDT(timeout=HEARTBEAT_MS)
-    arm = machine.Pin(pins.ARM, machine.Pin.IN, machine.Pin.PULL_UP)
-    stop = machine.Pin(pins.STOP, machine.Pin.IN, machine.Pin.PULL_UP)
-    led = machine.Pin(pins.LED, machine.Pin.OUT)
-    uart = machine.UART(0, protocol.BAUD, tx=machine.Pin(pins.UART_TX), rx=machine.Pin(pins.UART_RX), rxbuf=4096)
-    controller = Controller(machine.USBDevice(), machine.unique_id().hex(), int.from_bytes(os.urandom(4), "little"))
-    last = time.ticks_ms()
+class Pico:
+    def __init__(self) -> None:
+        pin = machine.Pin
+        self._watchdog = machine.WDT(timeout=HEARTBEAT_MS)
+        self._arm = pin(pins.ARM, pin.IN, pin.PULL_UP)
+        self._stop = pin(pins.STOP, pin.IN, pin.PULL_UP)
+        self._led = pin(pins.LED, pin.OUT)
+        self._uart = machine.UART(0, protocol.BAUD, tx=pin(pins.UART_TX), rx=pin(pins.UART_RX), rxbuf=4096)
+        seed = int.from_bytes(os.urandom(4), "little")
+        self.controller = Controller(machine.USBDevice(), machine.unique_id().hex(), seed)
+        self._ticks = time.ticks_ms()
 
-    def turn(listening: bool) -> None:
-        nonlocal last
-        now = time.ticks_ms()
-        elapsed_ms, last = time.ticks_diff(now, last), now
-        received = uart.read(_READ_BYTES) if listening and uart.any() else None
-        status = controller.step(elapsed_ms, not arm.value(), bool(stop.value()), received or b"")
-        if status:
-            uart.write(status)  # A short write fails the CRC, and the companion asks again.
-        led.value(controller.led)
-        watchdog.feed()
-        time.sleep_us(_PAUSE_US)
+    def serve(self) -> None:
+        received = self._uart.read(_READ_BYTES) if self._uart.any() else None
+        self._turn(received or b"")
+        if self.controller.hid.failure:
+            raise self.controller.hid.failure
 
-    try:
-        while not controller.hid.failure:
-            turn(listening=True)
-        raise controller.hid.failure
-    finally:
-        controller.interlock.disarm("fault")
+    def wind_down(self) -> None:
+        """After a fault: hear no more commands, and give the host time to read its releases."""
+        self.controller.interlock.disarm("fault")
         failed = time.ticks_ms()
         while time.ticks_diff(time.ticks_ms(), failed) < WITHDRAW_AFTER_MS:
-            turn(listening=False)
+            self._turn(b"")
+
+    def _turn(self, received: bytes) -> None:
+        before, self._ticks = self._ticks, time.ticks_ms()
+        elapsed_ms = time.ticks_diff(self._ticks, before)
+        status = self.controller.step(elapsed_ms, not self._arm.value(), bool(self._stop.value()), received)
+        if status:
+            self._uart.write(status)  # A short write fails the CRC, and the companion asks again.
+        self._led.value(self.controller.led)
+        self._watchdog.feed()
+        time.sleep_us(_PAUSE_US)
+
+
+def run() -> None:
+    """Ends only by an exception. The caller then resets the chip."""
+    pico = Pico()
+    try:
+        while True:
+            pico.serve()
+    finally:
+        pico.wind_down()

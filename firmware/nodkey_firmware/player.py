@@ -20,7 +20,7 @@ class Player:
         self.started_ms = 0  # When it read the first report since the player last ran dry.
         self._hid = hid
         self._interlock = interlock
-        self._queue: deque[bytes] = deque((), protocol.QUEUE_RECORDS)
+        self._queue: deque[bytes] = deque((), protocol.QUEUE_RECORDS)  # noqa: RUF037, MicroPython takes no keyword
         self._reports: list[tuple[int, bytes, int]] = []  # Left of this input: interface, report, pause after it.
         self._modifiers = 0
         self._first_of_burst = 0

@@ -1,5 +1,6 @@
 """Inputs as the records that the board plays."""
 
+import functools
 import struct
 
 from nodkey.errors import Invalid
@@ -12,6 +13,7 @@ _ALL_BUTTONS = 0b11111
 _LONGEST_STEP = 127
 
 
+@functools.lru_cache(maxsize=1024)  # A long text repeats a few strokes, and must not hold up the heartbeat.
 def to_record(item: Input) -> bytes:
     def within(low: int, high: int, *values: int) -> None:
         for value in values:

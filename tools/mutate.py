@@ -1,0 +1,170 @@
+"""Mutation tests: make each small change to the firmware's logic in turn, and require that a test notices.
+
+Run from the top of the checkout: python tools/mutate.py [MODULE ...]
+A fork calls the tests directly, at a tenth of the cost of a pytest run. So they may use `parametrize`, but no fixture.
+"""
+
+import ast
+import copy
+import importlib
+import itertools
+import os
+import signal
+import sys
+import tomllib
+import types
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest  # noqa: F401, loaded once here and not in every fork
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "firmware" / "nodkey_firmware"
+EQUIVALENTS = ROOT / "tests" / "firmware" / "equivalent_mutants.toml"
+BOARD_TESTS = ("test_disarming", "test_usb", "test_playing")
+TESTS = {
+    "protocol": ("test_protocol",),
+    "interlock": ("test_interlock",),
+    "endpoint": BOARD_TESTS,
+    "hid": ("test_usb", "test_disarming", "test_playing"),
+    "player": ("test_playing", "test_disarming"),
+    "controller": ("test_playing", "test_disarming", "test_usb"),
+}
+CPU_SECONDS = 5  # A mutant that loops for ever has been noticed.
+
+SWAPS: dict[type, tuple[type, ...]] = {
+    ast.Lt: (ast.LtE, ast.GtE),
+    ast.LtE: (ast.Lt, ast.Gt),
+    ast.Gt: (ast.GtE, ast.LtE),
+    ast.GtE: (ast.Gt, ast.Lt),
+    ast.Eq: (ast.NotEq,),
+    ast.NotEq: (ast.Eq,),
+    ast.Is: (ast.IsNot,),
+    ast.IsNot: (ast.Is,),
+    ast.In: (ast.NotIn,),
+    ast.NotIn: (ast.In,),
+    ast.Add: (ast.Sub,),
+    ast.Sub: (ast.Add,),
+    ast.Mult: (ast.Add,),
+    ast.FloorDiv: (ast.Mult,),
+    ast.Mod: (ast.Add,),
+    ast.BitOr: (ast.BitAnd,),
+    ast.BitAnd: (ast.BitOr,),
+    ast.LShift: (ast.RShift,),
+    ast.RShift: (ast.LShift,),
+}
+OPPOSITES = {"min": "max", "max": "min", "any": "all", "all": "any"}
+
+
+def replacements(node: ast.AST) -> Iterator[ast.AST]:
+    def changed(**fields: object) -> ast.AST:
+        other = copy.copy(node)
+        vars(other).update(fields)
+        return other
+
+    match node:
+        case ast.Compare(ops=ops):
+            for at, op in enumerate(ops):
+                yield from (changed(ops=[*ops[:at], swap(), *ops[at + 1 :]]) for swap in SWAPS[type(op)])
+        case ast.BinOp(op=op) | ast.AugAssign(op=op):
+            yield from (changed(op=swap()) for swap in SWAPS[type(op)])
+        case ast.BoolOp(values=values):
+            for at in range(len(values)):
+                rest = values[:at] + values[at + 1 :]
+                yield changed(values=rest) if len(rest) > 1 else rest[0]
+        case ast.UnaryOp(operand=operand):
+            yield operand
+        case ast.If() | ast.IfExp():
+            yield from (changed(test=ast.Constant(value)) for value in (True, False))
+        case ast.Constant(value=bool(value)):
+            yield ast.Constant(not value)
+        case ast.Constant(value=int(value)):
+            yield ast.Constant(value + 1)
+        case ast.Name(id=name) if name in OPPOSITES:
+            yield changed(id=OPPOSITES[name])
+        case ast.Dict(keys=keys, values=values):
+            for at in range(len(keys)):
+                yield changed(keys=keys[:at] + keys[at + 1 :], values=values[:at] + values[at + 1 :])
+    if isinstance(node, ast.Assign | ast.AugAssign | ast.Raise) or isinstance(getattr(node, "value", 0), ast.Call):
+        if isinstance(node, ast.stmt):
+            yield ast.Pass()
+
+
+def mutations(node: ast.AST, scope: str, statement: ast.AST) -> Iterator[str]:
+    """Changes the tree in place, yields a name for the change that holds no line number, and changes it back."""
+    for field, value in ast.iter_fields(node):
+        for at, child in enumerate(value if isinstance(value, list) else [value]):
+            if not isinstance(child, ast.AST) or field in ("annotation", "returns"):
+                continue
+            if "TYPE_CHECKING" in (first_line := ast.unparse(child).partition("\n")[0]):
+                continue
+            within = child if isinstance(child, ast.stmt) else statement
+            for other in replacements(child):
+                place = (value, at) if isinstance(value, list) else (vars(node), field)
+                place[0][place[1]] = other
+                now = ast.unparse(other if within is child else within).partition("\n")[0]
+                yield f"{scope}: {now}" + (f"  # was {first_line}" if within is child else "")
+                place[0][place[1]] = child
+            named = isinstance(child, ast.FunctionDef | ast.ClassDef)
+            yield from mutations(child, f"{scope}.{child.name}" if named else scope, within)
+
+
+def run_tests(name: str, tree: ast.Module) -> None:
+    package = importlib.import_module("nodkey_firmware")
+    module = sys.modules[f"nodkey_firmware.{name}"] = types.ModuleType(f"nodkey_firmware.{name}")
+    exec(compile(ast.fix_missing_locations(tree), name, "exec"), vars(module))
+    setattr(package, name, module)
+    for file in TESTS[name]:
+        for title, test in vars(importlib.import_module(f"tests.firmware.{file}")).items():
+            if title.startswith("test_"):
+                marks = [mark.args for mark in getattr(test, "pytestmark", ())]
+                for names, cases in marks or [((), [()])]:
+                    for case in cases:
+                        test(*([case] if isinstance(names, str) else case))
+
+
+def start(name: str, tree: ast.Module) -> int:
+    if child := os.fork():
+        return child
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
+        run_tests(name, tree)
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def survivors(name: str) -> tuple[int, list[str]]:
+    tree = ast.parse((PACKAGE / f"{name}.py").read_text())
+    if os.waitpid(start(name, tree), 0)[1]:
+        sys.exit(f"The tests of {name} fail with no mutation. Run pytest tests/firmware.")
+    running: dict[int, str] = {}
+    survived, count = [], 0
+    for title in itertools.chain(mutations(tree, name, tree), [None]):
+        while len(running) >= ((os.cpu_count() or 1) if title else 1):
+            child, status = os.wait()
+            if (finished := running.pop(child)) and not status:
+                survived.append(finished)
+        if title:
+            running[start(name, tree)] = title
+            count += 1
+    return count, survived
+
+
+def main() -> None:
+    sys.path.insert(0, str(ROOT))
+    for module in ("asyncio", "serial", "unittest.mock", "nodkey.sim.usb_host"):
+        importlib.import_module(module)
+    listed = tomllib.loads(EQUIVALENTS.read_text())
+    faults = []
+    for name in sys.argv[1:] or TESTS:
+        count, survived = survivors(name)
+        equivalent = {mutant for entry in listed.get(name, ()) for mutant in entry["mutants"]}
+        print(f"{name}: {count} mutants, {count - len(survived)} caught, {len(equivalent)} listed as equivalent")
+        faults += [f"Survived: {title}" for title in survived if title not in equivalent]
+        faults += [f"Listed, but caught or gone: {title}" for title in sorted(equivalent - set(survived))]
+    sys.exit("\n".join(faults) or None)
+
+
+if __name__ == "__main__":
+    main()

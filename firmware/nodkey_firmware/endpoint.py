@@ -29,7 +29,7 @@ class Endpoint:
         self._on_read: Callable[[], None] | None = None
         self.quiet_ms = 0  # Since the last report was submitted.
         # These four are set by USB callbacks, which run between any two bytecodes of the main loop.
-        self.open = False
+        self.configured = False
         self.completed = False
         self.boot_protocol = False
         self.idle_ms = 0
@@ -47,7 +47,7 @@ class Endpoint:
         """The gate. Returns False if the report must wait its turn."""
         if not (self._interlock.armed or self._is_release(report)):
             raise RuntimeError("input while disarmed")
-        if not self.open or self._unread is not None:
+        if not self.configured or self._unread is not None:
             return False
         self._unread, self._on_read, self.quiet_ms = report, on_read, 0
         self._usb.submit_xfer(FIRST_ENDPOINT + self._interface, self._in_protocol(report))

@@ -59,7 +59,7 @@ class Hid:
 
     @property
     def ready(self) -> bool:
-        return self.endpoints[descriptors.KEYBOARD].open
+        return self.endpoints[descriptors.KEYBOARD].configured
 
     @property
     def caps_lock(self) -> bool:
@@ -107,13 +107,13 @@ class Hid:
         return guarded
 
     def _on_open(self, descriptor: bytes) -> None:
-        self.endpoints[descriptor[2]].open = True
+        self.endpoints[descriptor[2]].configured = True
 
     def _on_reset(self) -> None:
         self._was_reset = True
         self._leds[0] = 0
         for endpoint in self.endpoints:
-            endpoint.open = endpoint.boot_protocol = False
+            endpoint.configured = endpoint.boot_protocol = False
             endpoint.idle_ms = 0
 
     def _on_transfer(self, address: int, result: int, _length: int) -> None:

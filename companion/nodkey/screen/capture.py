@@ -26,7 +26,7 @@ RECENT_SECONDS = 6.0
 RECENT_BYTES = 16 * 1024 * 1024
 # After a break the driver first hands over what it had queued, and µStreamer 4 stamps that as new.
 BREAK_SECONDS = 1.0
-QUEUED_FRAMES = 4
+DRAIN_SECONDS = 0.3
 _STAMP_ROUNDING = 0.002
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Capture:
         self._fault: str | None = "no_capture"  # What was wrong with the last thing that came, if anything.
         self._uninspected: stream.Part | None = None
         self._last_stamp = -math.inf
-        self._to_skip = 0
+        self._drained_at = -math.inf
         self._arrival = asyncio.Event()
         self._inspecting = asyncio.Lock()
 
@@ -85,7 +85,7 @@ class Capture:
             except (OSError, stream.BrokenStream) as error:
                 if self._fault != "no_capture":
                     log.warning("Lost µStreamer: %r", error)
-            self._uninspected, self._fault = None, "no_capture"
+            self._uninspected, self._fault, self._last_stamp = None, "no_capture", -math.inf
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _read(self) -> None:
@@ -112,8 +112,9 @@ class Capture:
             if gap < _STAMP_ROUNDING:  # µStreamer repeats its last frame while it has no new one.
                 return
             self._last_stamp = part.grabbed_at
-            self._to_skip = QUEUED_FRAMES if gap > BREAK_SECONDS else self._to_skip - 1
-            if self._to_skip > 0:
+            if gap > BREAK_SECONDS:
+                self._drained_at = part.grabbed_at + DRAIN_SECONDS
+            if part.grabbed_at < self._drained_at:
                 self._fault = "stale"
                 return
         self._uninspected = part

@@ -21,10 +21,13 @@ Tiles = NDArray[np.bool_]  # One flag for each tile of a picture.
 Levels = NDArray[np.float32]
 
 # Noise is the standard deviation, in levels, of the difference between two captures of one pixel.
-MIN_NOISE, MAX_NOISE = 2.0, 10.0
+MIN_NOISE, MAX_NOISE = 2.5, 10.0
+_CLIPPED_SHARE = 0.6  # Of normal noise, what is left when one side of it is cut off.
 _INVISIBLE = 5  # Levels. A tile in which no pixel moved further is not looked into.
 _CELL = 4  # Colour is compared in cells of this many pixels a side.
-_WAVES = cv2.dct(np.eye(TILE, dtype=np.float32), flags=cv2.DCT_ROWS).astype(np.float32)
+# JPEG's cosine transform, as a matrix for each direction.
+_ACROSS = cv2.dct(np.eye(TILE, dtype=np.float32), flags=cv2.DCT_ROWS).astype(np.float32)
+_DOWN = _ACROSS.T.copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,8 @@ class Picture:
     def part(self, box: Box) -> Self:
         """The picture within a box that lies on tile borders."""
         luma, cells = self.luma[images.area(box)].copy(), self.cells[scaled(box, _CELL)].copy()
-        return replace(self, width=box.width, height=box.height, luma=luma, cells=cells)
+        inside = images.clip(box, *self.size)
+        return replace(self, width=inside.width, height=inside.height, luma=luma, cells=cells)
 
 
 def scaled(box: Box, side: int) -> tuple[slice, slice]:
@@ -84,11 +88,16 @@ def changed(a: Picture, b: Picture, noise: float, skip: Tiles | None = None) -> 
 
 def _excess(a: Picture, b: Picture, rows: NDArray[np.intp], columns: NDArray[np.intp], noise: float) -> Levels:
     """For each of these tiles, the difference that rounding leaves unexplained, as a multiple of the tile's noise."""
-    spectra = np.abs(_spectra(a, b, rows, columns)).reshape(-1, TILE * TILE)
-    explained = np.minimum(spectra, (a.luma_steps + b.luma_steps).ravel() / 2 + 2 * noise)
+    first, second = _tiles(a, rows, columns), _tiles(b, rows, columns)
+    spectra = np.abs(_spectra(first, second)).reshape(-1, TILE * TILE)
+    bounds = (a.luma_steps + b.luma_steps).ravel() / 2 + 2 * noise
+    bounds[0] += TILE  # Decoding rounds to whole levels, and in a flat tile every pixel rounds the same way.
+    explained = np.minimum(spectra, bounds)
     # The decoder clips the ringing around black and white text. That adds noise in step with the tile's own rounding.
-    ringing = _length(explained) / TILE
-    return np.asarray(_length(spectra - explained) / (4 * noise + ringing), np.float32)
+    ringing = _clipped(first) * _length(explained) / TILE
+    # An encoder fills a tile that juts out of the picture by repeating the last line, noise and all.
+    jutting = (rows == a.height // TILE) | (columns == a.width // TILE)
+    return np.asarray(_length(spectra - explained) / (np.where(jutting, 12, 4) * noise + ringing), np.float32)
 
 
 def _colour_changed(a: Picture, b: Picture, noise: float) -> Tiles:
@@ -100,25 +109,29 @@ def _colour_changed(a: Picture, b: Picture, noise: float) -> Tiles:
     flat = 3 + noise + float(steps[:2, :2].sum()) / 16
     tiles = _peaks(shift, TILE // _CELL) > flat
     if tiles.any():
-        x, y, width, height = cv2.boundingRect(grown(tiles).view(np.uint8))
+        x, y, width, height = cv2.boundingRect(grown(tiles, 2).view(np.uint8))
         box = Box(x * TILE, y * TILE, width * TILE, height * TILE)
         near = scaled(box, _CELL)
         contrast = cv2.min(_contrast(a.cells[near]), _contrast(b.cells[near]))
-        edge = cv2.threshold(contrast // 3, float(steps.mean()) / 3, 0, cv2.THRESH_TRUNC)[1]
+        edge = cv2.threshold(contrast // 5 * 3, 0.75 * float(steps.mean()), 0, cv2.THRESH_TRUNC)[1]
         tiles[scaled(box, TILE)] = _peaks(cv2.subtract(shift[near], edge), TILE // _CELL) > flat
     return tiles
 
 
 def _contrast(cells: Pixels) -> cv2.typing.MatLike:
-    luma, red, blue = cv2.split(cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)))
+    luma, red, blue = cv2.split(cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8)))
     return cv2.max(cv2.max(red, blue), luma // 4)
 
 
 def noise_between(a: Picture, b: Picture) -> float:
-    """Estimate the card's noise from the low frequencies of a sample of tiles, most of which have not changed."""
+    """Estimate the card's noise from a sample of the tiles that are plain in both pictures, whatever their colour."""
     rows, columns = np.nonzero(~a.tiles_of()[::5, ::5])
-    low = _spectra(a, b, rows * 5, columns * 5)[:, :3, :3].reshape(-1, 9)
-    return float(np.clip(np.median(_length(low)) / 3, MIN_NOISE, MAX_NOISE))
+    first, second = _tiles(a, rows * 5, columns * 5), _tiles(b, rows * 5, columns * 5)
+    plain = np.maximum(np.ptp(first, axis=(1, 2)), np.ptp(second, axis=(1, 2))) < 4 * MAX_NOISE
+    # Only the low frequencies outlive compression. The first of them is the colour.
+    low = _spectra(first[plain], second[plain])[:, :3, :3].reshape(-1, 9)[:, 1:]
+    noise = _length(low) / 8**0.5 / np.where(_clipped(first[plain]), _CLIPPED_SHARE, 1)
+    return float(np.clip(np.median(noise), MIN_NOISE, MAX_NOISE)) if len(noise) else MIN_NOISE
 
 
 def caret_between(a: Picture, b: Picture, region: Box) -> Box | None:
@@ -154,9 +167,18 @@ def regions(tiles: Tiles, reach: int = 0) -> list[Box]:
     return boxes
 
 
-def _spectra(a: Picture, b: Picture, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Levels:
-    first, second = (p.luma.reshape(len(p.luma) // TILE, TILE, -1, TILE)[rows, :, columns] for p in (a, b))
-    return _WAVES.T @ np.subtract(first, second, dtype=np.float32) @ _WAVES
+def _tiles(picture: Picture, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Pixels:
+    lines = picture.luma.view(np.uint64)  # One line of a tile, moved as one number.
+    return lines.reshape(-1, TILE, lines.shape[1])[rows, :, columns].view(np.uint8).reshape(-1, TILE, TILE)
+
+
+def _spectra(first: Pixels, second: Pixels) -> Levels:
+    return _DOWN @ np.subtract(first, second, dtype=np.float32) @ _ACROSS
+
+
+def _clipped(tiles: Pixels) -> Tiles:
+    """Which of the tiles reach black or white, or come as near as clipped noise does."""
+    return np.asarray((tiles + np.uint8(4) < 8).reshape(-1, TILE * TILE).any(axis=1))
 
 
 def _length(vectors: Levels) -> Levels:

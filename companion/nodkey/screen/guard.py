@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple, Self
 
 from nodkey.actions import Box, Point
@@ -27,7 +27,6 @@ MAX_ANIMATED_SHARE = 0.15
 MAX_SEEN = 16  # Of more frames than this, the last ones count.
 MAX_BOXES = 8
 _MAX_MOVING_REGIONS = 32
-_MAX_CURSOR_AREA = 48 * 80
 _MARGIN = 2 * TILE  # How far beyond its box an excused region can hide a change.
 
 
@@ -43,6 +42,7 @@ class _Phase(NamedTuple):
 
     region: Box
     picture: Picture
+    caret: Box | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Baseline:
         pictures = [decoded[jpeg] for jpeg in seen if decoded[jpeg].size == last.size]
         noise = min((noise_between(a, b) for a, b in pairwise(pictures)), default=MIN_NOISE)
         moving, phases = _learn(pictures, noise, skip)
-        animated = (*moving, *{p.region: None for p in phases if p.region.area > _MAX_CURSOR_AREA})
+        animated = (*moving, *{p.region: None for p in phases if not p.caret})
         if last.tiles_of(*animated).mean() > MAX_ANIMATED_SHARE:
             animated, moving, phases = (), [], []
         return cls(ignored, animated, seen[-1], last, noise, skip | last.tiles_of(*moving), tuple(phases))
@@ -99,7 +99,7 @@ class Baseline:
         if now.size != size:
             return everything
         tiles = changed(self._picture, now, self._noise, self._excused)
-        for region, phase in self._phases:
+        for region, phase, _ in self._phases:
             here = scaled(region, TILE)
             if tiles[here].any() and not changed(phase, now.part(region), self._noise, self._excused[here]).any():
                 tiles[here] = False
@@ -132,13 +132,12 @@ def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box
             moving.append(images.clip(_widened(region, TILE), *last.size))
             continue
         differs = [changed(look, looks[-1], noise, here).any() for look in looks]
-        for index, look in enumerate(looks):
-            if not differs[index]:
-                continue
+        for index in compress(range(len(looks)), differs):
+            caret = caret_between(pictures[index], last, region)
             if not all(differs[:index]):  # The region left its last look for this one, and came back.
-                phases.append(_Phase(region, look))
-            elif (caret := caret_between(pictures[index], last, region)) and caret.height > caret.width:
-                toggled.append(_Phase(region, look))
+                phases.append(_Phase(region, looks[index], caret))
+            elif caret and caret.height > caret.width:  # One that lies flat could be a minus sign.
+                toggled.append(_Phase(region, looks[index], caret))
     # A screen has one caret. Two that each went on or off once are a move of the focus.
     return moving, phases + (toggled if len({phase.region for phase in toggled}) == 1 else [])
 

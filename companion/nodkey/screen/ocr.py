@@ -27,15 +27,18 @@ log = logging.getLogger(__name__)
 class Reader:
     def __init__(self) -> None:
         self._process: Process | None = None
+        self._closed = False
         self._turn = asyncio.Lock()
         self._exchange: asyncio.Task[Any] | None = None
 
     async def start(self) -> None:
         """Load the models now, so that the first label does not wait for them."""
+        self._closed = False
         await self._ask({"job": "start"})
 
     async def close(self) -> None:
-        """End the process. A call in progress fails, and a later one starts it again."""
+        """End the process. Calls fail from now on, those in progress too, until the next `start`."""
+        self._closed = True
         if self._exchange:
             self._exchange.cancel()
             await asyncio.wait([self._exchange])
@@ -69,6 +72,8 @@ class Reader:
         return reply["answer"]
 
     async def _converse(self, request: dict[str, object], jpeg: bytes) -> Any:
+        if self._closed:
+            raise asyncio.CancelledError
         try:
             async with asyncio.timeout(HANG_SECONDS):
                 if self._process is None or self._process.returncode is not None:

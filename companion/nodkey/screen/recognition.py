@@ -1,6 +1,7 @@
 """RapidOCR, set up for screens: text is upright and already at a readable size. Only the OCR process imports this."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,16 +21,17 @@ _GRID = 32  # It stretches any input to a multiple of this.
 
 class Engine:
     def __init__(self) -> None:
-        self._ocr = RapidOCR(
+        self._ocr: Any = RapidOCR(  # Its annotations do not describe what it returns.
             params={
                 "Global.log_level": "error",
                 "Global.use_cls": False,
+                "Global.return_word_box": True,
                 "Global.use_preprocess_img": False,
                 "Global.use_vertical_padding": False,
                 "Det.limit_type": "max",
                 "Det.limit_side_len": 16_384,
                 "Rec.rec_img_shape": [3, 48, 96],  # The width to which a short line is padded.
-                "EngineConfig.onnxruntime.intra_op_num_threads": min(2, cv2.getNumberOfCPUs() - 1) or 1,
+                "EngineConfig.onnxruntime.intra_op_num_threads": 2 if cv2.getNumberOfCPUs() > 2 else 1,
             }
         )
         # The models load on first use.
@@ -43,7 +45,6 @@ class Engine:
 
     def read_line(self, pixels: Pixels, box: Box) -> Word:
         """Read a box that holds one line of text."""
-        self._ocr.update_params(return_word_box=True)
         found = self._ocr.recognize_txt([pixels[images.area(box)]])
         layout = found.word_results[0]
         columns = (column for word in layout.word_cols for column in word)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 
 from nodkey.screen.capture import IDLE_INSPECTION_SECONDS, Capture
-from nodkey.screen.difference import Picture, changed, grown, noise_between, only_caret
+from nodkey.screen.difference import Picture, Tiles, changed, grown, noise_between, only_caret
 from nodkey.screen.frame import Frame
 from nodkey.screen.guard import MAX_ANIMATED_SHARE
 from nodkey.screen.images import Rectangle
@@ -50,6 +50,9 @@ class Motion:
         self._watch = watch
         self._frames: list[Frame] = []  # Since the last repaint.
         self._quiet = QUIET_SECONDS
+        self._picture: Picture  # The screen as it was after its last change,
+        self._changed_at: float
+        self._busy: Tiles  # and the small places that have changed before, where more change is animation.
 
     def see(self, frame: Frame) -> None:
         if not self._frames or frame.jpeg != self._frames[-1].jpeg:
@@ -64,7 +67,7 @@ class Motion:
             return ()
         if still:  # Leave out what has stopped moving, or it would be learned as animation.
             since = min(self._changed_at, now - self._watch)
-            frames = frames[sum(frame.grabbed_at <= since for frame in frames) - 1 :]
+            frames = frames[sum(frame.grabbed_at <= since for frame in frames[1:]) :]
         count = min(len(frames), MAX_FRAMES)
         return tuple(frames[round(n * (len(frames) - 1) / (count - 1))] for n in range(count))
 
@@ -74,11 +77,11 @@ class Motion:
             self._busy = now.tiles_of()
         else:
             before = self._picture
-            # The noise is at most this; a repaint inflates the estimate, but hardly enough to hide itself.
             tiles = changed(before, now, noise_between(before, now), now.tiles_of(*self._ignore))
             if not tiles.any() or only_caret(before, now, tiles):
                 return  # The reference stays, so that a slow fade or a creeping bar adds up to a change.
-            if (tiles & ~self._busy).any():
+            elsewhere = tiles & ~self._busy
+            if elsewhere.any() and not only_caret(before, now, elsewhere):
                 self._repainted(frame.grabbed_at - self._frames[0].grabbed_at)
                 busy = self._busy | grown(tiles, 2)
                 self._busy = busy if busy.mean() <= MAX_ANIMATED_SHARE else now.tiles_of()

@@ -1,0 +1,42 @@
+"""Each figure beside its baseline from the same run: python -m bench [NAME ...]"""
+
+import argparse
+import asyncio
+import inspect
+
+from bench import cost, growth, latency
+from bench.figure import HEAD
+
+MEASUREMENTS = {
+    measure.__name__: measure
+    for measure in (
+        *(latency.approval, latency.step, latency.stop),
+        *(cost.idle, cost.network, cost.memory),
+        *(growth.long_run, growth.history),
+        latency.keys,
+    )
+}
+
+
+async def show(names):
+    print(HEAD, flush=True)
+    for name in names:
+        async for figure in MEASUREMENTS[name]():
+            print(figure.row(), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(MEASUREMENTS)}; all if none is named")
+    parser.add_argument("--method", action="store_true", help="say how they are measured, and measure nothing")
+    options = parser.parse_args()
+    names = options.names or list(MEASUREMENTS)
+    if unknown := [name for name in names if name not in MEASUREMENTS]:
+        parser.error(f"there is no benchmark {unknown[0]!r}; choose from {', '.join(MEASUREMENTS)}")
+    if options.method:
+        print("\n\n".join(f"**`{name}`.** {' '.join(inspect.getdoc(MEASUREMENTS[name]).split())}" for name in names))
+    else:
+        asyncio.run(show(names))
+
+
+main()

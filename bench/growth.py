@@ -1,0 +1,80 @@
+"""Whether anything grows with the length of a run or of the history."""
+
+import time
+from contextlib import closing
+from functools import partial
+from statistics import median
+
+from bench.figure import Figure
+from bench.stage import Model, peak_megabytes, stage
+from nodkey.store.database import Database
+from nodkey.store.record import Record
+from tests.planners import loopback
+
+SMALL = (480, 270)
+GROWTH = 1.2
+PAGE_LOADS = 41
+
+
+async def long_run():
+    """A run of 300 steps and then one of 3,000, in one companion, through Anthropic's SDK under an allowing policy.
+
+    To fit in minutes it uses 480x270 frames at 120 a second, and cuts the wait for rest to 1 ms. Time per step is the
+    mean, and memory the peak after each run. Page time is the median of 41 loads of each run's history page, in turn.
+    """
+    asked, runs = [], []
+    model = Model(loopback.claude_server, lambda _: asked.append(time.monotonic()))
+    async with stage(model.provider, "bench.hasty", size=SMALL, frames_per_second=120) as appliance:
+        for steps in (300, 3_000):
+            asked.clear()
+            await model.drive(appliance, loopback.type_text("a"), steps)
+            runs.append((1000 * (asked[-1] - asked[0]) / steps, peak_megabytes(appliance.process.pid), appliance.id))
+        times, memory, names = zip(*runs, strict=True)
+        pages = await _page_ms(*((appliance, f"/history/{name}") for name in names))
+    for name, unit, (short, long) in (
+        ("memory", "MB", memory),
+        ("time per step", "ms", times),
+        ("page time", "ms", pages),
+    ):
+        yield Figure(f"3,000 steps: {name}", long, unit, short, "300 steps", GROWTH)
+
+
+async def history():
+    """Two companions side by side, with 100 and 10,000 one-step runs that were written through the record's own code.
+
+    Page time is the median of 41 loads of the history page of each, in turn. Memory is the peak after that.
+    """
+    async with (
+        stage(prepare=partial(_record_runs, 100), size=SMALL) as few,
+        stage(prepare=partial(_record_runs, 10_000), size=SMALL) as many,
+    ):
+        pages = await _page_ms((few, "/history"), (many, "/history"))
+        memory = [peak_megabytes(appliance.process.pid) for appliance in (few, many)]
+    for name, unit, (short, long) in (("memory", "MB", memory), ("page time", "ms", pages)):
+        yield Figure(f"10,000 runs: {name}", long, unit, short, "100 runs", GROWTH)
+
+
+async def _record_runs(count, folder):
+    events = {
+        "created": {"task": "Turn the page", "planner": "external", "profile": "careful", "started_by": "Operator"},
+        "step": {"step": 1, "actions": [{"type": "type", "text": "a"}]},
+        "intent": {"step": 1, "decided_by": "Operator"},
+        "outcome": {"step": 1, "status": "done"},
+        "state": {"state": "completed", "steps": 1},
+    }
+    with closing(Database(folder)) as database:
+        record = Record(database)
+        for number in range(count):
+            for kind, data in events.items():
+                written = record.append(f"{number:012x}", kind, data)
+            await written
+
+
+async def _page_ms(*pages):
+    times = [[] for _ in pages]
+    for _ in range(PAGE_LOADS):
+        for (appliance, path), taken in zip(pages, times, strict=True):
+            began = time.monotonic()
+            (await appliance.operator.get(path)).raise_for_status()
+            taken.append(1000 * (time.monotonic() - began))
+    return [median(taken) for taken in times]

@@ -1,0 +1,8 @@
+"""The `nodkey` command with next to no wait for rest, so that 3,000 steps take minutes and no constant hides a growth."""
+
+from nodkey.cli import main
+from nodkey.screen import settle
+
+if __name__ == "__main__":
+    settle.QUIET_SECONDS = settle._SAMPLE_SECONDS = 0.001
+    main()

@@ -1,0 +1,77 @@
+"""The appliance as the benchmarks run it: `nodkey serve` in its own process, the real firmware, and the display."""
+
+import asyncio
+import tempfile
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from bench.display import NEXT_BUTTON, SIZE, Display
+from nodkey.actions import Box
+from nodkey.cli.appliance import beside
+from nodkey.sim.bench import Bench
+from tests.appliance.rig import click
+from tests.planners import loopback
+from tests.soak.station import poll, station
+
+NEXT = Box(*NEXT_BUTTON).centre
+UNLIMITED = {"steps": 10_000, "actions_per_minute": 100_000, "tokens": 10**9, "dollars": 10**6}
+
+
+@asynccontextmanager
+async def stage(model=None, module="nodkey", prepare=None, **screen):
+    """`model` is a loopback provider, and `prepare` gets the data folder first. The rest is for the Display."""
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nodkey-bench-")))
+        if prepare:
+            await prepare(folder)
+        bench = await stack.enter_async_context(Bench(folder))
+        display = await asyncio.to_thread(Display, bench, **screen)
+        stack.callback((await display.listen(folder / "capture")).close)
+        await stack.enter_async_context(beside(display.run()))
+        settings = {"capture": {"kind": "external", "socket": str(folder / "capture")}, "limits": UNLIMITED}
+        if model:
+            settings["planner"] = {"default": model.name, "consent_to_send_screenshots": True}
+            settings[f"planner.{model.name}"] = stack.enter_context(model).model_settings()
+        appliance = await stack.enter_async_context(station(bench, folder, settings, module))
+        appliance.display = display
+        # The card for a click comes only once OCR has loaded, which must not fall into a measurement.
+        await appliance.start()
+        await appliance.propose(
+            click(*(at * side // full for at, side, full in zip(NEXT, display.size, SIZE, strict=True)))
+        )
+        await appliance.card()
+        await appliance.post("cancel")
+        yield appliance
+
+
+class Model:
+    """A script for a loopback provider: answers at once with `steps` steps of one action, and then finishes."""
+
+    def __init__(self, provider, on_request=lambda request: None):
+        self.provider = provider(self._answer)
+        self._on_request, self._turns = on_request, []
+
+    async def drive(self, appliance, action, steps):
+        """A whole run, under the built-in profile that allows low-risk steps."""
+        self._turns = [loopback.finish(), *[loopback.turn(action)] * steps]
+        await appliance.start(planner=self.provider.name, profile="relaxed")
+
+        async def stopped():
+            run = await appliance.run()
+            return run if run["state"] != "running" else None
+
+        run = await poll(stopped, seconds=60 + 5 * steps, every=1)
+        assert run["state"] == "awaiting_review" and not self.provider.violations, (run, self.provider.violations)
+        assert [step["status"] for step in await appliance.steps()] == ["done"] * steps
+        await appliance.post("review", accept=True)
+
+    def _answer(self, request):
+        self._on_request(request)
+        self.provider.requests.clear()
+        return self._turns.pop()
+
+
+def peak_megabytes(pid):
+    """The most resident memory that the process has had."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

@@ -21,11 +21,11 @@ import pytest  # noqa: F401, loaded once here and not in every fork
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "firmware" / "nodkey_firmware"
 EQUIVALENTS = ROOT / "tests" / "firmware" / "equivalent_mutants.toml"
-BOARD_TESTS = ("test_disarming", "test_usb", "test_playing")
+# By module, the likeliest to notice first.
 TESTS = {
     "protocol": ("test_protocol",),
     "interlock": ("test_interlock",),
-    "endpoint": BOARD_TESTS,
+    "endpoint": ("test_usb", "test_disarming", "test_playing"),
     "hid": ("test_usb", "test_disarming", "test_playing"),
     "player": ("test_playing", "test_disarming"),
     "controller": ("test_playing", "test_disarming", "test_usb"),
@@ -85,9 +85,9 @@ def replacements(node: ast.AST) -> Iterator[ast.AST]:
         case ast.Dict(keys=keys, values=values):
             for at in range(len(keys)):
                 yield changed(keys=keys[:at] + keys[at + 1 :], values=values[:at] + values[at + 1 :])
-    if isinstance(node, ast.Assign | ast.AugAssign | ast.Raise) or isinstance(getattr(node, "value", 0), ast.Call):
-        if isinstance(node, ast.stmt):
-            yield ast.Pass()
+    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+    if is_call or isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Raise):
+        yield ast.Pass()
 
 
 def mutations(node: ast.AST, scope: str, statement: ast.AST) -> Iterator[str]:

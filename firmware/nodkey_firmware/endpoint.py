@@ -43,15 +43,13 @@ class Endpoint:
     def input_unread(self) -> bool:
         return self._unread is not None and not self._is_release(self._unread)
 
-    def submit(self, report: bytes, on_read: "Callable[[], None] | None" = None) -> bool:
-        """The gate. Returns False if the report must wait its turn."""
+    def offer(self, report: bytes, on_read: "Callable[[], None] | None" = None) -> None:
+        """The gate. A busy endpoint takes nothing, so offer a report on every turn until it has been read."""
         if not (self._interlock.armed or self._is_release(report)):
             raise RuntimeError("input while disarmed")
-        if not self.configured or self._unread is not None:
-            return False
-        self._unread, self._on_read, self.quiet_ms = report, on_read, 0
-        self._usb.submit_xfer(FIRST_ENDPOINT + self._interface, self._in_protocol(report))
-        return True
+        if self.configured and self._unread is None:
+            self._unread, self._on_read, self.quiet_ms = report, on_read, 0
+            self._usb.submit_xfer(FIRST_ENDPOINT + self._interface, self._in_protocol(report))
 
     def advance(self, elapsed_ms: int) -> None:
         self.quiet_ms = min(self.quiet_ms + elapsed_ms, LONGEST_BUTTON_MS)
@@ -64,9 +62,9 @@ class Endpoint:
     def keep_host_current(self) -> None:
         """Release what a disarm left down, and repeat the keyboard's state if the host asked for that (HID 7.2.4)."""
         if self.holding and not self._interlock.armed:
-            self.submit(self._release)
+            self.offer(self._release)
         elif self._interface == KEYBOARD and 0 < self.idle_ms <= self.quiet_ms:
-            self.submit(self.current())
+            self.offer(self.current())
 
     def current(self) -> bytes:
         return self._in_protocol(self._state if self.holding and self._interlock.armed else self._release)

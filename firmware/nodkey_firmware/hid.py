@@ -125,7 +125,8 @@ class Hid:
         """Returns the reply, a buffer for the host's data, True to accept or False to stall."""
         if stage != _SETUP_STAGE:
             return True
-        request_type, number, value, interface, length = struct.unpack("<BBHHH", setup)
+        fields: tuple[int, ...] = struct.unpack("<BBHHH", setup)
+        request_type, number, value, interface, length = fields
         if interface not in descriptors.INTERFACES:
             return False
         request, endpoint = (request_type, number), self.endpoints[interface]

@@ -24,7 +24,6 @@ class Player:
         self._reports: list[tuple[int, bytes, int]] = []  # Left of this input: interface, report, pause after it.
         self._modifiers = 0
         self._first_of_burst = 0
-        self._submitted = False
         self._due_ms = 0
         self._patience_ms = UNREAD_MS
 
@@ -49,11 +48,12 @@ class Player:
         interface, report, _ = self._reports[0]
         if now_ms - self._due_ms >= self._patience_ms or not self._hid.ready:
             self._interlock.disarm("host_not_reading")
-        elif not self._submitted:
-            self._submitted = self._hid.endpoints[interface].submit(report, self._on_read)
+        else:
+            self._hid.endpoints[interface].offer(report, self._on_read)
 
     def _begin(self, record: bytes) -> None:
         kind, hold_ms, gap_ms, report = struct.unpack(protocol.RECORD, record)
+        gap_ms = max(gap_ms - 1, 0)  # The next report spends the gap's last millisecond waiting for its poll.
         self._patience_ms = RESUME_MS if kind == protocol.WAKE else UNREAD_MS
         if kind in (protocol.PLACE, protocol.NUDGE):
             interface = POINTER if kind == protocol.PLACE else MOUSE
@@ -70,7 +70,6 @@ class Player:
     def _on_read(self) -> None:
         now_ms = self._interlock.clock_ms
         self._due_ms = now_ms + self._reports.pop(0)[2]
-        self._submitted = False
         if self.sent == self._first_of_burst:
             self.started_ms = now_ms
         self.sent = self.finished + 1

@@ -8,11 +8,13 @@ import pytest
 
 from nodkey import bundled
 from nodkey.sim.standin.chip import Machine, Reset, Time
+from nodkey.sim.standin.usb_device import USBDevice
 from nodkey_firmware import pins
 from tests.firmware.bench import Bench, pico
 
 
 def run(script, bench, missing=()):
+    bench.usb = USBDevice(lambda kind, body: None)
     pico.machine = bench.machine = Machine(bench)
     bench.machine.WDT(timeout=8_000)
     with mock.patch.dict(sys.modules, {"machine": bench.machine, "time": Time(bench)} | dict.fromkeys(missing)):

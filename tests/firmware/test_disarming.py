@@ -6,6 +6,7 @@ from nodkey.link.inputs import HoldModifiers, Nudge, Place, Stroke, WakeHost
 from nodkey.sim.standin import wire
 from nodkey.sim.usb_host import setup_packet
 from nodkey_firmware import pins, protocol
+from nodkey_firmware.interlock import WINDOW
 from tests.firmware.bench import ALL_UP, Bench, keys, pointer
 
 ENTER = Stroke(0, (0x28,), 0, 0)
@@ -78,7 +79,7 @@ def test_the_gate_refuses_all_but_releases_while_disarmed(interface, report):
     bench = Bench()
     bench.run(5)
     with pytest.raises(RuntimeError):
-        bench.pico.controller.hid.endpoints[interface].submit(report)
+        bench.pico.controller.hid.endpoints[interface].offer(report)
 
 
 @pytest.mark.parametrize(("interface", "item"), [(0, ENTER), (1, Place(0, 0)), (1, Place(9, 9, 1)), (2, Nudge(1, 0))])
@@ -94,22 +95,21 @@ def test_input_that_the_host_leaves_unread_disarms_and_never_arrives(interface, 
     bench.run(249)
     assert not bench.host.configured
     assert bench.statuses[-1].flags == protocol.SETTLED
+    bench.usb._on_transfer(0x81 + interface, 0, 8)  # A stray completion must not be taken for anything.
     bench.turn()
     assert bench.host.configured
     bench.run(5_000, stride_ms=50)
     assert (bench.reports, bench.ask().sent, bench.detaches) == ([], 0, 1)
 
 
-@pytest.mark.parametrize(("unread_ms", "reports"), [(98, [(0, keys(0, 0x28)), (0, ALL_UP)]), (99, [])])
+@pytest.mark.parametrize(("unread_ms", "reports"), [(99, [(0, keys(0, 0x28)), (0, ALL_UP)]), (100, [])])
 def test_the_one_report_in_an_endpoint_is_read_within_100_ms_and_counted_or_is_withdrawn(unread_ms, reports):
     bench = Bench().arm()
     bench.poll_every(0)
     bench.send(ENTER, ENTER)
     bench.disarm()
     assert not bench.statuses[-1].flags & protocol.SETTLED
-    bench.run(unread_ms - 1)
-    if not reports:
-        bench.run(1)
+    bench.run(unread_ms - 2)
     bench.poll_every(1)
     bench.run(400)
     assert (bench.reports, bench.ask().sent) == (reports, len(reports) // 2)
@@ -119,9 +119,10 @@ def test_the_one_report_in_an_endpoint_is_read_within_100_ms_and_counted_or_is_w
 def test_the_board_will_not_arm_while_the_last_arming_is_unsettled():
     bench = holding_everything()
     bench.usb.receive(wire.RESET, b"")  # The host does not configure it again, so no release can go out.
+    bench.run(11_000, stride_ms=100)
     bench.press()
     bench.write(bench.arm_frame())
-    assert not bench.interlock.armed
+    assert bench.interlock.state == WINDOW
     bench.host.reset()
     bench.run(3)
     assert sorted(bench.reports) == RELEASES
@@ -149,6 +150,7 @@ def test_a_host_that_sleeps_with_keys_down_wakes_to_releases_and_can_be_woken():
     bench.host.suspend()
     bench.disarm()
     bench.arm(limit_ms=100_000).run_supervised(61_000, stride_ms=100)
+    assert bench.pico.controller.hid.endpoints[0].current() == ALL_UP
     bench.send(WakeHost())
     bench.run(10)
     assert (sorted(bench.reports), bench.detaches) == ([(0, ALL_UP), *RELEASES], 0)

@@ -67,6 +67,12 @@ def test_a_button_held_since_power_up_is_not_a_press():
     assert wait(interlock, 100, down=True) == wait(interlock, 100) == DISARMED
 
 
+def test_one_low_sample_at_power_up_does_not_make_a_held_button_a_press():
+    interlock = Interlock(0)
+    interlock.advance(100, False, False)
+    assert wait(interlock, 100, down=True) == DISARMED
+
+
 def test_a_button_held_or_shorted_for_three_seconds_is_not_a_press():
     interlock = at_rest()
     wait(interlock, 30, down=True)

@@ -41,7 +41,7 @@ def test_the_board_times_each_hold_and_gap_from_when_the_host_read():
     bench.poll_every(1)
     bench.run(200)
     gaps = [later - earlier for earlier, later in zip(bench.times, bench.times[1:], strict=False)]
-    assert gaps == [101, 8, 21, 10, 1]
+    assert gaps == [101, 7, 20, 9, 1]
 
 
 def test_a_slow_host_loses_nothing():
@@ -173,21 +173,19 @@ def test_wake_signals_once_and_waits_for_a_slow_host():
     assert bench.reports == [(0, ALL_UP), *TYPED_A]
 
 
-def lit_ms(bench):
-    pattern = []
-    for _ in range(2_000):
-        bench.heartbeat()
+def assert_led(bench, ms, lit_ms, period_ms):
+    for _ in range(ms):
+        expected = bench.now_ms() % period_ms < lit_ms
         bench.turn()
-        pattern.append(bench.machine.outputs[pins.LED])
-    flashes = sum(lit and not pattern[at - 1] for at, lit in enumerate(pattern))
-    return sum(pattern), flashes
+        assert bench.machine.outputs[pins.LED] == expected
 
 
 def test_the_led_tells_the_states_apart():
     bench = Bench()
-    assert lit_ms(bench) == (50, 1)
+    bench.run(1_900, stride_ms=100)
+    assert_led(bench, 200, 50, 2_000)
     bench.press()
-    assert lit_ms(bench) == (1_000, 4)
-    assert lit_ms(bench.arm()) == (2_000, 0)
+    assert_led(bench, 500, 250, 500)
+    assert_led(bench.arm(), 300, 1, 1)
     bench.switch(pins.STOP, False)
-    assert lit_ms(bench) == (1_000, 20)
+    assert_led(bench, 100, 50, 100)

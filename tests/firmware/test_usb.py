@@ -98,7 +98,9 @@ def test_the_keyboard_alone_repeats_its_state_at_the_idle_rate_until_a_reset():
     assert bench.reports == [(0, ALL_UP)] * 2
     bench.control(setup_packet(0x00, 9, 0))
     bench.control(setup_packet(0x00, 9, 1))
-    assert get(bench, GET_IDLE) == b"\0"
+    bench.poll_every(1)
+    bench.run(64)
+    assert (get(bench, GET_IDLE), len(bench.reports)) == (b"\0", 2)
 
 
 def test_idle_reports_and_a_slow_host_do_not_disturb_typing():

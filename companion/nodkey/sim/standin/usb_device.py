@@ -44,6 +44,8 @@ class USBDevice:
     def active(self, wanted: bool) -> None:
         if wanted and not self._described:
             raise OSError(errno.EINVAL)
+        if wanted and self._wanted:
+            raise AssertionError("the device is already active")
         self._wanted = wanted
 
     def submit_xfer(self, address: int, buffer: bytes) -> bool:
@@ -122,8 +124,9 @@ class USBDevice:
                 reply = bytes(answer)
             else:
                 answer[: len(data)] = data[: len(answer)]
-            self._on_control(2, memoryview(setup))
-        self._on_control(3, memoryview(setup))
+        for stage in (3,) if answer is True else (2, 3):
+            if self._on_control(stage, memoryview(setup)) is not True:
+                return None
         return reply
 
     def _device_request(self, request: int, value: int) -> "bytes | None":

@@ -1,0 +1,111 @@
+"""A board, its buttons and its USB host: simulated, or real and plugged into this machine."""
+
+import asyncio
+import subprocess
+import time
+
+import usb.core
+import usb.util
+
+from nodkey.sim.board import SimulatedBoard
+from nodkey_firmware import descriptors
+
+
+class Recording:
+    def __init__(self):
+        self.reports, self.times = [], []
+
+    def record(self, interface, report):
+        self.reports.append((interface, report))
+        self.times.append(time.monotonic())
+
+
+class SimulatedRig(Recording, SimulatedBoard):
+    is_real = False
+
+    def __init__(self, folder):
+        Recording.__init__(self)
+        SimulatedBoard.__init__(self, folder, self.record)
+
+    stop_reading = SimulatedBoard.suspend
+    resume_reading = SimulatedBoard.resume
+
+    @property
+    def interface_classes(self):
+        return self.host.interface_classes
+
+
+class RealRig(Recording):
+    """It takes the board's interfaces from the kernel's driver, so that nothing is typed into this desktop."""
+
+    is_real = True
+
+    def __init__(self, port, buttons, prompt):
+        super().__init__()
+        self.port = port
+        self._lines = dict(zip(("arm", "stop"), buttons.split(","), strict=True)) if buttons else None
+        self._prompt = prompt
+
+    async def __aenter__(self):
+        if self._lines:
+            await self.hold("arm", False)
+            await self.hold("stop", False)
+        await self.resume_reading()
+        return self
+
+    async def __aexit__(self, *_):
+        await self.stop_reading()
+        usb.util.dispose_resources(self._device)
+
+    @property
+    def interface_classes(self):
+        return [(each.bInterfaceClass, each.bInterfaceSubClass, each.bInterfaceProtocol) for each in self._device[0]]
+
+    async def hold(self, button, down):
+        if self._lines:
+            # A line is driven low or left floating, as a switch to ground would leave it.
+            mode = ("op", "dl") if down == (button == "arm") else ("ip", "pn")
+            await asyncio.to_thread(subprocess.run, ["pinctrl", "set", self._lines[button], *mode], check=True)
+            await asyncio.sleep(0.1)
+        else:
+            await asyncio.to_thread(self._prompt, f"{'Hold' if down else 'Let go of'} {button.upper()}")
+
+    async def press(self, button):
+        if self._lines:
+            await self.hold(button, True)
+            await self.hold(button, False)
+        else:
+            await asyncio.to_thread(self._prompt, f"Press {button.upper()} once")
+
+    async def set_leds(self, bits):
+        await asyncio.to_thread(self._device.ctrl_transfer, 0x21, 9, 0x0200, descriptors.KEYBOARD, bytes([bits]))
+
+    async def reset_bus(self):
+        await self.stop_reading()
+        await asyncio.to_thread(self._device.reset)
+        await self.resume_reading()
+
+    async def stop_reading(self):
+        self._reading = False
+        await asyncio.gather(*self._readers)
+
+    async def resume_reading(self):
+        if hasattr(self, "_device"):
+            usb.util.dispose_resources(self._device)
+        await asyncio.sleep(2)  # The board may have left the bus, and the kernel must enumerate it again.
+        self._device = usb.core.find(idVendor=descriptors.VENDOR_ID, idProduct=descriptors.PRODUCT_ID)
+        assert self._device, "Plug the Pico's USB into this machine, with the maintenance jumper off."
+        for interface in descriptors.INTERFACES:
+            if self._device.is_kernel_driver_active(interface):
+                self._device.detach_kernel_driver(interface)
+            usb.util.claim_interface(self._device, interface)
+        self._reading, loop = True, asyncio.get_running_loop()
+        self._readers = [loop.run_in_executor(None, self._read, each, loop) for each in descriptors.INTERFACES]
+
+    def _read(self, interface, loop):
+        while self._reading:
+            try:
+                report = self._device.read(descriptors.FIRST_ENDPOINT + interface, 8, timeout=200)
+            except usb.core.USBTimeoutError:
+                continue
+            loop.call_soon_threadsafe(self.record, interface, bytes(report))

@@ -59,13 +59,17 @@ nav span {{ margin-right: 1.1em }}
 @contextmanager
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_content("<!doctype html>")
+        yield page
 
 
 def show(page, look, script=""):
+    """A picture of the form after the script has edited it."""
     page.set_viewport_size({"width": look.size[0], "height": look.size[1]})
-    page.set_content(_FORM.format(**look._asdict(), tool=_BIN.format("icon"), bin=_BIN.format("bin")))
-    page.evaluate(f"() => {{ const $ = id => document.getElementById(id); {script} }}")
+    form = _FORM.format(**look._asdict(), tool=_BIN.format("icon"), bin=_BIN.format("bin"))
+    prelude = "document.body.innerHTML = form; const $ = id => document.getElementById(id);"
+    page.evaluate(f"form => {{ {prelude} {script} }}", form)
     shot = page.context.new_cdp_session(page).send("Page.captureScreenshot", {"optimizeForSpeed": True})
     return Image.open(io.BytesIO(base64.b64decode(shot["data"]))).convert("RGB")
 

@@ -25,8 +25,8 @@ EDITS = {
     "text tinted": "$('amount').style.color = '#c06000'",
     "moved by a pixel": "$('report').style.marginLeft = '1px'",
 }
-# A comma's tail is two faint pixels here, which is less than these cards lose.
-BEYOND_SIGHT = {("grey on grey", card, "comma to point") for card in ("starved", "dongle")}
+# A comma's tail is two faint pixels here, which is less than this card loses.
+BEYOND_SIGHT = {("grey on grey", "starved", "comma to point")}
 LABELS = {
     "file": "File",
     "remove": "Remove user",

@@ -1,6 +1,6 @@
 """The live picture of the target.
 
-Every frame is read, but only those that are handed out are inspected: a few a second, and whichever a caller waits for.
+Every frame is read, but only those that are handed out are inspected: a sample, and whichever a caller waits for.
 """
 
 import asyncio
@@ -19,7 +19,7 @@ from nodkey.screen.liveness import NoPicture, fault_in
 __all__ = ["MAX_AGE_SECONDS", "Capture", "NoPicture"]
 
 MAX_AGE_SECONDS = 2.0
-IDLE_INSPECTION_SECONDS = 0.4
+IDLE_INSPECTION_SECONDS = 0.6
 SILENCE_SECONDS = 5.0  # µStreamer sends at least its placeholder every second.
 RETRY_SECONDS = 0.5
 RECENT_SECONDS = 6.0

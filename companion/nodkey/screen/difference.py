@@ -23,7 +23,6 @@ Levels = NDArray[np.float32]
 # Noise is the standard deviation, in levels, of the difference between two captures of one pixel.
 MIN_NOISE, MAX_NOISE = 2.5, 10.0
 _CLIPPED_SHARE = 0.6  # Of normal noise, what is left when one side of it is cut off.
-_INVISIBLE = 5  # Levels. A tile in which no pixel moved further is not looked into.
 _CELL = 4  # Colour is compared in cells of this many pixels a side.
 # JPEG's cosine transform, as a matrix for each direction.
 _ACROSS = cv2.dct(np.eye(TILE, dtype=np.float32), flags=cv2.DCT_ROWS).astype(np.float32)
@@ -77,7 +76,8 @@ def scaled(box: Box, side: int) -> tuple[slice, slice]:
 
 def changed(a: Picture, b: Picture, noise: float, skip: Tiles | None = None) -> Tiles:
     """The tiles in which two pictures of one size differ, outside `skip`."""
-    luma, colour = _peaks(cv2.absdiff(a.luma, b.luma), TILE) > _INVISIBLE, _colour_changed(a, b, noise)
+    luma = _peaks(cv2.absdiff(a.luma, b.luma), TILE) > int(3 * noise)  # Only these are worth a closer look.
+    colour = _colour_changed(a, b, noise)
     if skip is not None:
         luma &= ~skip
         colour &= ~grown(skip)  # Colour is coded in squares of up to two tiles.

@@ -20,6 +20,7 @@ __all__ = ["Reader", "Word", "find"]
 # Enough to load the models and read a screen full of text, on a Pi that has better things to do.
 HANG_SECONDS = 120.0
 _MAX_ANSWER_BYTES = 8 * 1024 * 1024
+_SHUT_DOWN = {"error": "it was shut down"}
 
 log = logging.getLogger(__name__)
 
@@ -66,14 +67,14 @@ class Reader:
                 await asyncio.wait([self._exchange])
             exchange = self._exchange = asyncio.create_task(self._converse(request, jpeg))
             await asyncio.wait([exchange])
-        reply = {"error": "it was shut down"} if exchange.cancelled() else exchange.result()
+        reply = _SHUT_DOWN if exchange.cancelled() else exchange.result()
         if "error" in reply:
             raise Unavailable(f"OCR failed: {reply['error']}. Try again, or run `nodkey doctor`.", code="ocr_failed")
         return reply["answer"]
 
     async def _converse(self, request: dict[str, object], jpeg: bytes) -> Any:
         if self._closed:
-            raise asyncio.CancelledError
+            return _SHUT_DOWN
         try:
             async with asyncio.timeout(HANG_SECONDS):
                 if self._process is None or self._process.returncode is not None:

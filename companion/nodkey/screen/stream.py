@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -11,6 +12,7 @@ from nodkey.screen.images import MAX_JPEG_BYTES
 
 REQUEST = b"GET /stream?extra_headers=1 HTTP/1.0\r\n\r\n"
 
+_FIELD = re.compile(r"\n([\w-]+): *([^\r\n]*)")
 # Release 6 renamed the first of these, and sets the second to zero where the driver gives no time.
 _GRAB_TIMES = ("x-ustreamer-grab-time", "x-ustreamer-grab-begin-time", "x-ustreamer-grab-end-time")
 
@@ -48,8 +50,8 @@ async def parts(reader: asyncio.StreamReader) -> AsyncIterator[Part]:
 
 
 async def _head(reader: asyncio.StreamReader) -> tuple[str, dict[str, str]]:
-    first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
-    return first, {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    head = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").lstrip().lower()
+    return head.partition("\r")[0], dict(_FIELD.findall(head))
 
 
 def _clock_of(sent_at: float) -> Callable[[], float]:

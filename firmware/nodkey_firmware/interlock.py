@@ -1,8 +1,8 @@
 """Whether the board may send input. No I/O: the caller reports the buttons, the commands and the time that passed.
 
-Pushing ARM down begins a new epoch and starts its clock at zero. A command counts only if it names the epoch and is
-stamped with a recent reading of that clock. So nothing recorded earlier, or held up on its way, arms the board or keeps
-it armed. The clock stops on disarming, long before it could wrap.
+Pushing ARM down begins a new epoch and starts a clock at zero. Arming begins another epoch. A command counts only if it
+names the epoch and is stamped with a recent reading of the clock. So nothing recorded earlier, or held up on its way,
+arms the board or keeps it armed. The clock stops on disarming, long before it could wrap.
 """
 
 DEBOUNCE_MS = 30
@@ -28,6 +28,10 @@ TRANSITIONS = {
     (WINDOW, "disarm"): DISARMED,
     (ARMED, "disarm"): DISARMED,
 }
+
+
+def next_epoch(epoch: int) -> int:
+    return (epoch + 1) % EPOCHS
 
 
 class Debouncer:
@@ -78,6 +82,7 @@ class Interlock:
     def arm(self, epoch: int, stamp_ms: int, limit_ms: int) -> bool:
         if not (limit_ms and self._is_fresh(epoch, stamp_ms) and self._take("arm command")):
             return False
+        self.epoch = next_epoch(self.epoch)
         self._beat_ms = stamp_ms
         self._ends_ms = self.clock_ms + min(limit_ms, LONGEST_ARMING_MS)
         return True
@@ -93,7 +98,7 @@ class Interlock:
 
     def _follow_button(self, down: bool) -> None:
         if down and self._take("ARM down"):
-            self.epoch = (self.epoch + 1) % EPOCHS
+            self.epoch = next_epoch(self.epoch)
             self.clock_ms = 0
             self._ends_ms = LONGEST_PRESS_MS
         if not down and self._take("ARM up"):

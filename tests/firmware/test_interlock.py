@@ -98,6 +98,7 @@ def test_another_press_begins_another_window_and_epoch():
 
 def test_one_press_arms_once():
     interlock = armed()
+    assert interlock.epoch == at_rest().epoch + 2
     assert not arm(interlock)
     interlock.disarm("command")
     assert not arm(interlock)

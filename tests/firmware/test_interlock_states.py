@@ -110,8 +110,8 @@ def test_it_is_armed_exactly_when_the_promises_permit(monkeypatch, record_proper
             assert interlock.armed == after.permits_input, path
             assert (interlock.state == WINDOW) == (after.window_left > 0), path
             assert (interlock.state == PRESSED) == (after.down_for is not None), path
-            if interlock.state == PRESSED and before != PRESSED:
-                assert interlock.epoch == 1, path
+            if interlock.state in (PRESSED, ARMED):
+                assert interlock.epoch == (interlock.state != before), path
             moves.add((before, interlock.state))
             if (reached := (freeze(interlock), after)) not in paths:
                 paths[reached] = path

@@ -36,12 +36,12 @@ def test_each_kind_of_input_gives_exactly_its_reports():
 def test_the_board_times_each_hold_and_gap_from_when_the_host_read():
     bench = Bench(turn_us=300).arm()
     bench.poll_every(0)
-    bench.send(Stroke(0, (0x39,), 100, 7), Place(1, 1, gap_ms=20), HoldModifiers(1, gap_ms=9), A)
+    bench.send(Stroke(0, (0x39,), 100, 7), Place(1, 1, gap_ms=20), HoldModifiers(1, gap_ms=9), A, A)
     bench.run(90)
     bench.poll_every(1)
     bench.run(200)
     gaps = [later - earlier for earlier, later in zip(bench.times, bench.times[1:], strict=False)]
-    assert gaps == [101, 7, 20, 9, 1]
+    assert gaps == [101, 7, 20, 9, 1, 1, 1]
 
 
 def test_a_slow_host_loses_nothing():
@@ -52,12 +52,13 @@ def test_a_slow_host_loses_nothing():
     assert bench.reports == TYPED_A * 10
 
 
-def test_input_needs_an_armed_board_and_does_not_wait_for_one():
+def test_input_written_before_an_arming_is_neither_kept_for_it_nor_valid_in_it():
     bench = Bench()
     bench.press()
-    bench.send(A)
+    early = bench.inputs_frame(A)
+    bench.write(early)
     assert bench.ask().accepted == 0
-    bench.write(bench.arm_frame())
+    bench.write(bench.arm_frame() + early)
     bench.run(10)
     assert bench.interlock.armed
     assert bench.reports == []

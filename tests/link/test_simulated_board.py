@@ -66,6 +66,7 @@ async def test_a_cut_wire_releases_and_a_mended_one_reconnects(board, reports):
         await arm(board, link)
         await link.send([HoldModifiers(1)])
         board.uart_fault = "cut"
+        await board.settle()
         assert (await link.send(strokes(b"x"))).fate == "unknown"
         await until(lambda: reports == [(0, keys(1)), (0, ALL_UP)])
         board.uart_fault = None

@@ -69,15 +69,16 @@ class Link:
             if self._armed:
                 return
             self._check_window()
-            epoch = self._epoch = self._monitor.epoch
-            self._next_sequence = 0
+            window = self._monitor.epoch
+            self._epoch, self._next_sequence = interlock.next_epoch(window), 0
+            limit = struct.pack(protocol.ARM_PAYLOAD, limit_ms)
             deadline = self._clock() + STALE_SECONDS
             try:
                 while not self._armed:
                     self._check_window()
-                    if self._monitor.epoch != epoch or self._clock() > deadline:
+                    if self._monitor.epoch != window or self._clock() > deadline:
                         raise LinkError("The board did not arm. Check its USB cable, and press ARM again.")
-                    self._write(protocol.ARM, self._monitor.stamp_ms(), struct.pack(protocol.ARM_PAYLOAD, limit_ms))
+                    self._write(protocol.ARM, self._monitor.stamp_ms(), limit)
                     await self._hear(lambda: self._monitor.board.state != interlock.WINDOW)
             except BaseException:
                 self.disarm()
@@ -172,7 +173,7 @@ class Link:
 
     def _write(self, kind: int, sequence: int, payload: bytes = b"") -> None:
         if self._port:
-            frame = protocol.encode(kind, self._epoch or 0, sequence, payload)
+            frame = protocol.encode(kind, self._monitor.epoch, sequence, payload)
             self._port.write(frame, first=kind == protocol.DISARM)
 
     def _check_window(self) -> None:

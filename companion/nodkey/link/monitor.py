@@ -12,13 +12,13 @@ _ROUNDING_MS = 2  # The board refuses a stamp from its future.
 class Monitor:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.board = protocol.Status(interlock.DISARMED, 0, 0, 0, 0, 0, 0, 0, b"")
-        self.epoch = -1
+        self.epoch = 0
         self.last_disarm = 0
         self.version = protocol.VERSION
         self._clock = clock
         self._decoder = protocol.Decoder()
         self._heard_at = float("-inf")
-        # When the epoch began by our clock. Delay makes an estimate late and never early, so the least is the best.
+        # When the board's clock read 0. Delay makes an estimate late and never early, so the least is the best.
         self._origins: deque[float] = deque(maxlen=40)
 
     @property

@@ -53,12 +53,12 @@ class World:
             wait_ms = 0
         else:
             wait_ms = 0 if self.received else 1 if now < self._busy_until else _REST_MS
-        self._answer_syncs(now)
+        if self.machine.watchdog:  # The main loop has begun.
+            self.machine.watchdog.count(wait_ms)  # Not real time: a busy computer is no fault of the firmware.
+            self._answer_syncs(now)
         if self._poller.poll(wait_ms):
             self._read_socket()
             self.received += self._through_wire(self._pty.read(1024) or b"")
-        if self.machine.watchdog:
-            self.machine.watchdog.count(wait_ms)  # Not real time: a busy computer is no fault of the firmware.
 
     def _answer_syncs(self, now: int) -> None:
         # Each entry is 0 until the firmware has had one turn, then its deadline, then -1 for one more turn.
@@ -102,5 +102,3 @@ def boot(socket: int, pty: int) -> None:
     for name in ("boot.py", "main.py"):
         with open(name) as script:
             exec(script.read(), scope)
-    while True:  # The REPL.
-        world.pause()

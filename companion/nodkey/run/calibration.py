@@ -17,7 +17,7 @@ from nodkey.store.preferences import Calibration
 
 # Letters, digits and signs that stand on different keys in the common layouts.
 PROBE = "Nodkey amazing quartz wavy 2468 @ ; / - ="
-ACCENTS = "äéñøåçłčğ"
+BEYOND_ASCII = "ä é ñ ø å ç ł č ğ шифр σήμα שלום"
 OPEN_AN_EDITOR = "The pointer is calibrated. Open an empty text editor on the computer, click into it, and answer here."
 
 
@@ -66,7 +66,7 @@ class Calibrator:
         nearest = next(iter(difflib.get_close_matches(self._line, lines, n=1, cutoff=0.4)), None)
         if nearest is None:
             finding = "The line could not be found on the screen."
-        elif "".join(PROBE.split()) in "".join(nearest.split()):
+        elif _as_ocr_can_tell(self._line) in _as_ocr_can_tell(nearest):
             finding = "The line reads back correctly, as far as OCR can tell."
         else:
             finding = f"The line reads back differently, so the layout may be wrong:\n{nearest}"
@@ -74,9 +74,14 @@ class Calibrator:
 
 
 def _probe_line(target: TargetSettings) -> str:
-    reports(PROBE, layout=target.layout, os=target.os)  # Refuses an unknown layout before the run starts.
-    accents = ""
-    for letter in ACCENTS:
+    """The words that this layout can type. An unknown layout is refused here, before the run starts."""
+    words = []
+    for word in (*PROBE.split(), *BEYOND_ASCII.split()):
         with suppress(UntypeableText):
-            accents += letter * bool(reports(letter, layout=target.layout, os=target.os))
-    return f"{PROBE} {accents}".strip()
+            reports(word, layout=target.layout, os=target.os)
+            words.append(word)
+    return " ".join(words)
+
+
+def _as_ocr_can_tell(line: str) -> str:
+    return "".join(character for character in line if character.isascii() and not character.isspace())

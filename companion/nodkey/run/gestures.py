@@ -166,6 +166,10 @@ class Hands:
         return inputs
 
 
+def switches_caps_lock(item: Input) -> bool:
+    return isinstance(item, Stroke) and NAMED["capslock"] in item.usages
+
+
 def _nudges(start: Point, end: Point, buttons: int, fewest: int) -> list[Input]:
     longest = max(abs(end[0] - start[0]), abs(end[1] - start[1]))
     steps = _between(start, end, max(fewest, math.ceil(longest / LONGEST_NUDGE)))

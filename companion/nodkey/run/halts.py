@@ -31,6 +31,7 @@ APPROVAL_EXPIRED = pause("approval_expired", "Nobody decided in time, so nothing
 UNANSWERED = pause("unanswered", "The planner is waiting for your answer. Send it, then resume.")
 STILL_ASLEEP = pause("still_no_picture", "There is still no picture. Check the computer and the HDMI cable.")
 RESTLESS = pause("screen_changing", "The screen keeps changing. Close what moves, or ignore that region, then resume.")
+CAPS_LOCK_IGNORED = pause("caps_lock", "The computer did not switch Caps Lock. Turn it off by hand, then resume.")
 UNKNOWN_FATE = pause("unknown", "The last action may or may not have been sent. Check the screen, then resume.")
 
 

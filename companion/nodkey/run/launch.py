@@ -96,8 +96,9 @@ class Launcher:
             raise Conflict("Only a model can continue from a summary. Check the screen, and start again.")
         steps = await self._parts.history.steps(origin.id)
         lines = [
-            f"Step {step.step}, {step.status}: {'; '.join(in_full(action, step.label)[:300] for action in step.actions)}"
+            f"Step {step.step}, {step.status}: {in_full(action, step.label)[:300]}"
             for step in steps[-SUMMARY_STEPS:]
+            for action in step.actions
         ]
         summary = "\n".join(["The run was interrupted. A step marked unknown may or may not have happened.", *lines])
         name = origin.planner if origin.planner in MODELS else self._settings.default

@@ -83,6 +83,7 @@ class Loop:
             await run.unless_interrupted(answered, self._limits.approval_seconds, halts.UNANSWERED)
         run.budget.check_usage()
         seen = await self._look()
+        self._eyes.baseline(seen)  # While the planner thinks.
         observation = Observation(seen.frame, self._outcomes, tuple(run.notes[self._notes_read :]), run.pointer)
         self._outcomes, self._notes_read = (), len(run.notes)
         try:

@@ -67,7 +67,7 @@ class Run:
         self.unseen_step: int | None = None  # Sent, but with no frame of its result in the record yet.
         self.heard_from_agent = parts.clock()
         self.deadline: tuple[float, Halt] | None = None
-        self._interrupted = True
+        self.interrupted = True
 
     @property
     def id(self) -> str:
@@ -99,7 +99,7 @@ class Run:
         self.card = None
         if not self.armed and self.state is not State.AWAITING_ARM:
             self.parts.link.disarm()
-            self._interrupted = True
+            self.interrupted = True
             self.waking = False
             self.buttons = 0
             self.inbox.drop_queued()
@@ -132,19 +132,19 @@ class Run:
 
     def check(self) -> None:
         """Raises after any disarm, even if the run has been armed again since."""
-        if self._interrupted:
+        if self.interrupted:
             raise Interrupted
 
     async def until_armed(self) -> None:
         await self.parts.changed.until(lambda: self.armed or self.ended)
-        self._interrupted = self.ended
+        self.interrupted = self.ended
         self.check()
 
     async def unless_interrupted(
         self, work: Awaitable[Result], seconds: float = STALL_SECONDS, late: Halt = halts.STALLED
     ) -> Result:
         with self.within(seconds, late):
-            return await self._race(work, lambda: self._interrupted)
+            return await self._race(work, lambda: self.interrupted)
 
     async def unless_ended(self, work: Awaitable[Result], seconds: float, late: Halt) -> Result:
         with self.within(seconds, late):

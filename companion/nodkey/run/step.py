@@ -11,7 +11,7 @@ from nodkey.run import halts
 from nodkey.run.approval import Card
 from nodkey.run.eyes import Eyes, ScreenChanged, Sight
 from nodkey.run.run import Run
-from nodkey.run.sending import NotDone, send
+from nodkey.run.sending import NotDone, send_step
 from nodkey.run.states import Event
 from nodkey.screen import Baseline
 from nodkey.screen.frame import Frame
@@ -55,7 +55,7 @@ class StepPath:
                 run.record("outcome", step=number, status=stop.outcome.status, detail=stop.outcome.detail)
                 raise
             else:
-                return await send(run, card, compared)
+                return await send_step(run, card, compared)
         run.halt(halts.RESTLESS)
         raise NotDone("changed", MOVED)
 
@@ -172,4 +172,4 @@ class StepPath:
         return await self._run.unless_interrupted(self._eyes.confirm(baseline)) if baseline else None
 
     def _note(self, change: ScreenChanged) -> None:
-        self._run.restless_spot = self._eyes.restless_spot(change) or self._run.restless_spot
+        self._run.restless_spot = self._run.restless_spot or self._eyes.restless_spot(change)

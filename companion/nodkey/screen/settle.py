@@ -50,6 +50,7 @@ class Motion:
         self._watch = watch
         self._frames: list[Frame] = []  # Since the last repaint.
         self._quiet = QUIET_SECONDS
+        self._differed_at = 0.0  # The last frame that differed at all, if only by a caret.
         self._picture: Picture  # The screen as it was after its last change,
         self._changed_at: float
         self._busy: Tiles  # and the small places that have changed before, where more change is animation.
@@ -68,7 +69,8 @@ class Motion:
         if still:  # Leave out what has stopped moving, or it would be learned as animation.
             since = min(self._changed_at, now - self._watch)
             frames = frames[sum(frame.grabbed_at <= since for frame in frames[1:]) :]
-        count = min(len(frames), MAX_FRAMES)
+        alike = self._differed_at <= frames[0].grabbed_at  # Then two frames show the noise, and more show nothing.
+        count = min(len(frames), 2 if alike else MAX_FRAMES)
         return tuple(frames[round(n * (len(frames) - 1) / (count - 1))] for n in range(count))
 
     def _compare(self, frame: Frame, now: Picture) -> None:
@@ -78,6 +80,8 @@ class Motion:
         else:
             before = self._picture
             tiles = changed(before, now, noise_between(before, now), now.tiles_of(*self._ignore))
+            if tiles.any():
+                self._differed_at = frame.grabbed_at
             if not tiles.any() or only_caret(before, now, tiles):
                 return  # The reference stays, so that a slow fade or a creeping bar adds up to a change.
             elsewhere = tiles & ~self._busy

@@ -18,12 +18,11 @@ PATIENCE_SECONDS = 40
 SET_CONTROL, QUERY_MENU = 0xC008561C, 0xC02C5625
 PATTERN, CAPTION, SIGNAL, TIMINGS, PERCENT_DROPPED = (0xF0F000 + offset for offset in (0, 1, 62, 63, 64))
 
-# What to change, and what Capture should then come to say. vivid goes on with frames of noise when it
-# has no signal, so there it is also told to drop them.
+# What to change, and what Capture should then come to say. With no signal, vivid goes on with frames of noise.
 STEPS = [
     ({PATTERN: "16x16 Checkers", CAPTION: "None"}, "1280x720"),
-    ({PERCENT_DROPPED: 100, SIGNAL: "No Signal"}, "no_cable"),
-    ({PERCENT_DROPPED: 0, SIGNAL: "Current DV Timings"}, "1280x720"),
+    ({SIGNAL: "No Signal"}, "no_cable"),
+    ({SIGNAL: "Current DV Timings"}, "1280x720"),
     ({TIMINGS: "800x600p60", SIGNAL: "Selected DV Timings"}, "800x600"),
     ({PATTERN: "75% Colorbar"}, "no_signal"),
     ({PATTERN: "16x16 Checkers"}, "800x600"),

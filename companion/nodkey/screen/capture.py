@@ -41,6 +41,8 @@ class Capture:
         self._uninspected: stream.Part | None = None
         self._last_stamp = -math.inf
         self._drained_at = -math.inf
+        self._bridge_fault: str | None = None
+        self._bridge_asked_at = -math.inf
         self._arrival = asyncio.Event()
         self._inspecting = asyncio.Lock()
 
@@ -133,12 +135,21 @@ class Capture:
                 return
             if not part.online:
                 self._fault = await asyncio.to_thread(device.why_offline, self._settings)
+            elif await self._bridge_has_no_signal():
+                self._fault = self._bridge_fault
             elif self._live and part.jpeg == self._live[-1].jpeg:
                 self._keep(self._live[-1].jpeg, part.grabbed_at)
             elif fault := await asyncio.to_thread(fault_in, part.jpeg):
                 self._fault = fault
             else:
                 self._keep(part.jpeg, part.grabbed_at)
+
+    async def _bridge_has_no_signal(self) -> bool:
+        """A driver may go on with frames of noise, which µStreamer calls online. Asking is slow, so it is sampled."""
+        if self._settings.kind == "csi" and _age(self._bridge_asked_at) >= IDLE_INSPECTION_SECONDS:
+            self._bridge_fault = await asyncio.to_thread(device.bridge_fault, self._settings)
+            self._bridge_asked_at = time.monotonic()
+        return self._bridge_fault not in (None, "unsupported_mode")  # A board with four lanes does carry that mode.
 
     def _keep(self, jpeg: bytes, grabbed_at: float) -> None:
         header = images.header(jpeg)

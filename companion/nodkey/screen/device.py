@@ -58,13 +58,18 @@ def why_offline(settings: CaptureSettings) -> str:
         return "no_signal"
     if not os.access(settings.device, os.R_OK | os.W_OK):
         return "no_device"
-    if settings.kind == "usb":
-        return "no_signal"
+    return bridge_fault(settings) or "no_signal"
+
+
+def bridge_fault(settings: CaptureSettings) -> str | None:
+    """What the CSI bridge finds wrong with its input, if anything. Talks to the driver, so it may block."""
+    if settings.kind != "csi":
+        return None
     try:
         with settings.device.open("rb", buffering=0) as device:
             timings = fcntl.ioctl(device, _QUERY_DV_TIMINGS, bytes(_TIMINGS.size))
     except OSError as error:
-        return _REFUSALS.get(error.errno or 0, "no_signal")
+        return _REFUSALS.get(error.errno or 0)
     width, height, pixel_clock, *blanking = _TIMINGS.unpack(timings)
     whole = (width + sum(blanking[:3])) * (height + sum(blanking[3:]))
-    return "unsupported_mode" if width * height * pixel_clock > _MAX_PIXELS_PER_SECOND * whole else "no_signal"
+    return "unsupported_mode" if width * height * pixel_clock > _MAX_PIXELS_PER_SECOND * whole else None

@@ -50,4 +50,4 @@ def _colour_bars(blocks: Pixels) -> bool:
     hues = (row > 110) @ np.array([1, 2, 4])
     if np.bincount(hues, minlength=8)[1:7].min() < len(row) / 16:
         return False
-    return bool((np.abs(band.astype(np.int16) - row).max(axis=2) <= 3 * _FLAT).mean() > 0.9)
+    return bool((np.abs(band.astype(np.int16) - row).max(axis=2) <= 3 * _FLAT).mean() > 0.75)

@@ -81,7 +81,7 @@ class Reader:
                     # Its own session keeps Ctrl+C from it; it ends when its input closes.
                     command = (sys.executable, "-P", "-m", "nodkey.screen.ocr_worker")
                     self._process = await asyncio.create_subprocess_exec(
-                        *command, stdin=PIPE, stdout=PIPE, limit=_MAX_ANSWER_BYTES, start_new_session=True
+                        *command, stdin=PIPE, stdout=PIPE, limit=_MAX_ANSWER_BYTES, process_group=0
                     )
                 assert self._process.stdin and self._process.stdout
                 self._process.stdin.write(json.dumps(request | {"bytes": len(jpeg)}).encode() + b"\n" + jpeg)

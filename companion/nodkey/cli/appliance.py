@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import gc
 import signal
 import socket
 import tempfile
@@ -105,6 +106,9 @@ async def web_server(site: Site, listener: socket.socket, tls: tuple[Path, Path]
         ssl_certfile=tls[0] if tls else None,
         ssl_keyfile=tls[1] if tls else None,
     )
+    # A full collection over all that has been imported would take a Pi most of the heartbeat's 500 ms.
+    gc.collect()
+    gc.freeze()
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))
     try:

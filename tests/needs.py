@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-MICROPYTHON = "micromamba create -p .tools/micropython -c conda-forge micropython=1.29.0, and put its bin on PATH"
+MICROPYTHON = "make .tools/micropython, which needs micromamba"
 
 
 def program(name, package=None):

@@ -69,12 +69,16 @@ class Driver:
         return (await self.operator.get("/v1/status")).json()
 
     async def start(self, client=None, arm=True, **request):
-        response = await (client or self.operator).post("/v1/runs", json={"task": "A test", "planner": "external"} | request)
+        response = await (client or self.operator).post(
+            "/v1/runs", json={"task": "A test", "planner": "external"} | request
+        )
         assert response.status_code == 200, response.text
-        self.id = response.json()["id"]
-        self.path = f"/v1/runs/{self.id}"
+        self.follow(response.json()["id"])
         if arm:
             await self.arm()
+
+    def follow(self, run_id):
+        self.id, self.path = run_id, f"/v1/runs/{run_id}"
 
     async def arm(self):
         await self.bench.press("arm")
@@ -158,7 +162,13 @@ async def running(bench, data_dir, calibrated=True, **settings):
             await site.control.parts.preferences.calibrate(Calibration(target=TargetSettings()))
         tokens = [await site.tokens.create(role, role.capitalize()) for role in Role]
         async with web_server(site, listener), Driver(bench, url, *tokens) as rig:
-            rig.site, rig.control, rig.parts, rig.clock, rig.data_dir = site, site.control, site.control.parts, clock, data_dir
+            rig.site, rig.control, rig.parts, rig.clock, rig.data_dir = (
+                site,
+                site.control,
+                site.control.parts,
+                clock,
+                data_dir,
+            )
             yield rig
 
 

@@ -26,6 +26,7 @@ Ruling = Literal["allow", "ask", "refuse"]
 Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_KEYS_IN_TEXT = {"\n": "enter", "\t": "tab", " ": "space"}
 
 
 def _chord(keys: str) -> str:
@@ -63,10 +64,12 @@ class Rule(Table):
         if self.action and action.type not in self.action:
             return False
         if self.chord:
+            if isinstance(action, Type) and not allows:
+                return any(key in self.chord for character, key in _KEYS_IN_TEXT.items() if character in action.text)
             return isinstance(action, Key | Hold) and canonical_chord(action.keys) in self.chord
         if self.text:
             found = typed in self.text if allows else any(phrases.in_text(phrase, typed) for phrase in self.text)
-            return isinstance(action, Type) and found
+            return found and (isinstance(action, Type) or (isinstance(action, Key) and not allows))
         if allows and commits(action):
             return False  # "Allow typing" must not allow Enter: only a rule that names the chord or the text does.
         if (self.label or self.region) and not points(action):

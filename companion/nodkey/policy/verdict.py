@@ -26,7 +26,7 @@ def presses(action: InputAction) -> bool:
 
 def judge(profile: Profile, actions: Sequence[InputAction], label: str | None, warnings: Sequence[str] = ()) -> Verdict:
     """`label` is None when OCR could not read it. `warnings` always ask, whatever the rules say."""
-    typed = "".join(action.text for action in actions if isinstance(action, Type))
+    typed = "".join(map(_text, actions))
     fired = [[rule for rule in profile.rules if rule.matches(action, typed, label)] for action in actions]
 
     def named(ruling: Ruling) -> tuple[str, ...]:
@@ -48,6 +48,13 @@ def judge(profile: Profile, actions: Sequence[InputAction], label: str | None, w
     if doubts:
         return Verdict("ask", "unknown", tuple(dict.fromkeys(doubts)))
     return Verdict(profile.low_risk if unspoken else "allow", "low", named("allow"))
+
+
+def _text(action: InputAction) -> str:
+    """What it types. A word spelt out key by key is still that word."""
+    if isinstance(action, Key) and len(action.keys) == 1:
+        return action.keys * action.repeat
+    return action.text if isinstance(action, Type) else ""
 
 
 def _doubt(action: InputAction, earlier: Sequence[InputAction]) -> str:

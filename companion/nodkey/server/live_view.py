@@ -30,6 +30,8 @@ class LiveView:
             comparison = baseline.compare(frame.jpeg)
             if comparison.same and frame.grabbed_at - source.grabbed_at < REFRESH_SECONDS:
                 return self._shown
+            if comparison.same:  # A new baseline would have to learn the caret again, at the cost of another picture.
+                return frame, baseline, images.fit(frame, WIDTH, HEIGHT, QUALITY)
             if comparison.caret_like:  # With both phases known, a blink costs nothing more.
                 seen.insert(0, source.jpeg)
         return frame, Baseline.from_images(seen), images.fit(frame, WIDTH, HEIGHT, QUALITY)

@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from nodkey.errors import Conflict, Forbidden, Invalid, NodkeyError, NotFound, Unavailable
 from nodkey.server.templates import render
@@ -55,6 +56,15 @@ def invalid(faults: Sequence[Mapping[str, Any]]) -> Invalid:
     return Invalid(f"{where or 'The request'}: {faults[0]['msg'][:500]}.")
 
 
+def _allowed_methods(app: FastAPI, request: Request) -> str:
+    """Starlette would name those of the first route on this path only."""
+    return ", ".join(
+        method
+        for method in ("GET", "POST", "PUT", "DELETE")
+        if any(route.matches({**request.scope, "method": method})[0] is Match.FULL for route in app.routes)
+    )
+
+
 def install(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
         match error:
@@ -67,7 +77,8 @@ def install(app: FastAPI) -> None:
             case HTTPException():
                 code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "invalid")
                 response = respond(request, NodkeyError(f"{error.detail}.", code=code), error.status_code)
-                response.headers.update(error.headers or {})
+                if error.status_code == 405:
+                    response.headers["Allow"] = _allowed_methods(app, request)
                 return response
         return respond(request, NodkeyError("Nodkey met an error of its own; see the log.", code="internal_error"), 500)
 

@@ -33,7 +33,7 @@ GESTURES: dict[str, dict[str, object]] = {
     "Scroll down": {"type": "scroll", "dy": 5},
     "Scroll up": {"type": "scroll", "dy": -5},
 }
-REGIONS = ("status", "panel", "steering")
+REGIONS = ("status", "offer", "panel", "steering")
 BEAT_SECONDS = 3  # The page takes a longer silence for a lost connection.
 POLL_SECONDS = 10
 
@@ -67,7 +67,7 @@ def _regions(site: Site, choices: dict[str, object]) -> dict[str, str]:
 
 
 def _marks(regions: dict[str, str]) -> list[str]:
-    return [f"{zlib.crc32(html.encode()):x}" for html in regions.values()]
+    return [f"{zlib.crc32((name + html).encode()):x}" for name, html in regions.items()]
 
 
 @router.get("/")

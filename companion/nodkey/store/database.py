@@ -1,6 +1,7 @@
 """The SQLite file, its migrations, and the threads that keep a slow disk away from the event loop."""
 
 import asyncio
+import os
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from nodkey.errors import Unavailable
+from nodkey.errors import Forbidden, Unavailable
 
 Result = TypeVar("Result")
 
@@ -51,6 +52,11 @@ class Database:
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise RecordError(error) from error
+        if data_dir.stat().st_uid != os.geteuid() and not (data_dir / FILE_NAME).exists():
+            # A record made by root would lock the service out.
+            raise Forbidden(
+                f"{data_dir} belongs to another user. Run this as that user, as in `sudo -u nodkey nodkey`."
+            )
         self._writer.submit(self._transact, _migrate, "BEGIN IMMEDIATE").result()
 
     def write(self, work: Callable[[sqlite3.Connection], Result]) -> asyncio.Future[Result]:

@@ -1,0 +1,62 @@
+"""A real Chromium at a phone's size."""
+
+import shutil
+from contextlib import asynccontextmanager
+
+from playwright.async_api import async_playwright, expect
+
+PHONE = {"width": 390, "height": 844}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+expect.set_options(timeout=40_000)
+
+
+@asynccontextmanager
+async def phone(**options):
+    """A page. Any script error or breach of the CSP on it fails the test."""
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        context = await browser.new_context(**{"viewport": PHONE, "has_touch": True, "is_mobile": True, **options})
+        context.set_default_timeout(40_000)
+        page, faults = await context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        yield page
+        await browser.close()
+        assert faults == []
+
+
+async def pair(page, link):
+    await page.goto(link)
+    await tap(page, "Pair")
+    await heading(page, "What should it do?")
+
+
+async def pair_with(page, rig):
+    await pair(page, f"{rig.url}/pair?code={await rig.site.tokens.offer_pairing()}")
+
+
+async def tap(page, name):
+    await page.get_by_role("button", name=name, exact=True).tap()
+
+
+async def heading(page, name):
+    await expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+
+
+async def arm(page):
+    await heading(page, "Press ARM on the box")
+    await tap(page, "Simulated ARM")
+
+
+async def approve_until_review(page):
+    """Approves every card, and returns their texts."""
+    cards, review = [], page.get_by_role("heading", name="Is the result right?")
+    while True:
+        card = page.locator(f".card[data-step='{len(cards) + 1}']")
+        await expect(card.or_(review).or_(page.locator(".ended"))).to_be_visible()
+        if not await card.is_visible():
+            await expect(review, await page.inner_text("main")).to_be_visible(timeout=1000)
+            return cards
+        cards.append(await card.inner_text())
+        await tap(page, "Approve")

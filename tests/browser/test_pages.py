@@ -1,0 +1,173 @@
+"""The pages in a real browser: what a hand does on them, and what axe finds."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from nodkey.screen.geometry import Geometry
+from nodkey.sim.bench import Bench
+from tests import needs
+from tests.appliance.rig import click, running, typing, until
+from tests.browser.phone import PHONE, arm, heading, pair_with, phone, tap
+from tests.planners.loopback import claude_server
+
+AXE = Path(__file__).parents[2] / ".tools/axe/axe.min.js"
+DESKTOP = {"width": 1440, "height": 900}
+
+pytestmark = needs.program("chromium")
+
+
+async def test_manual_actions_and_stop(start):
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await tap(page, "Manual control")
+        await arm(page)
+        await page.get_by_label("Text").fill("né")
+        await tap(page, "Type")
+        await expect(page.get_by_role("alert")).to_contain_text("U+00E9")
+        await expect(page.get_by_label("Text")).to_have_value("né")
+        await page.get_by_label("Text").fill("a  b ")
+        await tap(page, "Type")
+        await expect(page.locator(".exact")).to_have_text("a··b·")
+        await expect(page.get_by_role("timer")).to_contain_text("1:5")
+        await tap(page, "Approve")
+        await heading(page, "Manual control")
+        await page.locator("#live").tap()
+        await tap(page, "Do")
+        await expect(page.locator(".actions")).to_contain_text(re.compile(r"Click .*at 6[34]\d, 3[56]\d"))
+        await tap(page, "STOP")
+        await heading(page, "Cancelled")
+        assert await rig.typed() == "a  b " and not (await rig.status())["armed"]
+
+
+async def test_the_page_catches_up_after_sleep_and_keeps_what_was_being_written(start):
+    async def set_hidden(hidden):
+        await page.evaluate(
+            """hidden => {
+                Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+                document.dispatchEvent(new Event("visibilitychange"));
+            }""",
+            hidden,
+        )
+        await page.context.set_offline(hidden)
+
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await rig.start()
+        await page.get_by_text("Send the planner a note").tap()
+        await page.get_by_label("Note", exact=True).fill("Half a thought")
+        await set_hidden(True)
+        batch = await rig.propose(typing("a"))
+        await rig.card()
+        await expect(page.locator(".card")).to_have_count(0)
+        await set_hidden(False)
+        await tap(page, "Approve")
+        assert await rig.statuses(batch) == ["done"]
+        await expect(page.get_by_label("Note", exact=True)).to_have_value("Half a thought")
+        await tap(page, "Send note")
+        await until(lambda: rig.control.run.notes == ["Half a thought"])
+
+
+async def test_a_region_is_drawn_by_dragging(start):
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await page.goto(f"{rig.url}/setup/regions")
+        area = await page.locator("#drawing").bounding_box()
+        await page.mouse.move(area["x"] + area["width"] * 0.9, area["y"] + area["height"] * 0.2)
+        await page.mouse.down()
+        await page.mouse.move(area["x"] + area["width"] * 0.75, area["y"] + area["height"] * 0.1)
+        await page.mouse.up()
+        await tap(page, "Ignore this region")
+        (box,) = await until(rig.control.ignored)
+        assert box == pytest.approx((960, 72, 192, 72), abs=5)
+        await tap(page, "Watch again")
+        await until(lambda: not rig.control.ignored())
+
+
+@needs.program("Xvfb", "xvfb")
+@needs.program("mousepad")
+async def test_calibration_finds_the_pointer_and_reads_its_line_back(tmp_path):
+    async def calibrate(layout):
+        await page.goto(f"{rig.url}/setup/calibration")
+        await page.get_by_label("Keyboard layout").fill(layout)
+        await tap(page, "Start calibration")
+
+    async with Bench(tmp_path, "x11", layout="de") as bench, running(bench, tmp_path / "data", calibrated=False) as rig:
+        async with phone() as page:
+            await pair_with(page, rig)
+            await expect(page.get_by_role("link", name="Calibrate")).to_be_visible()
+            await calibrate("dee")
+            await expect(page.get_by_role("alert")).to_contain_text("de")
+            for layout, finding, answer in [
+                ("us", "reads back differently", "Reject"),
+                ("de", "reads back correctly", "Accept"),
+            ]:
+                assert not (await rig.status())["calibrated"]
+                await bench.launch(["mousepad", "--disable-server"])
+                await calibrate(layout)
+                await arm(page)
+                await tap(page, "Approve, and allow low-risk steps")
+                await tap(page, "Send answer")
+                await expect(page.locator(".exact")).to_contain_text("Nodkey")
+                await tap(page, "Approve")
+                await expect(page.locator("blockquote")).to_contain_text(finding)
+                await tap(page, answer)
+                await heading(page, "What should it do?")
+        calibration, frame = rig.parts.preferences.calibration, rig.parts.picture()
+        assert calibration.target.layout == "de"
+        assert calibration.geometry == Geometry.whole(frame.width, frame.height)
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="needs axe-core: make .tools/axe/axe.min.js")
+async def test_every_page_passes_axe_fits_its_width_and_shows_stop(start, tmp_path):
+    async def check(name):
+        await page.evaluate(AXE.read_text())
+        for viewport, scheme in [(PHONE, "light"), (PHONE, "dark"), (DESKTOP, "light")]:
+            await page.set_viewport_size(viewport)
+            await page.emulate_media(color_scheme=scheme)
+            await page.evaluate("Promise.allSettled(document.getAnimations().map(each => each.finished))")
+            await page.screenshot(path=tmp_path / f"{name}-{viewport['width']}-{scheme}.png")
+            found = await page.evaluate("axe.run({preload: false})")
+            assert [(each["id"], each["nodes"][0]["html"]) for each in found["violations"]] == [], name
+            assert await page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], name
+            if name not in ("pair", "refused"):
+                await expect(page.get_by_role("button", name="STOP", exact=True)).to_be_in_viewport(ratio=1)
+
+    async def panel(title):
+        await heading(page, title)
+        await check(title)
+
+    with claude_server([]) as model:
+        async with start(planner=model.settings()) as rig, phone() as page:
+            for name, path in {"pair": "/pair", "refused": "/"}.items():
+                await page.goto(rig.url + path)
+                await check(name)
+            await rig.operator.put("/v1/routines/save", json={"text": 'title = "Save"\n[[steps]]\npress = "ctrl+s"'})
+            await pair_with(page, rig)
+            await panel("What should it do?")
+            await rig.start(planner="manual", task="W" * 300, arm=False)
+            await panel("Press ARM on the box")
+            await rig.arm()
+            await panel("Manual control")
+            batch = await rig.propose(click(317, 552), typing("long" * 30 + "\tend "))
+            await panel("Approve step 1?")
+            await rig.approve(grant={})
+            await rig.outcomes(batch)
+            await rig.post("pause")
+            await panel("Paused")
+            await rig.post("finish", summary="Done")
+            await panel("Is the result right?")
+            await rig.post("review", accept=True)
+            for path in (
+                "history",
+                f"history/{rig.id}",
+                "routines",
+                "routines/edit",
+                "setup",
+                "setup/calibration",
+                "setup/regions",
+            ):
+                await page.goto(f"{rig.url}/{path}")
+                await check(path.replace("/", "-"))

@@ -47,6 +47,7 @@ class Link:
             window_open=board.state == interlock.WINDOW and self._unconfirmed_disarm is None,
             arm_held=bool(board.flags & protocol.ARM_HELD),
             stop_open=bool(board.flags & protocol.STOP_OPEN),
+            stop_presses=self._monitor.stop_presses,
             usb_ready=bool(board.flags & protocol.USB_READY),
             caps_lock=bool(board.flags & protocol.CAPS_LOCK),
             disarm_reason=reason,

@@ -14,6 +14,7 @@ class Monitor:
         self.board = protocol.Status(interlock.DISARMED, 0, 0, 0, 0, 0, 0, 0, b"")
         self.epoch = 0
         self.last_disarm = 0
+        self.stop_presses = 0
         self.version = protocol.VERSION
         self._clock = clock
         self._decoder = protocol.Decoder()
@@ -35,6 +36,7 @@ class Monitor:
                 continue
             if frame.epoch != self.epoch:
                 self._origins.clear()
+            self.stop_presses += bool(board.flags & ~self.board.flags & protocol.STOP_OPEN)
             self.board, self.epoch, self.last_disarm = board, frame.epoch, frame.sequence
             self._heard_at = self._clock()
             self._origins.append(self._heard_at - board.clock_ms / 1000)

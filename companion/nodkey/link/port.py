@@ -14,7 +14,7 @@ from nodkey_firmware import protocol
 
 _FIXES = {
     errno.ENOENT: "does not exist. Run `nodkey install` to turn the UART on, or correct link.port in settings.toml.",
-    errno.EACCES: "may not be opened by this user. Add the user to the group dialout.",
+    errno.EACCES: "may not be opened by this user. Add it to the group dialout, or use `sudo -u nodkey`.",
     errno.EAGAIN: "is in use by another program. Stop that program.",
 }
 

@@ -24,6 +24,7 @@ class Supervisor:
         self._parts = parts
         self._current = current
         self._ticked_at = parts.clock()
+        self._stop_presses = 0
         self._surroundings: object = None
 
     async def run(self) -> None:
@@ -37,6 +38,10 @@ class Supervisor:
     async def _tick(self) -> None:
         link, run, now = self._parts.link, self._current(), self._parts.clock()
         elapsed, self._ticked_at = now - self._ticked_at, now
+        if link.status.stop_presses > self._stop_presses:
+            self._stop_presses = link.status.stop_presses
+            if run:
+                run.halt(halts.STOP_BUTTON)
         if run and not run.ended:
             if halt := self._fault(run, now, elapsed):
                 run.halt(halt)

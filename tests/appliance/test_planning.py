@@ -112,3 +112,15 @@ async def test_a_providers_safety_check_asks_even_where_policy_allows(start):
             await until(lambda: len(server.requests) == 2)
             assert "acknowledged_safety_checks" in json.dumps(server.requests[1])
     assert server.violations == []
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+async def test_a_routine_whose_text_is_gone_stops_or_hands_over_as_the_owner_allows(start, allowed):
+    routine = {"text": 'title = "Print"\n[[steps]]\nclick = "Print preview"\nseconds = 0'}
+    with claude_server([finish("It has no such button.")]) as server:
+        async with start(planner=server.settings().model_copy(update={"routines_may_hand_over": allowed})) as rig:
+            await rig.operator.put("/v1/routines/print", json=routine)
+            await rig.start(planner="routine", routine="print")
+            run = await rig.reaches("awaiting_review" if allowed else "failed")
+    assert "Print preview" in (json.dumps(server.requests) if allowed else run["message"])
+    assert len(server.requests) == allowed

@@ -55,6 +55,7 @@ async def test_stop_ends_a_run_in_every_state(start):
         for reach in (rig.run, rig.arm, awaiting_approval, lambda: rig.post("pause"), lambda: rig.post("finish")):
             for stop in (lambda: rig.operator.post("/v1/stop"), lambda: rig.bench.press("stop")):
                 await until(lambda: not rig.parts.link.status.stop_open)
+                await rig.parts.changed.after(rig.parts.changed.count, 0.25)  # The last press is dealt with.
                 await rig.start(arm=False)
                 await reach()
                 await stop()

@@ -89,6 +89,8 @@ async def test_ten_fields_take_four_taps_and_a_changed_amount_is_caught(tmp_path
                 await page.get_by_label("Task").fill("Fill in the order and pay")
                 await tap(page, "Start")
                 await arm(page)
+                await expect(page.locator(".offer")).to_be_visible()
+                await page.screenshot(path=tmp_path / "offer.png")
                 await counted_tap("Ignore that spot")
                 await until(
                     lambda: rig.control.run.state == "paused" or (rig.control.run.card and rig.control.run.card.ignored)

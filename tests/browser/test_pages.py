@@ -128,7 +128,7 @@ async def test_every_page_passes_axe_fits_its_width_and_shows_stop(start, tmp_pa
             await page.set_viewport_size(viewport)
             await page.emulate_media(color_scheme=scheme)
             await page.evaluate("Promise.allSettled(document.getAnimations().map(each => each.finished))")
-            await page.screenshot(path=tmp_path / f"{name}-{viewport['width']}-{scheme}.png")
+            await page.screenshot(path=tmp_path / f"{name.strip('?')}-{viewport['width']}-{scheme}.png")
             found = await page.evaluate("axe.run({preload: false})")
             assert [(each["id"], each["nodes"][0]["html"]) for each in found["violations"]] == [], name
             assert await page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], name
@@ -171,3 +171,26 @@ async def test_every_page_passes_axe_fits_its_width_and_shows_stop(start, tmp_pa
             ):
                 await page.goto(f"{rig.url}/{path}")
                 await check(path.replace("/", "-"))
+
+
+async def test_a_routine_is_written_mended_and_deleted_on_the_page(start):
+    async with start() as rig, phone() as page:
+        page.on("dialog", lambda dialog: dialog.accept())
+        await pair_with(page, rig)
+        await page.goto(f"{rig.url}/routines")
+        await page.get_by_role("link", name="Write a routine").tap()
+        await page.get_by_label("Name").fill("greet")
+        await page.get_by_label("Steps").fill('title = "Greet"\nprofile = "relaxed"\n[[steps]]\ntpye = "Hello"')
+        await tap(page, "Save")
+        await expect(page.get_by_role("alert")).to_contain_text(
+            "line 4: steps[1].tpye: unknown key; did you mean type?"
+        )
+        await page.get_by_label("Steps").fill((await page.get_by_label("Steps").input_value()).replace("tpye", "type"))
+        await tap(page, "Save")
+        await tap(page, "Run routine")
+        await arm(page)
+        await tap(page, "Accept")
+        assert await rig.typed() == "Hello" and rig.control.run.origin.profile == "relaxed"
+        await page.goto(f"{rig.url}/routines")
+        await tap(page, "Delete")
+        await until(lambda: not rig.control.launcher.routines.names())

@@ -1,6 +1,6 @@
 import pytest
 
-from nodkey.errors import Forbidden, NotFound
+from nodkey.errors import Forbidden, Invalid, NotFound
 from nodkey.store.secrets import Secrets
 from nodkey.store.tokens import PAIRING_SECONDS, Role, Tokens
 
@@ -35,7 +35,15 @@ async def test_a_pairing_code_expires_whichever_way_the_clock_goes(database, jum
 
 
 def test_secrets_are_redacted_longest_first(tmp_path):
-    (tmp_path / "secrets.toml").write_text('pin = "4711"\nbank = "4711.x+y"\nunset = ""')
+    (tmp_path / "secrets.toml").write_text('pin = "4711"\nbank = "4711.x+y"')
     secrets = Secrets.load(tmp_path)
     assert secrets.redact("4711.X+Y and 4711") == "[secret] and [secret]"
     assert "4711" not in repr(secrets)
+
+
+@pytest.mark.parametrize("value", ["", "hunter2\\n", "name\\thunter2"])
+def test_a_secret_cannot_hide_a_key_press(tmp_path, value):
+    (tmp_path / "secrets.toml").write_text(f'bank = "{value}"')
+    with pytest.raises(Invalid, match="line 1: bank: a secret is one line") as refusal:
+        Secrets.load(tmp_path)
+    assert "hunter2" not in refusal.value.message

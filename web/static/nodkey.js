@@ -22,7 +22,12 @@ function followRun() {
     find("#offline").hidden = true;
     showCountdowns();
   });
-  new MutationObserver(() => find(".card")?.scrollIntoView({ block: "nearest" })).observe(find("#panel"), { childList: true });
+  let title = find("#panel h1").textContent;
+  new MutationObserver(() => {
+    if (title === find("#panel h1").textContent) return;
+    title = find("#panel h1").textContent;
+    scrollTo(0, 0);
+  }).observe(find("#panel"), { childList: true });
   setInterval(showCountdowns, 250);
 
   // After a sleep the stream reconnects by itself. If it has not while Nodkey answers, it is dead: load afresh.

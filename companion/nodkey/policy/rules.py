@@ -17,14 +17,14 @@ from pydantic import (
 from nodkey import tomlfile
 from nodkey.actions import Box, Hold, InputAction, Key, Type, points
 from nodkey.errors import Invalid
-from nodkey.keyboard import canonical_chord
+from nodkey.keyboard import canonical_chord, normalise
 from nodkey.policy import phrases
 from nodkey.policy.steps import commits
 from nodkey.tomlfile import Table
 
 Ruling = Literal["allow", "ask", "refuse"]
 Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
-Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(normalise)]
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _KEYS_IN_TEXT = {"\n": "enter", "\t": "tab", " ": "space"}
 

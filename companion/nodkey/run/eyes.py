@@ -83,11 +83,13 @@ class Eyes:
             await asyncio.sleep(WATCH_INTERVAL_SECONDS)
             await self.confirm(baseline)
 
-    def restless_spot(self, change: ScreenChanged) -> Box | None:
+    def restless_spot(self, boxes: tuple[Box, ...], frame: Frame) -> Box | None:
         """A region worth ignoring, when this change is small and where the last one was."""
-        frame, earlier = change.frame, self._last_change
-        spot = self._last_change = _around(change.boxes, 0, 0, frame) if change.boxes else None
-        if not (spot and earlier):
+        if not boxes:
+            return None
+        earlier, spot = self._last_change, _around(boxes, 0, 0, frame)
+        self._last_change = spot
+        if earlier is None:
             return None
         if _around((spot, earlier), 0, 0, frame).area > SMALL_SPOT_SHARE * frame.width * frame.height:
             return None

@@ -47,7 +47,7 @@ class StepPath:
             try:
                 compared = await self._clear(replace(card, changed=changed), baseline, sight, premise)
             except ScreenChanged as change:
-                self._note(change)
+                self._note(change.boxes, change.frame)
                 run.record("withdrawn", step=number, status="changed", changed=change.boxes)
                 changed, premise = change.boxes, replace(premise, seen=None)
                 sight = await run.unless_interrupted(self._eyes.look(time.monotonic()))
@@ -96,7 +96,7 @@ class StepPath:
                 return premise.seen
             except ScreenChanged as change:
                 if premise.must_hold:
-                    self._note(change)
+                    self._note(change.boxes, change.frame)
                     raise NotDone("changed", MOVED) from None
         return await self._eyes.look(self._run.last_input_at)
 
@@ -111,6 +111,8 @@ class StepPath:
             frame, baseline = sight.frame, await self._eyes.baseline(sight)
             if (frame.width, frame.height) != premise.size:
                 raise NotDone("changed", "The resolution changed, so nothing was sent. Look again.")
+            if self._run.replans:  # It cost a new plan, and would again at every step.
+                self._note(baseline.animated, frame)
             label = await self._label(frame, actions[0]) if presses(actions[0]) else None
             if unwatched := any(map(baseline.hides, points(actions[0]))):
                 warnings.append("The target is in a region that the guard does not watch")
@@ -122,8 +124,8 @@ class StepPath:
             verdict=judge(rules.profile, actions, label, warnings),
             frame=frame,
             expires=self._parts.clock() + self._parts.settings.limits.approval_seconds,
-            ignored=tuple(baseline.ignored) if baseline else (),
-            animated=tuple(baseline.animated) if baseline else (),
+            ignored=baseline.ignored if baseline else (),
+            animated=baseline.animated if baseline else (),
             unwatched_target=unwatched,
         )
         return card, baseline
@@ -171,5 +173,5 @@ class StepPath:
     async def _compare(self, baseline: Baseline | None) -> Frame | None:
         return await self._run.unless_interrupted(self._eyes.confirm(baseline)) if baseline else None
 
-    def _note(self, change: ScreenChanged) -> None:
-        self._run.restless_spot = self._run.restless_spot or self._eyes.restless_spot(change)
+    def _note(self, boxes: tuple[Box, ...], frame: Frame) -> None:
+        self._run.restless_spot = self._run.restless_spot or self._eyes.restless_spot(boxes, frame)

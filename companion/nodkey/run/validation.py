@@ -45,9 +45,8 @@ def hands_for(run: Run, frame: Frame | None) -> Hands:
 def inputs_for(run: Run, hands: Hands, action: InputAction) -> tuple[Input, ...]:
     if not isinstance(action, Secret):
         return hands.inputs(action)
-    value = normalise(run.rules.secrets.reveal(action.name))
     try:
-        return hands.inputs(Type.model_construct(text=value))
+        return hands.inputs(Type.model_construct(text=run.rules.secrets.reveal(action.name)))
     except UntypeableText:
         # The usual message would give away a character.
         raise Invalid(f"The secret {action.name!r} has a character that this layout cannot type.") from None

@@ -10,7 +10,7 @@ from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.server.site import OPERATORS_ONLY, TheControl
 
-OVERVIEW_BYTES = 90_000  # With the crop, a card stays under 150 kB however busy the screen.
+OVERVIEW_BYTES = 90_000  # With its crops, a card stays under 150 kB however busy the screen.
 CROP_WIDTH, CROP_HEIGHT = 270, 80
 
 router = APIRouter(dependencies=OPERATORS_ONLY)

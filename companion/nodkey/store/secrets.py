@@ -2,15 +2,25 @@
 
 import re
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import ConfigDict, RootModel, SecretStr
+from pydantic import AfterValidator, ConfigDict, RootModel, SecretStr
 
 from nodkey import tomlfile
 from nodkey.errors import Invalid
+from nodkey.keyboard import normalise
 
 
-class Secrets(RootModel[dict[str, SecretStr]]):
+def _one_line(value: SecretStr) -> SecretStr:
+    text = normalise(value.get_secret_value())
+    if not text or "\n" in text or "\t" in text:
+        raise ValueError(
+            "a secret is one line of text, with no tab: the card could not show that it presses those keys"
+        )
+    return SecretStr(text)
+
+
+class Secrets(RootModel[dict[str, Annotated[SecretStr, AfterValidator(_one_line)]]]):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
     @classmethod
@@ -23,11 +33,11 @@ class Secrets(RootModel[dict[str, SecretStr]]):
         return tuple(self.root)
 
     def reveal(self, name: str) -> str:
-        if not self.root.get(name):
+        if name not in self.root:
             raise Invalid(f"There is no secret named {name!r}. Known: {', '.join(self.names) or 'none'}.")
         return self.root[name].get_secret_value()
 
     def redact(self, text: str) -> str:
         """For text that may have been read back from the screen, or pasted by mistake."""
-        values = sorted((value.get_secret_value() for value in self.root.values() if value), key=len, reverse=True)
+        values = sorted((value.get_secret_value() for value in self.root.values()), key=len, reverse=True)
         return re.sub("|".join(map(re.escape, values)), "[secret]", text, flags=re.IGNORECASE) if values else text

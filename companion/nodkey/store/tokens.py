@@ -73,14 +73,17 @@ class Tokens:
     async def pair(self, code: str, name: str) -> str:
         """Spends a pairing code on an operator's token."""
 
-        def spend(connection: sqlite3.Connection) -> str:
-            connection.execute(
-                "DELETE FROM pairings WHERE abs(? - created_at) > ?", (self._wall_clock(), PAIRING_SECONDS)
-            )
-            if not connection.execute("DELETE FROM pairings WHERE hash = ?", (digest(code),)).rowcount:
+        def check(connection: sqlite3.Connection) -> None:
+            query = "SELECT 1 FROM pairings WHERE hash = ? AND abs(? - created_at) <= ?"
+            if not connection.execute(query, (digest(code), self._wall_clock(), PAIRING_SECONDS)).fetchone():
                 raise Forbidden("This pairing code is used or has expired. Run `nodkey pair` for a new one.")
+
+        def spend(connection: sqlite3.Connection) -> str:
+            check(connection)
+            connection.execute("DELETE FROM pairings WHERE hash = ?", (digest(code),))
             return self._insert(connection, Role.OPERATOR, name)
 
+        await self._database.read(check)  # So that strangers' guesses never queue up in front of the record.
         return await self._database.write(spend)
 
     def _insert(self, connection: sqlite3.Connection, role: Role, name: str) -> str:

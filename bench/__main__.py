@@ -4,8 +4,16 @@ import argparse
 import asyncio
 import inspect
 
-from bench import cost, growth, latency
+from bench import cost, growth, latency, screen
 from bench.figure import HEAD
+
+
+async def guard_and_ocr():
+    """The ratios of `python -m bench.screen` that no row above holds, as lines below the table."""
+    print(flush=True)
+    screen.compare_against_decode()
+    await screen.label_against_whole_frame()
+
 
 MEASUREMENTS = {
     measure.__name__: measure
@@ -13,16 +21,19 @@ MEASUREMENTS = {
         *(latency.approval, latency.step, latency.stop),
         *(cost.idle, cost.network, cost.memory),
         *(growth.long_run, growth.history),
-        latency.keys,
+        *(latency.keys, guard_and_ocr),
     )
 }
 
 
 async def show(names):
     print(HEAD, flush=True)
-    for name in names:
-        async for figure in MEASUREMENTS[name]():
-            print(figure.row(), flush=True)
+    for name, measure in MEASUREMENTS.items():
+        if name in names and measure is guard_and_ocr:
+            await measure()
+        elif name in names:
+            async for figure in measure():
+                print(figure.row(), flush=True)
 
 
 def main():

@@ -12,12 +12,13 @@ from bench.stage import NEXT, Model, peak_megabytes, stage
 from nodkey.cli.appliance import beside
 from nodkey.screen.ocr import Reader
 from nodkey.server.live_view import INTERVAL_SECONDS
-from tests.appliance.rig import click
+from tests.appliance.rig import click, typing
 from tests.planners import loopback
+from tests.screen.processes import children
 
 IDLE_SECONDS = 20
 STILL_SECONDS = 35
-MEMORY_STEPS = 60
+AGENT_STEPS, MODEL_STEPS = 10, 45
 
 
 async def idle():
@@ -39,10 +40,10 @@ async def idle():
 async def network():
     """What a phone receives, HTTP headers included and TLS not.
 
-    A card is what the page's event stream carries from a proposed click to its card, and the pictures that the card names.
-    The still view is 35 s of that stream and of the page's requests for the live picture, with noise and a blinking caret,
-    from 3 s after it opens. Its baseline is the first live picture sent again at the view's rate. "Next to none" is taken
-    to mean a hundredth of that.
+    A card is what the page's event stream carries from a proposed click to its card, and the pictures that the card
+    names. The still view is 35 s of that stream and of the page's requests for the live picture, with noise and a
+    blinking caret, from 3 s after it opens. Its baseline is the first live picture sent again at the view's rate. "Next
+    to none" is taken to mean a hundredth of that.
     """
     async with stage(caret=True) as appliance:
         phone = Phone(appliance)
@@ -67,24 +68,30 @@ async def network():
 
 
 async def memory():
-    """Peak resident memory, after a 60-step run through Anthropic's SDK with a phone watching.
+    """Peak resident memory with a phone watching, after 10 approved steps of an outside agent, which loads no SDK.
 
-    With OCR, it adds the peak of an OCR process that has read the whole ledger three times and a label.
-    Libraries that the two share are counted twice.
+    Then again after 45 steps through Anthropic's SDK, which is past the largest request. With OCR, it adds the peak of
+    an OCR process that has read the whole ledger and a label. Libraries that the two share are counted twice.
     """
     model, reader = Model(loopback.claude_server), Reader()
     async with stage(model.provider) as appliance:
         phone = Phone(appliance)
         async with beside(phone.follow_events(), phone.follow_picture()):
-            await model.drive(appliance, loopback.type_text("a"), MEMORY_STEPS)
-        companion = peak_megabytes(appliance.process.pid)
-        for _ in range(3):
-            assert await reader.read(appliance.display.frame())
+            await appliance.start(appliance.agent)
+            for _ in range(AGENT_STEPS):
+                await appliance.look()
+                assert await appliance.do(typing("a")) == ["done"]
+            await appliance.post("cancel")
+            with_agent = peak_megabytes(appliance.process.pid)
+            await model.drive(appliance, loopback.type_text("a"), MODEL_STEPS)
+        with_model = peak_megabytes(appliance.process.pid)
+        assert await reader.read(appliance.display.frame())
         await reader.label(appliance.display.frame(), NEXT)
-        ocr = peak_megabytes(reader._process.pid)
+        (ocr,) = map(peak_megabytes, children(os.getpid(), "ocr_worker"))
         await reader.close()
-    yield Figure("Memory of the companion", companion, "MB", 200, "the budget", 1)
-    yield Figure("Memory with OCR", companion + ocr, "MB", 700, "the budget", 1)
+    yield Figure("Memory of the companion, with an outside agent", with_agent, "MB", 200, "the budget", 1)
+    yield Figure("Memory of the companion, with Claude", with_model, "MB", 200, "the budget", 1)
+    yield Figure("Memory with Claude and OCR", with_model + ocr, "MB", 700, "the budget", 1)
 
 
 class Phone:

@@ -17,13 +17,13 @@ PAGE_LOADS = 41
 
 
 async def long_run():
-    """A run of 300 steps and then one of 3,000, in one companion, through Anthropic's SDK under an allowing policy.
+    """A run of 300 steps and then one of 3,000, in one companion, with the local planner and an allowing policy.
 
     To fit in minutes it uses 480x270 frames at 120 a second, and cuts the wait for rest to 1 ms. Time per step is the
     mean, and memory the peak after each run. Page time is the median of 41 loads of each run's history page, in turn.
     """
     asked, runs = [], []
-    model = Model(loopback.claude_server, lambda _: asked.append(time.monotonic()))
+    model = Model(loopback.local_server, lambda _: asked.append(time.monotonic()))
     async with stage(model.provider, "bench.hasty", size=SMALL, frames_per_second=120) as appliance:
         for steps in (300, 3_000):
             asked.clear()

@@ -1,4 +1,4 @@
-"""The `nodkey` command with next to no wait for rest, so that 3,000 steps take minutes and no constant hides a growth."""
+"""The `nodkey` command with next to no wait for rest, so that 3,000 steps take minutes and no constant hides growth."""
 
 from nodkey.cli import main
 from nodkey.screen import settle

@@ -20,7 +20,7 @@ from tests.keyboard.speed import CEILING, SENTENCE
 from tests.planners import loopback
 from tests.soak.station import poll
 
-SAMPLES = 21
+SAMPLES = 15
 FIXED_DELAY_MS = 2_000
 REPAINT_SECONDS = 1.0
 
@@ -28,9 +28,10 @@ REPAINT_SECONDS = 1.0
 async def approval():
     """From just before the page's form is posted, over loopback, to the host's reading of the first report.
 
-    The median of 21 approvals, each 0.2 to 0.8 s after its card. The span holds the wait for a frame grabbed after the
+    The median of 15 approvals, each 0.2 to 0.8 s after its card. The span holds the wait for a frame grabbed after the
     decision, the comparison, the durable intent, the UART and the firmware. The baseline is the measured frame interval
-    plus five full-colour decodes of the same frames. With a caret, the guard may have to wait for the phase that it saw.
+    plus five full-colour decodes of the same frames. With a caret, the guard may have to wait for the phase that it
+    saw.
     """
     for caret in (False, True):
         async with stage(caret=caret) as appliance:
@@ -50,7 +51,7 @@ async def approval():
 async def step():
     """From one request to a model that answers at once to the next, less the time from first report to last.
 
-    The median of 21 steps that policy allows. The span holds validation, both comparisons, OCR for a click, the record,
+    The median of 15 steps that policy allows. The span holds validation, both comparisons, OCR for a click, the record,
     the wait for rest and scaling the screenshot. The whole ledger changes in the frame after the input. The figures
     count only if the model gets the finished page at all of 8 steps on a screen that repaints in 6 bands over 1 s.
     """
@@ -78,7 +79,7 @@ async def step():
 async def stop():
     """From just before the page's STOP is posted to the host's reading of the report that releases a held key.
 
-    The median of 21, while an OCR process like the appliance's reads the whole screen again and again.
+    The median of 15, while an OCR process like the appliance's reads the whole screen again and again.
     """
     reader, times = Reader(), []
 

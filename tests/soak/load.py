@@ -33,7 +33,7 @@ class Load:
 
     @property
     def passed(self):
-        return self.steps and not (self.disarms or self.streams_lost) and self.typed_text == self.approved_text
+        return self.steps > 1 and not (self.disarms or self.streams_lost) and self.typed_text == self.approved_text
 
 
 @asynccontextmanager
@@ -55,12 +55,13 @@ async def endure(folder, seconds):
         bench = await stack.enter_async_context(Bench(folder, noise=True))
         appliance = await stack.enter_async_context(station(bench, folder, settings))
         await appliance.start()
+        await _step(appliance, load)  # OCR has loaded by its end. On saturated cores that alone takes a minute.
         paths = ("/ui/events", f"{appliance.path}/events")
         streams = [await stack.enter_async_context(appliance.stream(paths[n % 2])) for n in range(STREAMS)]
         await stack.enter_async_context(saturated())
         async with beside(_time_answers(appliance, load), *(_read(stream, load) for stream in streams[UNREAD:])):
             (total, idle), deadline = _ticks(), time.monotonic() + seconds
-            while time.monotonic() < deadline or not (load.steps or load.disarms):
+            while time.monotonic() < deadline:
                 await _step(appliance, load)
             load.busy_share = 1 - (_ticks()[1] - idle) / (_ticks()[0] - total)
         load.typed_text = await appliance.typed()

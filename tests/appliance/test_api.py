@@ -56,6 +56,7 @@ async def test_the_html_export_needs_nothing_else(start):
     async with start() as rig:
         await rig.start()
         await rig.do(typing("a"))
+        assert (await rig.operator.get(f"{rig.path}/steps?after=1")).json() == []
         page = (await rig.operator.get(f"/history/{rig.id}/export.html")).text
         assert page.count('src="data:image/jpeg;base64,') == page.count("src=") == 2 and "href=" not in page
 

@@ -11,6 +11,7 @@ from nodkey.cli import access_commands, record_commands, setup_commands
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
 from nodkey.cli.proxy_commands import proxy_app
 from nodkey.errors import NodkeyError
+from nodkey.memory import return_freed_pictures
 
 app = typer.Typer(
     help="Let an AI operate your computer, one approved step at a time.",
@@ -55,6 +56,7 @@ app.add_typer(proxy_app, name="proxy")
 
 def main() -> None:
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    return_freed_pictures()
     try:
         app()
     except NodkeyError as error:

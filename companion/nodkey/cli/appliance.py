@@ -82,9 +82,12 @@ async def beside(*work: Coroutine[object, object, object]) -> AsyncIterator[None
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise Unavailable(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
+    # asyncio does this only for sockets of its own making. Without it, each response waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class _Server(uvicorn.Server):

@@ -16,6 +16,7 @@ from nodkey.link.transfer import Transfer
 from nodkey_firmware import interlock, protocol
 
 POLL_SECONDS = 0.05
+IDLE_POLL_SECONDS = 0.2  # The board tells of a press unasked.
 REOPEN_SECONDS = 0.5
 
 
@@ -145,7 +146,8 @@ class Link:
                     self._write(protocol.POLL, 0)
                 else:
                     self._write(protocol.DISARM, self._unconfirmed_disarm)
-                await asyncio.sleep(POLL_SECONDS)
+                at_rest = self._connected and self._monitor.board.state == interlock.DISARMED
+                await asyncio.sleep(IDLE_POLL_SECONDS if at_rest and self._unconfirmed_disarm is None else POLL_SECONDS)
         finally:
             if self._epoch is not None:
                 self.disarm()

@@ -18,6 +18,7 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 from starlette.requests import ClientDisconnect
 
+from nodkey.bodies import read_body
 from nodkey.errors import Conflict, Invalid, NodkeyError
 from nodkey.planners.dialect import CONTEXT_FULL, Json, checked, json_object, serialise
 from nodkey.planners.models import DIALECTS, open_direct
@@ -146,14 +147,7 @@ def create_app(settings: Settings, hosts: Hosts, clock: Callable[[], float] = ti
 
 async def _body(request: Request) -> bytes:
     too_large = NodkeyError(f"A request is at most {MAX_REQUEST_BYTES:,} bytes.", code=CONTEXT_FULL)
-    if int(request.headers.get("Content-Length", 0)) > MAX_REQUEST_BYTES:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
-            raise too_large
-    return bytes(body)
+    return await read_body(request, MAX_REQUEST_BYTES, too_large)
 
 
 def _error_response(error: NodkeyError) -> Response:

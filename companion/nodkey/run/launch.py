@@ -94,10 +94,10 @@ class Launcher:
             origin.planner == "routine" and not self._settings.routines_may_hand_over
         ):
             raise Conflict("Only a model can continue from a summary. Check the screen, and start again.")
-        steps = await self._parts.history.steps(origin.id)
+        steps = await self._parts.history.steps(origin.id, origin.steps - SUMMARY_STEPS)
         lines = [
             f"Step {step.step}, {step.status}: {in_full(action, step.label)[:300]}"
-            for step in steps[-SUMMARY_STEPS:]
+            for step in steps
             for action in step.actions
         ]
         summary = "\n".join(["The run was interrupted. A step marked unknown may or may not have happened.", *lines])

@@ -19,11 +19,11 @@ from nodkey.screen.liveness import NoPicture, fault_in
 __all__ = ["MAX_AGE_SECONDS", "Capture", "NoPicture"]
 
 MAX_AGE_SECONDS = 2.0
-IDLE_INSPECTION_SECONDS = 0.6
+IDLE_INSPECTION_SECONDS = 0.8
 SILENCE_SECONDS = 5.0  # µStreamer sends at least its placeholder every second.
 RETRY_SECONDS = 0.5
 RECENT_SECONDS = 6.0
-RECENT_BYTES = 16 * 1024 * 1024
+RECENT_BYTES = 8 * 1024 * 1024
 # After a break the driver first hands over what it had queued, and µStreamer 4 stamps that as new.
 BREAK_SECONDS = 1.0
 DRAIN_SECONDS = 0.3

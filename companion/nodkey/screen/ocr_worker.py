@@ -10,6 +10,7 @@ from typing import Any
 
 from nodkey.actions import Box
 from nodkey.errors import Invalid
+from nodkey.memory import return_freed_pictures
 from nodkey.screen import images
 from nodkey.screen.labels import label_at
 
@@ -18,6 +19,7 @@ NICENESS = 10
 
 def main() -> None:
     os.nice(NICENESS)
+    return_freed_pictures()
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints stays out of the replies.
     requests: queue.Queue[tuple[dict[str, Any], bytes]] = queue.Queue()

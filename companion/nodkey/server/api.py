@@ -100,9 +100,12 @@ async def run(found: Found, control: TheControl, caller: Anyone) -> RunView:
 
 
 @router.get("/runs/{run_id}/steps")
-async def steps(found: Found, control: TheControl) -> list[StepRecord]:
+async def steps(
+    found: Found, control: TheControl, after: Cursor = 0, limit: Annotated[int, Query(ge=1, le=500)] = 500
+) -> list[StepRecord]:
+    """The steps numbered from `after` + 1 to `after` + `limit`. The run's `steps` is the last number."""
     await control.recorded()
-    return await control.parts.history.steps(found.id)
+    return await control.parts.history.steps(found.id, after, after + limit)
 
 
 @router.post("/runs/{run_id}/actions")

@@ -1,12 +1,16 @@
 """Puts the routes together."""
 
+import asyncio
+import importlib
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from nodkey import bundled
+from nodkey.run.control import Control
 from nodkey.server import (
     api,
     history_pages,
@@ -20,7 +24,6 @@ from nodkey.server import (
     simulator_api,
 )
 from nodkey.server.door import Door
-from nodkey.server.mcp_route import McpRoute
 from nodkey.server.site import Site
 from nodkey.server.templates import preload
 
@@ -37,8 +40,18 @@ class App(FastAPI):
         return document | {"security": [{"token": []}]}
 
 
+class _McpOnFirstUse:
+    """The MCP SDK takes 28 MB, which an owner with no agent need not give it."""
+
+    def __init__(self, control: Control) -> None:
+        self._control = control
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        module = await asyncio.to_thread(importlib.import_module, "nodkey.server.mcp_route")
+        await module.McpRoute(self._control)(scope, receive, send)
+
+
 def create_app(site: Site) -> FastAPI:
-    mcp = McpRoute(site.control)
     app = App(
         title="Nodkey",
         version="1",
@@ -46,7 +59,6 @@ def create_app(site: Site) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        lifespan=mcp.lifespan,
     )
     app.state.site = site
     for module in (api, routines_api):
@@ -55,7 +67,7 @@ def create_app(site: Site) -> FastAPI:
         app.include_router(module.router, include_in_schema=False)
     if site.simulator:
         app.include_router(simulator_api.router(site.simulator))
-    app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
+    app.router.routes.append(Route("/mcp", _McpOnFirstUse(site.control), methods=["POST"]))
     app.mount("/static", StaticFiles(directory=bundled.WEB / "static"))
     app.add_middleware(Door, site=site)
     refusals.install(app)

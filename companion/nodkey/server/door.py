@@ -13,6 +13,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nodkey.bodies import read_body
 from nodkey.config import MAX_REQUEST_BYTES
 from nodkey.errors import Forbidden, NodkeyError, Unavailable
 from nodkey.server.refusals import TooLarge, TooMany, Unauthorized, respond
@@ -121,11 +122,4 @@ class Door:
 
 async def _body(request: Request) -> bytes:
     too_large = TooLarge(f"A request may carry at most {MAX_REQUEST_BYTES // 2**20} MiB.")
-    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
-            raise too_large
-    return bytes(body)
+    return await read_body(request, MAX_REQUEST_BYTES, too_large)

@@ -27,9 +27,9 @@ async def runs(request: Request, control: TheControl, before: Cursor = LAST_ID) 
 @router.get("/history/{run_id}")
 async def run(run_id: str, request: Request, control: TheControl, caller: Operator, start: Cursor = 0) -> Response:
     await control.recorded()
-    found, steps = await control.find(run_id, caller), await control.parts.history.steps(run_id)
-    end = start + STEPS_A_PAGE
-    return page(request, "run.html", run=found, steps=steps[start:end], following=end if steps[end:] else None)
+    found, end = await control.find(run_id, caller), start + STEPS_A_PAGE
+    steps = await control.parts.history.steps(run_id, start, end)
+    return page(request, "run.html", run=found, steps=steps, following=end if found.steps > end else None)
 
 
 @router.get("/history/{run_id}/export.{kind}")

@@ -3,12 +3,10 @@
 import asyncio
 import base64
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -37,17 +35,13 @@ class McpRoute:
     def __init__(self, control: Control) -> None:
         self._control = control
         instructions = INSTRUCTIONS.format(lease=control.parts.settings.limits.lease_seconds)
-        server = Server("nodkey", instructions=instructions, on_list_tools=self._list, on_call_tool=self._call)
-        # The door has already checked the host, the origin and the token.
-        self._sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+        self._server = Server("nodkey", instructions=instructions, on_list_tools=self._list, on_call_tool=self._call)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self._sessions.handle_request(scope, receive, send)
-
-    @asynccontextmanager
-    async def lifespan(self, _: FastAPI) -> AsyncIterator[None]:
-        async with self._sessions.run():
-            yield
+        """Each request stands alone. The door has already checked its host, origin and token."""
+        transport = StreamableHTTPSessionManager(self._server, json_response=True, stateless=True)
+        async with transport.run():
+            await transport.handle_request(scope, receive, send)
 
     async def _list(self, *_: object) -> types.ListToolsResult:
         tools = [

@@ -22,6 +22,7 @@ MIGRATIONS = (
                                 kind TEXT NOT NULL, data TEXT NOT NULL, frame TEXT, hash TEXT NOT NULL)""",
         "CREATE INDEX events_by_run ON events (run, id)",
         "CREATE INDEX states_by_run ON events (run, id) WHERE kind = 'state'",
+        "CREATE INDEX steps_by_run ON events (run, json_extract(data, '$.step'))",
         "CREATE INDEX runs ON events (id) WHERE kind = 'created'",
         "CREATE INDEX events_by_frame ON events (frame) WHERE frame IS NOT NULL",
         "CREATE TABLE frames (digest TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID",

@@ -125,18 +125,26 @@ class History:
             ]
         )
 
-    async def steps(self, run: str) -> list[StepRecord]:
-        steps: dict[int, dict[str, Any]] = {}
-        for event in await self.events(run):
-            if "step" not in event.data:
-                continue
-            step = steps.setdefault(event.data["step"], {"at": event.at})
-            step |= event.data
-            if event.kind == "intent":
-                step["status"] = "unknown"  # Until an outcome says otherwise.
-            if event.frame:
-                step["after" if event.kind == "after" else "before"] = event.frame
-        return [StepRecord.model_validate(step) for step in steps.values() if "actions" in step]
+    async def steps(self, run: str, after: int = 0, last: int = LAST_ID) -> list[StepRecord]:
+        """The steps numbered above `after`, up to `last`."""
+
+        def fold(connection: sqlite3.Connection) -> list[StepRecord]:
+            steps: dict[int, dict[str, Any]] = {}
+            for event in connection.execute(
+                """SELECT * FROM events WHERE run = ? AND json_extract(data, '$.step') BETWEEN ? + 1 AND ?
+                   ORDER BY json_extract(data, '$.step'), id""",
+                (run, after, min(last, LAST_ID)),
+            ):
+                data = json.loads(event["data"])
+                step = steps.setdefault(data["step"], {"at": event["at"]})
+                step |= data
+                if event["kind"] == "intent":
+                    step["status"] = "unknown"  # Until an outcome says otherwise.
+                if event["frame"]:
+                    step["after" if event["kind"] == "after" else "before"] = event["frame"]
+            return [StepRecord.model_validate(step) for step in steps.values() if "actions" in step]
+
+        return await self._database.read(fold)
 
     async def frame(self, digest: str) -> Frame:
         def load(connection: sqlite3.Connection) -> Frame:

@@ -126,6 +126,22 @@ async def test_a_sleeping_computer_is_woken_by_one_approved_blind_key(start):
         assert await rig.do(typing("awake")) == ["done"] and await rig.typed() == "awake"
 
 
+async def test_a_wake_up_lets_no_agent_send_blind(start):
+    async with start() as rig:
+        await rig.bench.fault("video_off")
+        await until(lambda: rig.parts.picture() is None)
+        await rig.start(rig.agent, arm=False)
+        await rig.post("wake")
+        await rig.arm()
+        await rig.approve()
+        await until(rig.inputs)
+        refusal = await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("x")]})
+        assert refusal.json()["error"]["code"] == "no_signal"
+        await until(lambda: rig.control.run.deadline and rig.control.run.deadline[1].reason == "still_no_picture")
+        rig.clock.skip(16)
+        assert (await rig.reaches("paused"))["reason"] == "still_no_picture" and await rig.typed() == ""
+
+
 async def test_only_the_operators_own_keys_go_out_with_no_picture(start):
     async with start() as rig:
         await rig.bench.fault("video_bars")

@@ -119,7 +119,7 @@ class Control:
 
     async def propose(self, run_id: str, caller: Caller, actions: Sequence[Action], reason: str = "") -> Submission:
         run = await self._proposing(run_id, caller)
-        frame = self.parts.picture() if run.may_be_blind else self.parts.capture.picture()
+        frame = self.parts.picture() if run.origin.planner == "manual" else self.parts.capture.picture()
         checked = await asyncio.to_thread(validate, run, actions, frame)
         run.require(State.RUNNING, "take actions")
         submission = run.inbox.submit(Proposal(checked, reason), (frame.width, frame.height) if frame else None)

@@ -111,7 +111,7 @@ class Loop:
         except InvalidAction as error:
             invalid = Outcome("invalid", error.message)
             self._outcomes = tuple(invalid if n == error.index else SKIPPED for n in range(len(proposal.actions)))
-            self._run.record("invalid", detail=error.message)
+            self._run.record("invalid", detail=self._run.rules.secrets.redact(error.message))
             return
         self._outcomes = await self._batch(
             actions, Premise(proposal, (seen.frame.width, seen.frame.height), seen, True)

@@ -10,10 +10,11 @@ from nodkey.policy.verdict import judge, presses
 from nodkey.run import halts
 from nodkey.run.approval import Card
 from nodkey.run.eyes import Eyes, ScreenChanged, Sight
-from nodkey.run.run import Run
+from nodkey.run.run import Interrupted, Run
 from nodkey.run.sending import NotDone, send_step
 from nodkey.run.states import Event
 from nodkey.screen import Baseline
+from nodkey.screen.capture import NoPicture
 from nodkey.screen.frame import Frame
 
 MAX_CARDS = 5  # For one step, on a screen that keeps changing.
@@ -53,6 +54,9 @@ class StepPath:
                 sight = await run.unless_interrupted(self._eyes.look(time.monotonic()))
             except NotDone as stop:
                 run.record("outcome", step=number, status=stop.outcome.status, detail=stop.outcome.detail)
+                raise
+            except (Interrupted, NoPicture):  # Otherwise an intent that was never acted on would read as unknown.
+                run.record("outcome", step=number, status="skipped", detail="The run was paused or ended.")
                 raise
             else:
                 return await send_step(run, card, compared)

@@ -78,7 +78,7 @@ class Reader:
         try:
             async with asyncio.timeout(HANG_SECONDS):
                 if self._process is None or self._process.returncode is not None:
-                    # Its own session keeps Ctrl+C from it; it ends when its input closes.
+                    # Its own process group keeps Ctrl+C from it; it ends when its input closes.
                     command = (sys.executable, "-P", "-m", "nodkey.screen.ocr_worker")
                     self._process = await asyncio.create_subprocess_exec(
                         *command, stdin=PIPE, stdout=PIPE, limit=_MAX_ANSWER_BYTES, process_group=0

@@ -62,7 +62,8 @@ class Model:
 
         run = await poll(stopped, seconds=60 + 5 * steps, every=1)
         assert run["state"] == "awaiting_review" and not self.provider.violations, (run, self.provider.violations)
-        assert [step["status"] for step in await appliance.steps()] == ["done"] * steps
+        outcomes = [data for _, name, kind, data in appliance.events() if (name, kind) == (run["id"], "outcome")]
+        assert [outcome["status"] for outcome in outcomes] == ["done"] * steps
         await appliance.post("review", accept=True)
 
     def _answer(self, request):

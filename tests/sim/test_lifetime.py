@@ -16,7 +16,7 @@ from tests.sim.support import needs_xterm, needs_xvfb, wait_for
 pytestmark = [needs_xvfb, needs_xterm]
 
 OWNER = """
-import asyncio, contextlib, pathlib, sys
+import asyncio, contextlib, pathlib, signal, sys
 from nodkey.sim.bench import Bench
 
 async def main():
@@ -24,6 +24,7 @@ async def main():
         print(bench.capture_socket, flush=True)
         await asyncio.sleep(600)
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs inherit it ignored.
 with contextlib.suppress(KeyboardInterrupt):
     asyncio.run(main())
 """

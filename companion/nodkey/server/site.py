@@ -1,5 +1,6 @@
 """What the routes share, and the dependencies that hand it to them."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Protocol
@@ -9,6 +10,8 @@ from fastapi import Depends, Request
 from nodkey.run.control import Control
 from nodkey.server.live_view import LiveView
 from nodkey.store.tokens import Caller, Tokens
+
+STREAM_TURN_SECONDS = 0.005
 
 
 class Simulator(Protocol):
@@ -24,6 +27,7 @@ class Site:
     names: tuple[str, ...] = ()  # The host names to answer to, besides localhost and addresses.
     simulator: Simulator | None = None
     live_view: LiveView = field(default_factory=LiveView)
+    stream_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 # These are coroutines so that FastAPI calls them on the loop, and never behind a busy thread.
@@ -52,7 +56,10 @@ async def _still_admitted(request: Request) -> Callable[[], Awaitable[bool]]:
     site = await _site(request)
 
     async def check() -> bool:
-        return not site.control.closing and await site.tokens.caller(request.state.token) is not None
+        # One change wakes every stream. They take turns, or all their work would come before the next heartbeat.
+        async with site.stream_turn:
+            await asyncio.sleep(STREAM_TURN_SECONDS)
+            return not site.control.closing and await site.tokens.caller(request.state.token) is not None
 
     return check
 

@@ -74,6 +74,15 @@ async def test_an_allowed_step_later_in_a_batch_needs_a_new_look(start):
         assert await rig.statuses(batch) == ["done", "changed"]
 
 
+async def test_the_operators_look_does_not_vouch_for_an_agent(start, tmp_path):
+    (tmp_path / "data/policy.toml").write_text('default = "relaxed"')
+    async with start() as rig:
+        await rig.start(rig.agent)
+        await rig.look()
+        await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("a")]})
+        assert (await rig.card())["risk"] == "low" and await rig.inputs() == []
+
+
 async def test_acting_in_an_ignored_region_takes_its_own_confirmation(start):
     async with start() as rig:
         region = {"x": 1100, "y": 600, "width": 100, "height": 60}

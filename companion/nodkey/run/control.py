@@ -108,14 +108,14 @@ class Control:
     async def screen(self, caller: Caller) -> Frame:
         """The current picture. For a run's proposer it is also what the next batch is held to."""
         run = self.run if self.run and self.run.armed and self.run.origin.planner == "external" else None
-        if run is None:
-            if not caller.is_operator:
-                raise Conflict("An agent sees the screen only during its own run, once the owner has pressed ARM.")
+        if caller.is_operator and (run is None or run.origin.agent is not None):
             return await self.parts.capture.next(time.monotonic())
-        await self.find(run.id, caller)
-        sight = await Eyes(self.parts).look(run.last_input_at, restless=run.replans > 0)
-        run.inbox.seen = sight
-        return sight.frame
+        if run:
+            await self.find(run.id, caller)
+            run.inbox.seen = sight = await Eyes(self.parts).look(run.last_input_at, restless=run.replans > 0)
+            if run.armed or caller.is_operator:  # Looking takes time, in which the owner may have stopped it.
+                return sight.frame
+        raise Conflict("An agent sees the screen only during its own run, once the owner has pressed ARM.")
 
     async def propose(self, run_id: str, caller: Caller, actions: Sequence[Action], reason: str = "") -> Submission:
         run = await self._proposing(run_id, caller)

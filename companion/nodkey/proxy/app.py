@@ -154,5 +154,4 @@ def _error_response(error: NodkeyError) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
     if isinstance(error, RateLimited):
         headers["Retry-After"] = str(math.ceil(error.seconds))
-    fields = {"code": error.code, "message": error.message, "retryable": error.retryable}
-    return JSONResponse({"error": fields}, STATUS.get(error.code, 502), headers)
+    return JSONResponse(error.as_json(), STATUS.get(error.code, 502), headers)

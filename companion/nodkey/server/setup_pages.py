@@ -1,13 +1,13 @@
 """Calibration, ignored regions, and who has access."""
 
 import asyncio
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
 from nodkey.actions import Box
-from nodkey.config import OperatingSystem, TargetSettings
-from nodkey.keyboard import layouts
+from nodkey.config import TargetSettings
+from nodkey.keyboard import layout_title, layouts
 from nodkey.server.api import Cursor
 from nodkey.server.pages import done, form, go_to, page
 from nodkey.server.site import OPERATORS_ONLY, Operator, TheControl, TheSite
@@ -29,10 +29,14 @@ async def revoke(number: Cursor, site: TheSite) -> Response:
     return go_to("/setup")
 
 
+def _layout_titles() -> dict[str, str]:
+    return {name: layout_title(name, "linux") for name in layouts("linux")}  # The other systems have some of these.
+
+
 @router.get("/setup/calibration")
 async def calibration(request: Request, control: TheControl) -> Response:
     saved = control.parts.preferences.calibration
-    known = await asyncio.to_thread(lambda: sorted({name for os in get_args(OperatingSystem) for name in layouts(os)}))
+    known = await asyncio.to_thread(_layout_titles)
     return page(
         request, "calibration.html", target=saved.target if saved else control.parts.settings.target, layouts=known
     )

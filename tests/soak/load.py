@@ -45,7 +45,8 @@ async def saturated():
         yield
     finally:
         for spinner in spinners:
-            spinner.kill()
+            with suppress(ProcessLookupError):  # Ctrl+C has reached it first.
+                spinner.kill()
             await spinner.wait()
 
 

@@ -162,7 +162,7 @@ class Trial:
         station = self.station
         self.request, self.decide = {"planner": "external"}, self.decide_alone
         await station.until_ready()
-        last, done = self.new_step("text"), False
+        last = self.new_step("text")
         for _ in range(4):  # The fault's effect may come only after it was mended.
             run = await station.run()
             if run.get("state") not in ARMED:
@@ -171,9 +171,10 @@ class Trial:
                     continue
             for _step, card in self._decided:
                 assert not (await station.decide(card)).is_success, "an old card was accepted"
-            if done := await self._work_through([last] * (last.approved_at == math.inf)):
-                break
-        assert done, f"the appliance did not recover: {run}"
+            if await self._work_through([last] * (last.approved_at == math.inf)) and last.approved_at < math.inf:
+                return
+            await asyncio.sleep(0.3)
+        raise AssertionError(f"the appliance did not recover: {run}")
 
     async def _arm_again(self, run):
         station = self.station

@@ -16,10 +16,11 @@ from nodkey.screen.ocr import Reader
 from nodkey.sim.bench import Bench
 from tests.appliance.rig import typing
 from tests.keyboard.session import connected, type_text
-from tests.keyboard.speed import CEILING, SENTENCE
 from tests.planners import loopback
 from tests.soak.station import poll
 
+CEILING = 500  # Characters a second, with a press and a release each taking one poll.
+SENTENCE = "The quick brown fox, at 10:45, jumps off a wall.\n"
 SAMPLES = 15
 FIXED_DELAY_MS = 2_000
 REPAINT_SECONDS = 1.0

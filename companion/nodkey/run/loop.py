@@ -66,7 +66,7 @@ class Loop:
     async def _wake(self) -> None:
         run = self._run
         try:
-            await self._path.perform((Wake(),), Premise(Proposal((), "There is no picture."), None, None, False))
+            await self._path.perform((Wake(),), Premise(Proposal(()), None, None, False))
         except NotDone:
             run.halt(halts.STILL_ASLEEP)
         await run.unless_interrupted(self._until_picture(), WAKE_SECONDS, halts.STILL_ASLEEP)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from nodkey.actions import Box
 from nodkey.run.parts import Parts
-from nodkey.screen import Baseline
+from nodkey.screen import Baseline, images
 from nodkey.screen.frame import Frame
 from nodkey.screen.settle import settle
 
@@ -101,8 +101,6 @@ class Eyes:
 
 
 def _around(boxes: tuple[Box, ...], margin_x: int, margin_y: int, frame: Frame) -> Box:
-    left = max(0, min(box.x for box in boxes) - margin_x)
-    top = max(0, min(box.y for box in boxes) - margin_y)
-    right = min(frame.width, max(box.x + box.width for box in boxes) + margin_x)
-    bottom = min(frame.height, max(box.y + box.height for box in boxes) + margin_y)
-    return Box(left, top, right - left, bottom - top)
+    x, y, width, height = images.union(boxes)
+    widened = x - margin_x, y - margin_y, width + 2 * margin_x, height + 2 * margin_y
+    return images.clip(widened, frame.width, frame.height)

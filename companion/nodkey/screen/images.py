@@ -1,6 +1,7 @@
 """Between JPEG and pixels. Everything here takes milliseconds, so the event loop calls it in a thread."""
 
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -89,6 +90,12 @@ def clip(box: Rectangle, width: int, height: int) -> Box:
     x, y, across, down = box
     left, top = max(x, 0), max(y, 0)
     return Box(left, top, max(min(x + across, width) - left, 0), max(min(y + down, height) - top, 0))
+
+
+def union(boxes: Sequence[Box]) -> Box:
+    """The smallest box around them all."""
+    x, y = min(box.x for box in boxes), min(box.y for box in boxes)
+    return Box(x, y, max(box.x + box.width for box in boxes) - x, max(box.y + box.height for box in boxes) - y)
 
 
 def area(box: Rectangle) -> tuple[slice, slice]:

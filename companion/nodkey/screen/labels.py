@@ -79,7 +79,7 @@ class _Surface:
         line, rest = seed, {mark for mark in self.marks if mark.height < 2 * typical}
         space = min(space, _SPACE_IN_HEIGHTS * typical)
         while joining := {mark for mark in rest if _gap(mark, line)[1] < 0 and _gap(mark, line)[0] <= space}:
-            line, rest = _union([line, *joining]), rest - joining
+            line, rest = images.union([line, *joining]), rest - joining
         return line
 
 
@@ -192,8 +192,3 @@ def _distance(pixels: Pixels, colour: Pixels) -> cv2.typing.MatLike:
 def _gap(a: Box, b: Box) -> tuple[int, int]:
     """The space between two boxes, across and down. It is negative where they overlap."""
     return max(a.x, b.x) - min(a.x + a.width, b.x + b.width), max(a.y, b.y) - min(a.y + a.height, b.y + b.height)
-
-
-def _union(boxes: list[Box]) -> Box:
-    x, y = min(box.x for box in boxes), min(box.y for box in boxes)
-    return Box(x, y, max(box.x + box.width for box in boxes) - x, max(box.y + box.height for box in boxes) - y)

@@ -85,10 +85,8 @@ async def events(
     choices = await _choices(site.control)
     while await still_admitted():
         count, regions, run = parts.changed.count, _regions(site, choices), site.control.run
-        fresh = {
-            name: html for (name, html), mark in zip(regions.items(), _marks(regions), strict=True) if mark not in shown
-        }
-        shown = _marks(regions)
+        before, shown = shown, _marks(regions)
+        fresh = {name: html for (name, html), mark in zip(regions.items(), shown, strict=True) if mark not in before}
         deadlines = {"card": run.card, "grant": run.grant} if run else {}
         seconds = {name: each.expires - parts.clock() for name, each in deadlines.items() if each}
         yield ServerSentEvent(

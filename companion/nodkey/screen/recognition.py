@@ -1,7 +1,10 @@
 """RapidOCR, set up for screens: text is upright and already at a readable size. Only the OCR process imports this."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads this as it loads. Without it, it calls its maker.
 
 import cv2
 import numpy as np

@@ -11,9 +11,9 @@ from bench.figure import Figure
 from bench.stage import NEXT, Model, peak_megabytes, stage
 from nodkey.cli.appliance import beside
 from nodkey.screen.ocr import Reader
-from nodkey.server.live_view import INTERVAL_SECONDS
+from nodkey.server.pages.live_view import INTERVAL_SECONDS
 from tests.appliance.rig import click, typing
-from tests.planners import loopback
+from tests.models import loopback
 from tests.screen.processes import children
 
 IDLE_SECONDS = 20

@@ -7,9 +7,9 @@ from statistics import median
 
 from bench.figure import Figure
 from bench.stage import Model, peak_megabytes, stage
-from nodkey.store.database import Database
-from nodkey.store.record import Record
-from tests.planners import loopback
+from nodkey.record.database import Database
+from nodkey.record.writer import Record
+from tests.models import loopback
 
 SMALL = (480, 270)
 GROWTH = 1.2

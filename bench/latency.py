@@ -16,7 +16,7 @@ from nodkey.screen.ocr import Reader
 from nodkey.sim.bench import Bench
 from tests.appliance.rig import typing
 from tests.keyboard.session import connected, type_text
-from tests.planners import loopback
+from tests.models import loopback
 from tests.soak.station import poll
 
 CEILING = 500  # Characters a second, with a press and a release each taking one poll.

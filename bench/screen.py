@@ -9,11 +9,11 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from nodkey.config import CaptureSettings
 from nodkey.screen import Baseline, images
 from nodkey.screen.capture import Capture
 from nodkey.screen.ocr import Reader
 from nodkey.screen.settle import settle
+from nodkey.settings.config import CaptureSettings
 from tests.screen.cards import CARDS, DONGLE, desktop
 from tests.screen.processes import children
 from tests.screen.ustreamer import Model, part, running, until

@@ -10,7 +10,7 @@ from nodkey.actions import Box
 from nodkey.cli.appliance import beside
 from nodkey.sim.bench import Bench
 from tests.appliance.rig import click
-from tests.planners import loopback
+from tests.models import loopback
 from tests.soak.station import poll, station
 
 NEXT = Box(*NEXT_BUTTON).centre

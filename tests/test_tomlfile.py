@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodkey import tomlfile
-from nodkey.config import Settings, load_settings
 from nodkey.errors import Invalid
 from nodkey.policy.rules import Policy
+from nodkey.settings.config import Settings, load_settings
 
 SETTINGS = '[target]\nlayout = "de"  # Tastatur für Köln\n\n[limits]\nsteps = 7\n'
 

@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager
 import httpx2
 
 from nodkey.cli.appliance import appliance, listen, web_server
-from nodkey.cli.serving import on_bench
-from nodkey.config import Settings, TargetSettings
-from nodkey.store.preferences import Calibration
-from nodkey.store.tokens import Role
+from nodkey.cli.demo import on_bench
+from nodkey.record.preferences import Calibration
+from nodkey.record.tokens import Role
+from nodkey.settings.config import Settings, TargetSettings
 
 
 async def until(probe, seconds=40):

@@ -5,9 +5,9 @@ import re
 
 import httpx2
 
-from nodkey.config import MAX_REQUEST_BYTES
-from nodkey.server.door import WRONG_TOKENS_A_MINUTE
-from nodkey.store.tokens import Role
+from nodkey.record.tokens import Role
+from nodkey.server.auth.door import WRONG_TOKENS_A_MINUTE
+from nodkey.settings.config import MAX_REQUEST_BYTES
 from tests.appliance.rig import click, typing
 
 MARKUP = "<img src=x onerror=alert(1)>{{7*7}}</pre></textarea>"

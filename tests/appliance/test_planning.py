@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.appliance.rig import until
-from tests.planners.loopback import ask, claude_server, click, finish, key, openai_server, secret, turn, type_text
+from tests.models.loopback import ask, claude_server, click, finish, key, openai_server, secret, turn, type_text
 
 
 def last_message(server):

@@ -9,13 +9,13 @@ from contextlib import asynccontextmanager
 import httpx2
 import pytest
 
-from nodkey.config import ServerSettings, TargetSettings
-from nodkey.setup.certificate import ensure_certificate, fingerprint
-from nodkey.store.database import Database
-from nodkey.store.preferences import Calibration, Preferences
+from nodkey.record.database import Database
+from nodkey.record.preferences import Calibration, Preferences
+from nodkey.settings.certificate import ensure_certificate, fingerprint
+from nodkey.settings.config import ServerSettings, TargetSettings
 from tests.appliance.process import nodkey, serving, tokens, write_settings
 from tests.appliance.rig import Driver, typing, until
-from tests.planners.loopback import claude_server, finish, member, turn, type_text
+from tests.models.loopback import claude_server, finish, member, turn, type_text
 
 HOLD = [{"type": "button", "x": 5, "y": 5, "down": True}, {"type": "hold", "keys": "ctrl+a", "seconds": 10}]
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from nodkey.config import TargetSettings
-from nodkey.run.gestures import switches_caps_lock
-from nodkey.store.preferences import Calibration
+from nodkey.gate.gestures import switches_caps_lock
+from nodkey.record.preferences import Calibration
+from nodkey.settings.config import TargetSettings
 from tests.appliance.rig import key, typing, until
-from tests.planners import loopback
+from tests.models import loopback
 
 HOLD = {"type": "hold", "keys": "ctrl+a", "seconds": 10}
 

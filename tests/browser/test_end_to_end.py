@@ -14,7 +14,7 @@ from tests.appliance.rig import key as press
 from tests.appliance.rig import running, typing, until
 from tests.appliance.test_mcp import begin, call, connected
 from tests.browser.phone import approve_until_review, arm, heading, pair, pair_with, phone, tap
-from tests.planners.loopback import claude_server, click, finish, key, local_server, openai_server, turn, type_text
+from tests.models.loopback import claude_server, click, finish, key, local_server, openai_server, turn, type_text
 from tests.proxy.serving import appliance_settings, proxy_for
 
 pytestmark = [needs.program("chromium"), needs.program("Xvfb", "xvfb"), needs.program("mousepad")]

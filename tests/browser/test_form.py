@@ -12,7 +12,7 @@ from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.rig import running, until
 from tests.browser.phone import QUIET, arm, heading, pair_with, phone, tap
-from tests.planners.loopback import claude_server, click, finish, screen_size, turn, type_text
+from tests.models.loopback import claude_server, click, finish, screen_size, turn, type_text
 
 FIELDS = {
     "First name": "Ada",

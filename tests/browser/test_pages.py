@@ -11,7 +11,7 @@ from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.rig import click, running, typing, until
 from tests.browser.phone import PHONE, arm, heading, pair_with, phone, tap
-from tests.planners.loopback import claude_server
+from tests.models.loopback import claude_server
 
 AXE = Path(__file__).parents[2] / ".tools/axe/axe.min.js"
 DESKTOP = {"width": 1440, "height": 900}

@@ -4,10 +4,10 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from nodkey.actions import Type
-from nodkey.config import TargetSettings
+from nodkey.gate.gestures import Hands
 from nodkey.link import Link
-from nodkey.run.gestures import Hands
 from nodkey.screen.geometry import Geometry
+from nodkey.settings.config import TargetSettings
 from nodkey.sim.computer import DEFAULT_SIZE
 
 

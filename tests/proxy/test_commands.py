@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 from nodkey.cli.proxy_commands import proxy_app
 from nodkey.errors import Conflict, Invalid, NotFound
-from nodkey.planners.contract import Brief, Finished
-from nodkey.planners.models import open_model
-from tests.planners.loopback import KEY, finish, openai_server
-from tests.planners.screens import after
+from nodkey.models.providers import open_model
+from nodkey.planner import Brief, Finished
+from tests.models.loopback import KEY, finish, openai_server
+from tests.models.screens import after
 from tests.proxy.serving import appliance_settings
 
 

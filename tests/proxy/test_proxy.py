@@ -11,18 +11,18 @@ import pytest
 
 from nodkey.actions import Click, Type
 from nodkey.errors import Conflict
-from nodkey.planners import proxied
-from nodkey.planners.contract import Brief, Finished, PlannerError
-from nodkey.planners.dialect import base64_jpeg
-from nodkey.planners.direct import DirectEndpoint
-from nodkey.planners.models import open_model
+from nodkey.models import proxied
+from nodkey.models.dialect import base64_jpeg
+from nodkey.models.direct import DirectEndpoint
+from nodkey.models.providers import open_model
+from nodkey.planner import Brief, Finished, PlannerError
 from nodkey.proxy import app
 from nodkey.proxy.allowance import MAX_AT_ONCE, Allowance, RateLimited
 from nodkey.proxy.hosts import Hosts
-from tests.planners import loopback
-from tests.planners.loopback import HANG, Raw, claude_server, click, finish, http_error, turn, type_text
-from tests.planners.screens import after, frame
-from tests.planners.waiting import skip_time, until
+from tests.models import loopback
+from tests.models.loopback import HANG, Raw, claude_server, click, finish, http_error, turn, type_text
+from tests.models.screens import after, frame
+from tests.models.waiting import skip_time, until
 from tests.proxy.serving import appliance_settings, proxy_for
 
 HELLO = {"provider": "claude", "history": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]}

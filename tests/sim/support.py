@@ -4,10 +4,10 @@ import time
 from contextlib import asynccontextmanager
 from string import ascii_lowercase
 
-from nodkey.config import CaptureSettings
 from nodkey.link import Link
 from nodkey.link.inputs import POINTER_MAX, Place, Stroke
 from nodkey.screen.capture import Capture, NoPicture
+from nodkey.settings.config import CaptureSettings
 from nodkey.sim.hid_driver import KEYBOARD, POINTER, HidDriver
 from tests import needs
 

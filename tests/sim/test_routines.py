@@ -7,7 +7,7 @@ import pytest
 
 from nodkey import keyboard, tomlfile
 from nodkey.link.inputs import Stroke
-from nodkey.planners.routine_file import Routine
+from nodkey.routines.file import Routine
 from nodkey.screen.ocr import Reader, find
 from nodkey.sim.bench import Bench
 from tests.qemu.guests import needs_ovmf, needs_qemu

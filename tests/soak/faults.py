@@ -8,7 +8,7 @@ import time
 
 import httpx2
 
-from tests.planners import loopback
+from tests.models import loopback
 from tests.soak.skewed import set_skew
 
 HEARTBEAT_SECONDS = 0.5

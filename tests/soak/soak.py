@@ -6,11 +6,11 @@ from collections import Counter
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 
+from nodkey.record.database import Database
+from nodkey.record.upkeep import verify
 from nodkey.sim.bench import Bench
 from nodkey.sim.computer import DEFAULT_SIZE
-from nodkey.store.database import Database
-from nodkey.store.upkeep import verify
-from tests.planners.loopback import local_server
+from tests.models.loopback import local_server
 from tests.soak.faults import FAULTS, PLANNER_SECONDS, planner_hang
 from tests.soak.observer import Observer, tally
 from tests.soak.skewed import set_skew

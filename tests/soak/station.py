@@ -12,10 +12,10 @@ from pathlib import Path
 
 import httpx2
 
-from nodkey.config import TargetSettings
-from nodkey.store.database import FILE_NAME, Database
-from nodkey.store.preferences import Calibration, Preferences
-from nodkey.store.tokens import Role, Tokens
+from nodkey.record.database import FILE_NAME, Database
+from nodkey.record.preferences import Calibration, Preferences
+from nodkey.record.tokens import Role, Tokens
+from nodkey.settings.config import TargetSettings
 from tests.appliance.rig import Driver
 
 ROOT = Path(__file__).parents[2]

@@ -28,9 +28,9 @@ def demo(
     target: Annotated[Literal["builtin", "x11", "qemu"], typer.Option(help="The simulated computer.")] = "builtin",
 ) -> None:
     """Run the whole appliance with a simulated board and computer."""
-    from nodkey.cli import serving
+    from nodkey.cli.demo import demo
 
-    asyncio.run(serving.demo(data_dir, port, target))
+    asyncio.run(demo(data_dir, port, target))
 
 
 @app.command()

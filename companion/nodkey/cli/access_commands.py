@@ -8,8 +8,8 @@ import typer
 
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
 from nodkey.cli.storage import plain, with_database
-from nodkey.config import load_settings
-from nodkey.store.tokens import Role, Tokens
+from nodkey.record.tokens import Role, Tokens
+from nodkey.settings.config import load_settings
 
 token_app = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
 
@@ -20,7 +20,7 @@ def pair(
 ) -> None:
     """Show a one-time QR code that pairs a phone."""
     from nodkey.cli.addresses import is_plain_http, page_address, show_pairing
-    from nodkey.setup.certificate import ensure_certificate, fingerprint
+    from nodkey.settings.certificate import ensure_certificate, fingerprint
 
     server = load_settings(data_dir).server
     code = with_database(data_dir, lambda database: Tokens(database).offer_pairing())

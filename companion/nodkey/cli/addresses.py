@@ -2,9 +2,9 @@
 
 import segno
 
-from nodkey.config import ServerSettings
-from nodkey.setup.certificate import host_names
-from nodkey.store.tokens import PAIRING_SECONDS
+from nodkey.record.tokens import PAIRING_SECONDS
+from nodkey.settings.certificate import host_names
+from nodkey.settings.config import ServerSettings
 
 
 def is_loopback(server: ServerSettings) -> bool:

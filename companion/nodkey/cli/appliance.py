@@ -13,10 +13,15 @@ from pathlib import Path
 
 import uvicorn
 
-from nodkey.config import Settings
 from nodkey.errors import Conflict, Unavailable
 from nodkey.link import Link
 from nodkey.policy.rules import load_policy
+from nodkey.record.database import Database
+from nodkey.record.history import History
+from nodkey.record.preferences import Preferences
+from nodkey.record.tokens import Tokens
+from nodkey.record.upkeep import prune
+from nodkey.record.writer import Record
 from nodkey.run.control import Control
 from nodkey.run.launch import Launcher
 from nodkey.run.parts import Parts
@@ -25,13 +30,8 @@ from nodkey.screen.capture import Capture
 from nodkey.screen.ocr import Reader
 from nodkey.server.app import create_app
 from nodkey.server.site import Site
-from nodkey.store.database import Database
-from nodkey.store.history import History
-from nodkey.store.preferences import Preferences
-from nodkey.store.record import Record
-from nodkey.store.secrets import Secrets
-from nodkey.store.tokens import Tokens
-from nodkey.store.upkeep import prune
+from nodkey.settings.config import Settings
+from nodkey.settings.secrets import Secrets
 
 
 @asynccontextmanager

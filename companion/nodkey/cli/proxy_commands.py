@@ -2,18 +2,26 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import platformdirs
 import typer
 
 from nodkey.errors import Invalid
-from nodkey.proxy.hosts import Hosts
+
+if TYPE_CHECKING:
+    from nodkey.proxy.hosts import Hosts
 
 proxy_app = typer.Typer(help="Hold the provider's key, so that the appliances hold none. With no command, serve.")
 
 DataDir = Annotated[Path | None, typer.Option(help="The folder that holds proxy.toml and the tokens' hashes.")]
 HostId = Annotated[str, typer.Argument(help="The appliance's name, such as desk-1.")]
+
+
+def _hosts(folder: Path) -> "Hosts":
+    from nodkey.proxy.hosts import Hosts
+
+    return Hosts(folder)
 
 
 @proxy_app.callback(invoke_without_command=True)
@@ -34,7 +42,7 @@ def serve(
     if bool(settings.certificate) != bool(settings.private_key):
         raise Invalid("Give both certificate and private_key in proxy.toml, or neither.")
     config = uvicorn.Config(
-        create_app(settings, Hosts(folder)),
+        create_app(settings, _hosts(folder)),
         host=settings.host,
         port=port or settings.port,
         ssl_certfile=settings.certificate and folder / settings.certificate,
@@ -52,18 +60,18 @@ def serve(
 @proxy_app.command()
 def add(context: typer.Context, host_id: HostId, data_dir: DataDir = None) -> None:
     """Make a token for one appliance, and print only that."""
-    typer.echo(Hosts(data_dir or context.obj).add(host_id))
+    typer.echo(_hosts(data_dir or context.obj).add(host_id))
 
 
 @proxy_app.command()
 def revoke(context: typer.Context, host_id: HostId, data_dir: DataDir = None) -> None:
     """Refuse this appliance's token from its next request on."""
-    Hosts(data_dir or context.obj).revoke(host_id)
+    _hosts(data_dir or context.obj).revoke(host_id)
     typer.echo(f"Revoked the token of {host_id}.")
 
 
 @proxy_app.command("list")
 def list_hosts(context: typer.Context, data_dir: DataDir = None) -> None:
     """Print the host ids that have a token."""
-    for host_id in Hosts(data_dir or context.obj).ids():
+    for host_id in _hosts(data_dir or context.obj).ids():
         typer.echo(host_id)

@@ -9,7 +9,7 @@ import typer
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
 from nodkey.cli.storage import plain, with_database
 from nodkey.errors import NotFound
-from nodkey.store.database import FILE_NAME, Database
+from nodkey.record.database import FILE_NAME, Database
 
 runs_app = typer.Typer(help="List, show, verify and export runs.")
 
@@ -33,7 +33,7 @@ def list_runs(
     context.obj = data_dir
     if context.invoked_subcommand:
         return
-    from nodkey.store.history import History, when
+    from nodkey.record.history import History, when
 
     for run in with_database(_folder(context), lambda database: History(database).runs(limit))[0]:
         state = f"{run.state} ({run.reason})" if run.reason else run.state
@@ -43,9 +43,9 @@ def list_runs(
 @runs_app.command()
 def show(context: typer.Context, run_id: str, data_dir: LaterDataDir = None) -> None:
     """Show each step of a run."""
-    from nodkey.run.wording import in_full
-    from nodkey.store.history import History
-    from nodkey.store.record import frame_path
+    from nodkey.gate.wording import in_full
+    from nodkey.record.history import History
+    from nodkey.record.writer import frame_path
 
     async def print_run(database: Database) -> None:
         run = await History(database).run(run_id)
@@ -64,7 +64,7 @@ def show(context: typer.Context, run_id: str, data_dir: LaterDataDir = None) -> 
 @runs_app.command()
 def verify(context: typer.Context, data_dir: LaterDataDir = None) -> None:
     """Find any event or frame that was edited or removed."""
-    from nodkey.store import upkeep
+    from nodkey.record import upkeep
 
     audit = with_database(_folder(context, data_dir), upkeep.verify)
     if audit.faults:
@@ -81,8 +81,8 @@ def export(
     data_dir: LaterDataDir = None,
 ) -> None:
     """Write a run to standard output, as one HTML file or as JSON Lines."""
-    from nodkey.server.export import FORMATS
-    from nodkey.store.history import History
+    from nodkey.record.history import History
+    from nodkey.server.pages.export import FORMATS
 
     async def write(database: Database) -> None:
         async for piece in FORMATS[kind](History(database), run_id):

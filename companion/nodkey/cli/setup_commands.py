@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
-from nodkey.config import load_settings
 from nodkey.errors import Forbidden
+from nodkey.settings.config import load_settings
 
 
 class CaptureKind(StrEnum):
@@ -25,8 +25,8 @@ def flash(
     """Put MicroPython and the firmware on the Pico that is plugged into this computer."""
     from rich.progress import Progress
 
-    from nodkey.setup import flash as flashing
-    from nodkey.setup.discovery import Usb
+    from nodkey.provision import flash as flashing
+    from nodkey.provision.discovery import Usb
 
     with Progress(transient=True) as bar:
         task = bar.add_task("Looking for the board", total=1)
@@ -40,7 +40,7 @@ def install(
     uninstall: Annotated[bool, typer.Option("--uninstall", help="Undo it. The record and settings stay.")] = False,
 ) -> None:
     """Set up Raspberry Pi OS to run Nodkey as a service."""
-    from nodkey.setup.install import DATA_DIR, perform, plan_install, plan_uninstall
+    from nodkey.provision.install import DATA_DIR, perform, plan_install, plan_uninstall
 
     root, executable = Path("/"), Path(sys.executable).with_name("nodkey")
     try:
@@ -62,7 +62,7 @@ def doctor(
     press: Annotated[bool, typer.Option("--press", help="Ask for a press of each button.")] = False,
 ) -> None:
     """Check each part of the appliance, and say how to mend what is wrong."""
-    from nodkey.setup.doctor import examine
+    from nodkey.provision.doctor import examine
 
     async def report() -> bool:
         sound = True

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
-from nodkey.store.database import Database
+from nodkey.record.database import Database
 
 Result = TypeVar("Result")
 

@@ -5,11 +5,12 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
-from nodkey.config import OperatingSystem
 from nodkey.errors import Invalid
 from nodkey.keyboard.keys import ALT, ALTGR, ANSI_BACKSLASH, NAMED, POSITIONS, SHIFT, Press
+
+OperatingSystem = Literal["linux", "windows", "macos"]
 
 DATA = Path(__file__).with_name("data")
 LEVELS = ("plain", "shift", "altgr", "altgr+shift", "caps", "caps+shift", "caps+altgr", "caps+altgr+shift")

@@ -20,9 +20,9 @@ from starlette.requests import ClientDisconnect
 
 from nodkey.bodies import read_body
 from nodkey.errors import Conflict, Invalid, NodkeyError
-from nodkey.planners.dialect import CONTEXT_FULL, Json, checked, json_object, serialise
-from nodkey.planners.models import DIALECTS, open_direct
-from nodkey.planners.prices import Tokens
+from nodkey.models.dialect import CONTEXT_FULL, Json, checked, json_object, serialise
+from nodkey.models.prices import Tokens
+from nodkey.models.providers import DIALECTS, open_direct
 from nodkey.proxy.allowance import Allowance, RateLimited
 from nodkey.proxy.hosts import Hosts
 from nodkey.proxy.settings import Settings

@@ -8,7 +8,7 @@ import secrets
 from pathlib import Path
 
 from nodkey.errors import Conflict, Invalid, NotFound, Unavailable
-from nodkey.store.tokens import digest
+from nodkey.record.tokens import digest
 
 HOST_ID = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
 

@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from nodkey import tomlfile
-from nodkey.config import ClaudeSettings, LocalSettings, ModelSettings, OpenAISettings
 from nodkey.errors import Invalid
-from nodkey.planners.dialect import Provider
-from nodkey.planners.models import incomplete
+from nodkey.models.dialect import Provider
+from nodkey.models.providers import incomplete
+from nodkey.settings.config import ClaudeSettings, LocalSettings, ModelSettings, OpenAISettings
 from nodkey.tomlfile import Table
 
 

@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import Field, StrictBool
 
 from nodkey.actions import Box, InputAction
-from nodkey.config import MAX_TASK_CHARACTERS
 from nodkey.errors import Conflict, Invalid
 from nodkey.policy.verdict import Verdict
 from nodkey.screen.frame import Frame
+from nodkey.settings.config import MAX_TASK_CHARACTERS
 from nodkey.tomlfile import Table
 
 Note = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]

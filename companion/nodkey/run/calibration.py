@@ -5,15 +5,15 @@ import difflib
 from contextlib import suppress
 
 from nodkey.actions import Move, Type
-from nodkey.config import TargetSettings
 from nodkey.errors import Invalid
 from nodkey.keyboard import UntypeableText, reports
-from nodkey.planners.contract import Finished, Observation, PlannerError, Proposal, Question, Reply, Usage
+from nodkey.planner import Finished, Observation, PlannerError, Proposal, Question, Reply, Usage
+from nodkey.record.preferences import Calibration
 from nodkey.screen.cursor import find_cursor
 from nodkey.screen.frame import Frame
 from nodkey.screen.geometry import Geometry, active_picture, probe_points
 from nodkey.screen.ocr import Reader
-from nodkey.store.preferences import Calibration
+from nodkey.settings.config import TargetSettings
 
 # Letters, digits and signs that stand on different keys in the common layouts.
 PROBE = "Nodkey amazing quartz wavy 2468 @ ; / - ="

@@ -7,27 +7,27 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from nodkey.actions import Action, Box
-from nodkey.config import TargetSettings
 from nodkey.errors import Conflict, Forbidden, Invalid, NodkeyError
-from nodkey.planners.contract import Finished, Proposal
-from nodkey.run import halts
+from nodkey.gate import halts
+from nodkey.gate.halts import Halt
+from nodkey.gate.states import ENDED, Event, State
+from nodkey.planner import Finished, Proposal
+from nodkey.record.history import RunRecord
+from nodkey.record.preferences import Ignored
+from nodkey.record.tokens import Caller
+from nodkey.record.upkeep import prune
 from nodkey.run.approval import Decision, Grant, StaleApproval
 from nodkey.run.calibration import Calibrator
 from nodkey.run.eyes import Eyes
-from nodkey.run.halts import Halt
 from nodkey.run.inbox import Submission
 from nodkey.run.launch import Launch, Launcher, RunRequest
 from nodkey.run.loop import Loop
 from nodkey.run.parts import Parts
 from nodkey.run.run import Run
-from nodkey.run.states import ENDED, Event, State
 from nodkey.run.validation import validate
 from nodkey.screen import Baseline
 from nodkey.screen.frame import Frame
-from nodkey.store.history import RunRecord
-from nodkey.store.preferences import Ignored
-from nodkey.store.tokens import Caller
-from nodkey.store.upkeep import prune
+from nodkey.settings.config import TargetSettings
 
 MAX_NOTES = 200
 MAX_IGNORED_REGIONS = 16

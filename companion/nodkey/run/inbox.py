@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from nodkey.actions import Action
 from nodkey.errors import Conflict, NotFound
-from nodkey.planners.contract import Finished, Outcome, Proposal
+from nodkey.planner import Finished, Outcome, Proposal
 from nodkey.run.eyes import Sight
 
 MAX_QUEUED = 16

@@ -9,22 +9,22 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from nodkey.config import MAX_TASK_CHARACTERS, TargetSettings
 from nodkey.errors import Conflict, Forbidden, Invalid
+from nodkey.gate.wording import in_full
 from nodkey.keyboard import reports
-from nodkey.planners.contract import Brief, Planner
-from nodkey.planners.models import open_model, unavailable
-from nodkey.planners.routine import RoutinePlanner
-from nodkey.planners.routine_file import RoutineFolder
+from nodkey.models.providers import open_model, unavailable
+from nodkey.planner import Brief, Planner
 from nodkey.policy.rules import load_policy
+from nodkey.record.history import RunRecord
+from nodkey.record.preferences import Calibration
+from nodkey.record.tokens import Caller
+from nodkey.routines.file import RoutineFolder
+from nodkey.routines.replay import RoutinePlanner
 from nodkey.run.calibration import Calibrator
 from nodkey.run.parts import Parts
 from nodkey.run.run import Rules
-from nodkey.run.wording import in_full
-from nodkey.store.history import RunRecord
-from nodkey.store.preferences import Calibration
-from nodkey.store.secrets import Secrets
-from nodkey.store.tokens import Caller
+from nodkey.settings.config import MAX_TASK_CHARACTERS, TargetSettings
+from nodkey.settings.secrets import Secrets
 from nodkey.tomlfile import Table
 
 MODELS = ("claude", "openai", "local")

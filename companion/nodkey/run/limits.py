@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from nodkey.config import Limits
 from nodkey.errors import NodkeyError
-from nodkey.planners.contract import Usage
+from nodkey.planner import Usage
+from nodkey.settings.config import Limits
 
 
 class LimitReached(NodkeyError):

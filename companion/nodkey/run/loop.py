@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from nodkey.actions import Action, PassiveAction, Screenshot, Wait, Wake, Zoom
 from nodkey.errors import NodkeyError
-from nodkey.planners.contract import Finished, Observation, Outcome, Planner, Proposal, Question
+from nodkey.gate import halts
+from nodkey.planner import Finished, Observation, Outcome, Planner, Proposal, Question
 from nodkey.policy.steps import Passive, Step, split
-from nodkey.run import halts
 from nodkey.run.eyes import Eyes, Sight
 from nodkey.run.run import STALL_SECONDS, Interrupted, Run
 from nodkey.run.sending import NotDone

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nodkey.config import Settings
 from nodkey.link import Link
+from nodkey.record.database import Database
+from nodkey.record.history import History
+from nodkey.record.preferences import Preferences
+from nodkey.record.writer import Record
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Reader
-from nodkey.store.database import Database
-from nodkey.store.history import History
-from nodkey.store.preferences import Preferences
-from nodkey.store.record import Record
-from nodkey.store.signal import Signal
+from nodkey.settings.config import Settings
+from nodkey.signal import Signal
 
 
 @dataclass(frozen=True)

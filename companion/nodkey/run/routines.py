@@ -5,10 +5,10 @@ import asyncio
 from pydantic import BaseModel, Field
 
 from nodkey.errors import Conflict, NodkeyError
-from nodkey.planners.routine_recorder import record_routine
+from nodkey.gate.states import State
+from nodkey.routines.recorder import record_routine
 from nodkey.run.control import Control
 from nodkey.run.launch import Name, Text
-from nodkey.run.states import State
 from nodkey.tomlfile import Table
 
 

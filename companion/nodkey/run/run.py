@@ -9,19 +9,19 @@ from typing import TypeVar
 
 from nodkey.actions import Box, Point
 from nodkey.errors import Conflict
-from nodkey.planners.contract import Usage
+from nodkey.gate import halts, states
+from nodkey.gate.halts import Halt
+from nodkey.gate.states import Event, State
+from nodkey.planner import Usage
 from nodkey.policy.rules import Profile
-from nodkey.run import halts, states
+from nodkey.record.history import RunRecord
+from nodkey.record.preferences import Calibration
 from nodkey.run.approval import Card, Decision, Grant
-from nodkey.run.halts import Halt
 from nodkey.run.inbox import Inbox
 from nodkey.run.limits import Budget
 from nodkey.run.parts import Parts
-from nodkey.run.states import Event, State
 from nodkey.screen.frame import Frame
-from nodkey.store.history import RunRecord
-from nodkey.store.preferences import Calibration
-from nodkey.store.secrets import Secrets
+from nodkey.settings.secrets import Secrets
 
 Result = TypeVar("Result")
 

@@ -7,11 +7,11 @@ from functools import partial
 from itertools import pairwise
 
 from nodkey.actions import InputAction, Secret, Type
+from nodkey.gate import halts
+from nodkey.gate.gestures import switches_caps_lock
 from nodkey.link.inputs import Delivery, Input
-from nodkey.planners.contract import Outcome, Status
-from nodkey.run import halts
+from nodkey.planner import Outcome, Status
 from nodkey.run.approval import Card
-from nodkey.run.gestures import switches_caps_lock
 from nodkey.run.run import Run
 from nodkey.run.validation import hands_for, inputs_for
 from nodkey.screen.frame import Frame

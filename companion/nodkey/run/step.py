@@ -5,14 +5,14 @@ import time
 from dataclasses import dataclass, replace
 
 from nodkey.actions import Box, InputAction, points
-from nodkey.planners.contract import Proposal
+from nodkey.gate import halts
+from nodkey.gate.states import Event
+from nodkey.planner import Proposal
 from nodkey.policy.verdict import judge, presses
-from nodkey.run import halts
 from nodkey.run.approval import Card
 from nodkey.run.eyes import Eyes, ScreenChanged, Sight
 from nodkey.run.run import Interrupted, Run
 from nodkey.run.sending import NotDone, send_step
-from nodkey.run.states import Event
 from nodkey.screen import Baseline
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.frame import Frame

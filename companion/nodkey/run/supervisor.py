@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from nodkey.errors import NodkeyError
+from nodkey.gate import halts
+from nodkey.gate.halts import Halt
+from nodkey.gate.states import Event, State
 from nodkey.link import LinkError
-from nodkey.run import halts
-from nodkey.run.halts import Halt
 from nodkey.run.parts import Parts
 from nodkey.run.run import Run
-from nodkey.run.states import Event, State
 from nodkey.screen.capture import NoPicture
 
 BEAT_SECONDS = 0.1

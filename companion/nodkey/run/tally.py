@@ -1,7 +1,7 @@
 """Turns what became of a batch's steps back into one outcome for each of its actions."""
 
 from nodkey.actions import Type
-from nodkey.planners.contract import Outcome
+from nodkey.planner import Outcome
 from nodkey.policy.steps import Passive, Step
 from nodkey.screen.frame import Frame
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from nodkey.actions import Action, Box, InputAction, PassiveAction, PointerAction, Secret, Type, Zoom
 from nodkey.errors import Invalid
+from nodkey.gate.gestures import Hands
 from nodkey.keyboard import UntypeableText, normalise
 from nodkey.link.inputs import Input
-from nodkey.run.gestures import Hands
 from nodkey.run.run import Run
 from nodkey.screen.frame import Frame
 from nodkey.screen.geometry import Geometry

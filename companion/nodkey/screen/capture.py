@@ -11,10 +11,10 @@ from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
 
-from nodkey.config import CaptureSettings
 from nodkey.screen import device, images, stream
 from nodkey.screen.frame import Frame
 from nodkey.screen.liveness import NoPicture, fault_in
+from nodkey.settings.config import CaptureSettings
 
 __all__ = ["MAX_AGE_SECONDS", "Capture", "NoPicture"]
 

@@ -11,21 +11,14 @@ from starlette.types import Receive, Scope, Send
 
 from nodkey import bundled
 from nodkey.run.control import Control
-from nodkey.server import (
-    api,
-    history_pages,
-    pairing,
-    pictures,
-    refusals,
-    routine_pages,
-    routines_api,
-    run_page,
-    setup_pages,
-    simulator_api,
-)
-from nodkey.server.door import Door
+from nodkey.server import refusals
+from nodkey.server.api import routines as routines_api
+from nodkey.server.api import runs, simulator
+from nodkey.server.auth import pairing
+from nodkey.server.auth.door import Door
+from nodkey.server.pages import history, pictures, routines, run, setup
+from nodkey.server.pages.templates import preload
 from nodkey.server.site import Site
-from nodkey.server.templates import preload
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": refusals.Refusal} for status in refusals.STATUSES.values()
@@ -47,7 +40,7 @@ class _McpOnFirstUse:
         self._control = control
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        module = await asyncio.to_thread(importlib.import_module, "nodkey.server.mcp_route")
+        module = await asyncio.to_thread(importlib.import_module, "nodkey.server.mcp.route")
         await module.McpRoute(self._control)(scope, receive, send)
 
 
@@ -61,12 +54,12 @@ def create_app(site: Site) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.site = site
-    for module in (api, routines_api):
+    for module in (runs, routines_api):
         app.include_router(module.router, responses=REFUSALS)
-    for module in (run_page, history_pages, routine_pages, setup_pages, pictures, pairing):
+    for module in (run, history, routines, setup, pictures, pairing):
         app.include_router(module.router, include_in_schema=False)
     if site.simulator:
-        app.include_router(simulator_api.router(site.simulator))
+        app.include_router(simulator.router(site.simulator))
     app.router.routes.append(Route("/mcp", _McpOnFirstUse(site.control), methods=["POST"]))
     app.mount("/static", StaticFiles(directory=bundled.WEB / "static"))
     app.add_middleware(Door, site=site)

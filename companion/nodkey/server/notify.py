@@ -5,9 +5,9 @@ import logging
 
 import httpx2
 
-from nodkey.config import NotifySettings
+from nodkey.gate.states import State
 from nodkey.run.control import Control
-from nodkey.run.states import State
+from nodkey.settings.config import NotifySettings
 
 QUIET_SECONDS = 30
 NEEDS_A_PERSON = (State.AWAITING_ARM, State.AWAITING_APPROVAL, State.AWAITING_REVIEW, State.PAUSED)

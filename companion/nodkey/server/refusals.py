@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from nodkey.errors import Conflict, Forbidden, Invalid, NodkeyError, NotFound, Unavailable
-from nodkey.server.templates import render
+from nodkey.server.pages.templates import render
 
 
 class Unauthorized(NodkeyError):

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Protocol
 
 from fastapi import Depends, Request
 
+from nodkey.record.tokens import Caller, Tokens
 from nodkey.run.control import Control
-from nodkey.server.live_view import LiveView
-from nodkey.store.tokens import Caller, Tokens
+from nodkey.server.pages.live_view import LiveView
 
 STREAM_TURN_SECONDS = 0.005
 

@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from typing import Self
 
 from nodkey.errors import Conflict
-from nodkey.link.inputs import POINTER_MAX
+
+POINTER_MAX = 32_767  # The logical maximum in the board's report descriptor.
 
 DEFAULT_SIZE = (1280, 720)
 BUTTONS = ("left", "right", "middle", "back", "forward")  # A button's number is its bit in a report, plus one.

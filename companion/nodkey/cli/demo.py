@@ -1,0 +1,41 @@
+"""Runs the appliance on the simulator."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from nodkey.cli.addresses import show_pairing
+from nodkey.cli.appliance import appliance, beside, listen, until_signalled, web_server
+from nodkey.cli.serving import attend
+from nodkey.models.providers import unavailable
+from nodkey.record.preferences import Calibration
+from nodkey.settings.config import CaptureSettings, LinkSettings, Settings, TargetSettings, load_settings
+from nodkey.sim.bench import Bench, TargetName
+
+
+async def demo(data_dir: Path, port: int, target: TargetName) -> None:
+    listener, settings, routine = listen("127.0.0.1", port), load_settings(data_dir), f"demo-{target}"
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    async with (
+        Bench(data_dir / "simulator", target) as bench,
+        appliance(on_bench(settings, bench), data_dir, routine) as site,
+    ):
+        site.simulator = bench
+        preferences = site.control.parts.preferences
+        # The simulated computer is known, and a real box that shares this folder must not inherit it.
+        preferences.calibration = Calibration(target=TargetSettings(speed="bios" if target == "qemu" else "default"))
+        if routine not in site.control.launcher.routines.names():
+            site.control.launcher.routines.save(
+                routine, (files("nodkey.sim") / "routines" / f"{target}.toml").read_text()
+            )
+        async with web_server(site, listener):
+            print(f"Nodkey is at {address}, with a simulated board and computer. Its files are in {data_dir}.")
+            if why := unavailable(settings.planner.default, settings.planner):
+                print(f"It offers a bundled routine. To let {settings.planner.default} drive: {why}")
+            show_pairing(address, await site.tokens.offer_pairing(), with_qr=False)
+            async with beside(attend(site, address)):
+                await until_signalled()
+
+
+def on_bench(settings: Settings, bench: Bench) -> Settings:
+    capture = CaptureSettings(kind="external", socket=bench.capture_socket)
+    return settings.model_copy(update={"link": LinkSettings(port=bench.port), "capture": capture})

@@ -1,0 +1,188 @@
+"""Turns an action into the inputs that the board sends, for one target."""
+
+import math
+from bisect import bisect_right
+from itertools import pairwise
+from typing import NamedTuple, assert_never
+
+from nodkey.actions import (
+    Button,
+    Click,
+    Drag,
+    Hold,
+    InputAction,
+    Key,
+    Move,
+    Point,
+    Scroll,
+    Secret,
+    Type,
+    Wake,
+    points,
+)
+from nodkey.errors import Invalid
+from nodkey.keyboard.chords import chord_presses, modifier_mask
+from nodkey.keyboard.keys import NAMED, SHIFT, Press
+from nodkey.keyboard.layout import load_layout
+from nodkey.keyboard.text import spell
+from nodkey.link.inputs import HoldModifiers, Input, Nudge, Place, Stroke, WakeHost
+from nodkey.screen.geometry import Geometry
+from nodkey.settings.config import TargetSettings
+
+
+class Pace(NamedTuple):
+    hold_ms: int  # Each key of a text is down for this long,
+    gap_ms: int  # and then up for this long.
+    beat_ms: int  # The same for chords and mouse buttons, to which programs need time to react.
+
+
+PACES = {"default": Pace(4, 4, 20), "fast": Pace(0, 0, 10), "bios": Pace(40, 60, 80)}
+BUTTON_BITS = {"left": 1, "right": 2, "middle": 4, "back": 8, "forward": 16}
+CAPS_LOCK_HOLD_MS, CAPS_LOCK_GAP_MS = 150, 50  # macOS ignores a tap of under about 100 ms.
+MOTION_GAP_MS = 8  # An ordinary mouse reports 125 times a second.
+DRAG_STEPS = 8  # Programs tell a drag from a click by seeing the pointer move.
+LONGEST_NUDGE = 127
+
+
+class Hands:
+    """Plans inputs, and keeps what they will leave behind: the mouse buttons, Caps Lock and the pointer's position."""
+
+    def __init__(
+        self,
+        target: TargetSettings,
+        geometry: Geometry,
+        caps_lock: bool,
+        buttons: int = 0,
+        pointer: Point | None = None,
+    ) -> None:
+        self.caps_lock = caps_lock
+        self.buttons = buttons
+        self.pointer = pointer
+        self._geometry = geometry
+        self._mode = target.pointer
+        self._pace = PACES[target.speed]
+        self._layout = load_layout(target.layout, target.os, target.iso_swap)
+        self._arrivals: dict[Type, list[int]] = {}
+
+    def inputs(self, action: InputAction) -> tuple[Input, ...]:
+        match action:
+            case Type():
+                presses, self._arrivals[action] = spell(action.text, self._layout, self.caps_lock)
+                return tuple(self._stroke(press, self._pace.hold_ms, self._pace.gap_ms) for press in presses)
+            case Key():
+                return self._chord(action.keys, self._pace.beat_ms, action.repeat)
+            case Hold():
+                return self._chord(action.keys, math.ceil(action.seconds * 1000), 1)
+            case Wake():
+                return WakeHost(), Stroke(SHIFT, (), self._pace.beat_ms, self._pace.beat_ms)
+            case Secret():
+                raise Invalid("A secret must be turned into text before it is typed.")
+            case Click() | Drag() | Scroll() | Move() | Button():
+                return self._point(action)
+            case _:
+                assert_never(action)
+
+    def characters_sent(self, action: Type, inputs_sent: int) -> int:
+        """How many characters have arrived once this many of the action's inputs have gone out."""
+        arrivals = self._arrivals.get(action) or spell(action.text, self._layout, self.caps_lock)[1]
+        return bisect_right(arrivals, inputs_sent)
+
+    def _stroke(self, press: Press, hold_ms: int, gap_ms: int) -> Stroke:
+        if NAMED["capslock"] in press.usages:
+            hold_ms, gap_ms = max(hold_ms, CAPS_LOCK_HOLD_MS), max(gap_ms, CAPS_LOCK_GAP_MS)
+        return Stroke(press.modifiers, press.usages, hold_ms, gap_ms)
+
+    def _chord(self, keys: str, hold_ms: int, repeat: int) -> tuple[Input, ...]:
+        caps_key, press = chord_presses(keys, self._layout, self.caps_lock)
+        around = (self._stroke(caps_key, 0, 0),) if caps_key else ()
+        self.caps_lock ^= NAMED["capslock"] in press.usages and repeat % 2 == 1
+        return around + (self._stroke(press, hold_ms, self._pace.beat_ms),) * repeat + around
+
+    def _point(self, action: Click | Drag | Scroll | Move | Button) -> tuple[Input, ...]:
+        path = points(action)
+        start, end, held = path[0], path[-1], self.buttons
+        modifiers = 0 if isinstance(action, Move | Button) else modifier_mask(action.modifiers)
+        approach = self._approach(start)
+        gesture: list[Input] = []
+        match action:
+            case Click():
+                gesture = [self._report(start, self._pressing(action)), self._report(start, held)] * action.count
+            case Drag():
+                pressed = self._pressing(action)
+                gesture = [self._report(start, pressed), *self._carry(path, pressed), *self._release(end, held)]
+            case Scroll():
+                turns = [(-_sign(action.dy), 0)] * abs(action.dy) + [(0, _sign(action.dx))] * abs(action.dx)
+                gesture = [self._report(start, held, wheel, pan) for wheel, pan in turns]
+            case Button(down=True):
+                self.buttons = self._pressing(action)
+                gesture = [self._report(start, self.buttons)]
+            case Button():
+                self.buttons &= ~BUTTON_BITS[action.button]
+                gesture = self._release(start, self.buttons)
+        self.pointer = end
+        if modifiers:
+            gesture = [HoldModifiers(modifiers, self._pace.beat_ms), *gesture, HoldModifiers(0, self._pace.beat_ms)]
+        return *approach, *gesture
+
+    def _pressing(self, action: Click | Drag | Button) -> int:
+        if self.buttons & BUTTON_BITS[action.button]:
+            raise Invalid(f"The {action.button} mouse button is already down. Release it first.")
+        return self.buttons | BUTTON_BITS[action.button]
+
+    def _report(self, at: Point, buttons: int, wheel: int = 0, pan: int = 0) -> Input:
+        if self._mode == "relative":
+            return Nudge(0, 0, buttons, wheel, pan, self._pace.beat_ms)
+        return Place(*self._geometry.to_hid(at), buttons, wheel, pan, self._pace.beat_ms)
+
+    def _release(self, at: Point, buttons: int) -> list[Input]:
+        # The relative mouse carried the button too, and the host keeps each device's buttons apart.
+        also = [Nudge(0, 0, buttons, gap_ms=MOTION_GAP_MS)] if self._mode == "relative_drag" else []
+        return [self._report(at, buttons), *also]
+
+    def _approach(self, point: Point) -> list[Input]:
+        if self.buttons and self.pointer:
+            return self._carry((self.pointer, point), self.buttons)
+        if self._mode != "relative":
+            return [self._report(point, self.buttons)]
+        if self.buttons:
+            raise Invalid("The pointer's position is not known while a button is down. Use a drag action.")
+        # Someone may have moved the mouse, so start from the corner. It can be a whole screen beyond this one.
+        far = (
+            max(self._geometry.to_counts(self._geometry.picture.centre))
+            + 2 * self._geometry.width / self._geometry.gain
+        )
+        home = [Nudge(-LONGEST_NUDGE, -LONGEST_NUDGE, gap_ms=MOTION_GAP_MS)] * math.ceil(far / LONGEST_NUDGE)
+        return [*home, *_nudges((0, 0), self._geometry.to_counts(point), 0, 1), self._report(point, 0)]
+
+    def _carry(self, path: tuple[Point, ...], buttons: int) -> list[Input]:
+        """Move along a path with buttons down."""
+        inputs: list[Input] = []
+        for start, end in pairwise(path):
+            if self._mode == "absolute":
+                steps = _between(self._geometry.to_hid(start), self._geometry.to_hid(end), DRAG_STEPS)
+                inputs += [Place(*step, buttons, gap_ms=self._pace.beat_ms) for step in steps if start != end]
+            else:
+                inputs += _nudges(self._geometry.to_counts(start), self._geometry.to_counts(end), buttons, DRAG_STEPS)
+        return inputs
+
+
+def switches_caps_lock(item: Input) -> bool:
+    return isinstance(item, Stroke) and NAMED["capslock"] in item.usages
+
+
+def _nudges(start: Point, end: Point, buttons: int, fewest: int) -> list[Input]:
+    longest = max(abs(end[0] - start[0]), abs(end[1] - start[1]))
+    steps = _between(start, end, max(fewest, math.ceil(longest / LONGEST_NUDGE)))
+    return [
+        Nudge(b[0] - a[0], b[1] - a[1], buttons, gap_ms=MOTION_GAP_MS) for a, b in pairwise([start, *steps]) if a != b
+    ]
+
+
+def _between(start: Point, end: Point, count: int) -> list[Point]:
+    """Evenly spaced points after `start`, the last of them at `end`."""
+    (x, y), dx, dy = start, end[0] - start[0], end[1] - start[1]
+    return [(x + dx * n // count, y + dy * n // count) for n in range(1, count + 1)]
+
+
+def _sign(number: int) -> int:
+    return 1 if number > 0 else -1

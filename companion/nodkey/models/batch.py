@@ -1,0 +1,99 @@
+"""One turn's tool calls, from their translation into actions to the result that each is owed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from pydantic import BaseModel, StringConstraints
+
+from nodkey.actions import MAX_BATCH, Action, Screenshot, Zoom, parse_action
+from nodkey.errors import Invalid
+from nodkey.models import prompts
+from nodkey.models.dialect import COMPUTER, Call, Dialect, Result, checked
+from nodkey.models.view import View
+from nodkey.planner import Outcome
+from nodkey.screen.frame import Frame
+from nodkey.screen.images import crop, fit
+
+JPEG_QUALITY = 80
+
+
+class _Ask(BaseModel):
+    question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+@dataclass
+class Batch:
+    calls: tuple[Call, ...] = ()
+    actions: list[Action] = field(default_factory=list)
+    question: str = ""
+    error: str = ""  # Why none of it can run.
+    _owners: list[int] = field(default_factory=list)  # For each action, the index of its call.
+    _answers: dict[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def translate(cls, calls: tuple[Call, ...], dialect: Dialect, view: View) -> "Batch":
+        batch = cls(calls)
+        for index, call in enumerate(calls):
+            try:
+                batch._add(index, call, dialect, view)
+            except Invalid as error:
+                return cls(calls, error=f"Call {index + 1} is invalid: {error.message}")
+        return batch
+
+    def _add(self, index: int, call: Call, dialect: Dialect, view: View) -> None:
+        meaning: tuple[Action, ...] | str
+        if call.tool == COMPUTER:
+            meaning = dialect.translate(call.arguments, view)
+        elif call.tool == "type_secret":
+            meaning = (parse_action({"type": "secret", "name": call.arguments.get("name")}),)
+        elif call.tool == "ask_operator" and len(self.calls) == 1:
+            self.question = checked(_Ask, call.arguments, call.tool).question
+            meaning = "The question was put to the operator."
+        else:
+            raise Invalid(f"{call.tool[:40]!r} is not a tool, or must be called alone.")
+        if isinstance(meaning, str):
+            self._answers[index] = meaning
+        else:
+            self.actions += meaning
+            self._owners += [index] * len(meaning)
+        looks = sum(isinstance(action, Screenshot | Zoom) for action in self.actions)
+        if max(len(self.actions), index + 1) > MAX_BATCH or looks > prompts.MAX_LOOKS:
+            raise Invalid(f"A turn holds at most {MAX_BATCH} actions, and {prompts.MAX_LOOKS} screenshots or zooms.")
+
+    def results(self, outcomes: Sequence[Outcome], image_size: tuple[int, int]) -> list[Result]:
+        """The first call that did not wholly run says why, and those after it are marked as not executed."""
+        stop, why = self._failure(outcomes)
+        results = [
+            Result(call, self._answers.get(index, "Done."), image=self._image(index, outcomes, image_size))
+            for index, call in enumerate(self.calls[:stop])
+        ]
+        for call in self.calls[stop:]:
+            results.append(Result(call, why, failed=True))
+            why = prompts.NOT_EXECUTED
+        return results
+
+    def _failure(self, outcomes: Sequence[Outcome]) -> tuple[int, str]:
+        if self.error:
+            return 0, f"Nothing in this turn ran. {self.error}"
+        unfinished = [number for number, outcome in enumerate(outcomes) if outcome.status != "done"]
+        if not unfinished:
+            return len(self.calls), ""
+        first = unfinished[0]
+        # The whole batch is checked before it starts, so the action at fault may come after some that were skipped.
+        culprit = next((number for number in unfinished if outcomes[number].status != "skipped"), first)
+        outcome = outcomes[culprit]
+        ran = f"Only the first {first} of this turn's actions ran." if first else "This turn stopped at its start."
+        label = f"Action {culprit + 1} ({self.actions[culprit].type})"
+        return self._owners[first], f"{ran} {label}: {prompts.STATUS[outcome.status]} {outcome.detail}".strip()
+
+    def _image(self, index: int, outcomes: Sequence[Outcome], size: tuple[int, int]) -> Frame | None:
+        for owner, action, outcome in zip(self._owners, self.actions, outcomes, strict=False):
+            if owner != index or outcome.frame is None:
+                continue
+            if isinstance(action, Zoom):
+                return crop(outcome.frame, action.box, *size)
+            # A closing screenshot is answered by the newer picture that every message carries.
+            if isinstance(action, Screenshot) and index < len(self.calls) - 1:
+                return fit(outcome.frame, *size, JPEG_QUALITY)
+        return None

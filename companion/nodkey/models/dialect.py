@@ -1,0 +1,117 @@
+"""What the model planner needs from a provider's message format, and from whatever carries the messages."""
+
+import asyncio
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from nodkey.actions import Action
+from nodkey.errors import Invalid
+from nodkey.models.prices import Price, Tokens
+from nodkey.models.view import View
+from nodkey.screen.frame import Frame
+from nodkey.tomlfile import Table
+
+Json = dict[str, Any]
+Provider = Literal["claude", "openai", "local"]
+Shape = TypeVar("Shape", bound=BaseModel)
+
+COMPUTER = "computer"
+CONTEXT_FULL = "context_full"  # The code of the one PlannerError that a new conversation mends.
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    tool: str  # COMPUTER, or the name of one of Nodkey's own tools.
+    arguments: Json
+    safety_checks: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
+class Turn:
+    items: Sequence[Json]  # The reply as it goes back into the history.
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    paused: bool = False  # The model has more to say.
+
+
+@dataclass(frozen=True)
+class Result:
+    call: Call
+    text: str
+    failed: bool = False
+    image: Frame | None = None
+
+
+class Dialect(Protocol):
+    """A module that writes and reads one provider's messages. It does no I/O."""
+
+    PATH: str
+    IMAGE_SIZE: tuple[int, int]
+    MAX_IMAGES: int  # After this many, the conversation starts again from a summary.
+
+    def request(self, settings: Any, history: Sequence[Json]) -> Json: ...
+
+    def extend(self, history: list[Json], results: Sequence[Result], text: str, screen: Frame) -> None:
+        """Add the answers to the last calls, any words for the model, and the screen as it is now."""
+
+    def tokens(self, reply: Json) -> Tokens: ...
+
+    def read(self, reply: Json) -> Turn:
+        """Raises Invalid for a reply to throw away, and PlannerError for one that ends the conversation."""
+
+    def translate(self, arguments: Json, view: View) -> tuple[Action, ...] | str:
+        """The actions of one computer call, or the answer to a call that needs none."""
+
+
+class Service(Table):
+    """What is behind an endpoint."""
+
+    provider: Provider
+    price: Price
+    thousandths: bool = False
+
+
+class Endpoint(Protocol):
+    service: Service
+
+    async def send(self, history: Sequence[Json]) -> Json:
+        """The provider's reply, unchecked. Raises PlannerError."""
+
+    async def close(self) -> None: ...
+
+
+def checked(shape: type[Shape], value: object, name: str) -> Shape:
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Invalid(f"{'.'.join(map(str, (name, *fault['loc'])))}: {fault['msg']}.") from None
+
+
+def json_object(text: str | bytes, name: str) -> Json:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise Invalid(f"{name} is not a JSON object.")
+    return value
+
+
+async def serialise(body: Json) -> bytes:
+    # json.dumps would hold the interpreter lock for all of several megabytes; iterencode lets go between strings.
+    return await asyncio.to_thread(lambda: b"".join(part.encode() for part in json.JSONEncoder().iterencode(body)))
+
+
+def base64_jpeg(frame: Frame) -> str:
+    return base64.b64encode(frame.jpeg).decode()
+
+
+def data_url(frame: Frame) -> str:
+    return f"data:image/jpeg;base64,{base64_jpeg(frame)}"

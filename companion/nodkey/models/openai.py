@@ -1,0 +1,207 @@
+"""OpenAI's Responses API with the computer tool. Every request carries the whole history, so nothing need be stored."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import BaseModel, Field, NonNegativeInt, StrictInt
+
+from nodkey.actions import Action, parse_action
+from nodkey.errors import Invalid
+from nodkey.models import prompts
+from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object
+from nodkey.models.prices import Tokens
+from nodkey.models.view import View
+from nodkey.planner import PlannerError
+from nodkey.screen.frame import Frame
+from nodkey.settings.config import OpenAISettings
+
+PATH = "/responses"
+IMAGE_SIZE = (1440, 900)
+MAX_IMAGES = 40
+MAX_OUTPUT_TOKENS = 16_000
+PIXELS_PER_NOTCH = 100
+WAIT_SECONDS = 2
+
+Distance = Annotated[StrictInt, Field(ge=-100_000, le=100_000)]
+
+
+class _Cached(BaseModel):
+    cached_tokens: NonNegativeInt = 0
+
+
+class _Usage(BaseModel):
+    input_tokens: NonNegativeInt = 0
+    output_tokens: NonNegativeInt = 0
+    input_tokens_details: _Cached = _Cached()
+
+
+class _Part(BaseModel):
+    text: str = ""
+    refusal: str = ""
+
+
+class _Item(BaseModel):
+    type: str
+    status: str | None = None
+    phase: str | None = None
+    content: list[_Part] | None = None
+    summary: list[_Part] = []
+
+
+class _Notice(BaseModel):
+    code: str | None = None
+    message: str | None = None
+    reason: str | None = None
+
+
+class _Response(BaseModel):
+    status: str
+    output: list[_Item]
+    error: _Notice | None = None
+    incomplete_details: _Notice | None = None
+
+
+class _SafetyCheck(BaseModel):
+    id: str
+    code: str | None = None
+    message: str | None = None
+
+
+class _ComputerCall(BaseModel):
+    call_id: str
+    actions: Annotated[list[Json], Field(min_length=1)]
+    pending_safety_checks: list[_SafetyCheck] | None = None
+
+
+class _FunctionCall(BaseModel):
+    call_id: str
+    name: str
+    arguments: str
+
+
+class _Point(BaseModel):
+    x: StrictInt
+    y: StrictInt
+
+
+class _Action(BaseModel):
+    type: str
+    keys: list[str] | None = None
+    button: str = "left"
+    path: list[_Point] = []
+    scroll_x: Distance = 0
+    scroll_y: Distance = 0
+
+
+def request(settings: OpenAISettings, history: Sequence[Json]) -> Json:
+    return {
+        "model": settings.model,
+        "max_output_tokens": MAX_OUTPUT_TOKENS,
+        "instructions": prompts.SYSTEM,
+        "tools": [{"type": "computer"}, *({"type": "function", "strict": True, **tool} for tool in prompts.OWN_TOOLS)],
+        "store": settings.store,
+        "include": ["reasoning.encrypted_content"],
+        "input": history,
+    }
+
+
+def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame) -> None:
+    image = {"image_url": data_url(screen), "detail": "original"}
+    lines = []
+    for result in results:
+        output: Json = {"type": "function_call_output", "call_id": result.call.id, "output": result.text}
+        if result.call.tool == COMPUTER:
+            output |= {"type": "computer_call_output", "output": {"type": "computer_screenshot", **image}}
+            if result.call.safety_checks:  # The planner answers such a call only after the operator has approved it.
+                output["acknowledged_safety_checks"] = result.call.safety_checks
+            if result.failed:  # This output has no field for words.
+                lines.append(f"Call {result.call.id}: {result.text}")
+        history.append(output)
+    content = [{"type": "input_text", "text": line} for line in (*lines, text) if line]
+    if not results or results[-1].call.tool != COMPUTER:
+        content.append({"type": "input_image", **image})
+    if content:
+        history.append({"role": "user", "content": content})
+
+
+def tokens(reply: Json) -> Tokens:
+    used = checked(
+        _Usage, reply.get("usage") if reply.get("status") == "completed" else reply.get("usage") or {}, "usage"
+    )
+    cached = min(used.input_tokens_details.cached_tokens, used.input_tokens)
+    return Tokens(used.input_tokens - cached, used.output_tokens, cached)
+
+
+def read(reply: Json) -> Turn:
+    response = checked(_Response, reply, "reply")
+    _require_complete(response)
+    messages = [item for item in response.output if item.type == "message"]
+    parts = [part for item in messages for part in item.content or ()]
+    if refusal := "".join(part.refusal for part in parts):
+        raise PlannerError(f"The model declined to go on: {refusal}", code="model_refused")
+    calls = tuple(_call(item) for item in reply["output"] if item["type"] in ("computer_call", "function_call"))
+    text = "\n".join(part.text for part in parts).strip()
+    if not calls and not text:
+        raise Invalid("It was empty.")
+    return Turn(reply["output"], text, calls, paused=not calls and messages[-1].phase == "commentary")
+
+
+def translate(arguments: Json, view: View) -> tuple[Action, ...]:
+    return tuple(parse_action(_fields(action, view)) for action in arguments["actions"])
+
+
+def _require_complete(response: _Response) -> None:
+    if response.status == "completed" and all(item.status in (None, "completed") for item in response.output):
+        return
+    notice = response.error or response.incomplete_details or _Notice()
+    cause = notice.code or notice.reason or response.status
+    if "policy" in cause or cause == "content_filter":
+        raise PlannerError(f"The provider declined to go on: {notice.message or cause}", code="model_refused")
+    raise Invalid(f"It was cut off ({cause[:40]}).")
+
+
+def _call(item: Json) -> Call:
+    if item["type"] == "computer_call":
+        call = checked(_ComputerCall, item, "computer_call")
+        checks = tuple(check.model_dump() for check in call.pending_safety_checks or ())
+        return Call(call.call_id, COMPUTER, {"actions": call.actions}, checks)
+    function = checked(_FunctionCall, item, "function_call")
+    if function.name == COMPUTER:
+        raise Invalid("It called a function that was not offered.")
+    return Call(function.call_id, function.name, json_object(function.arguments, "The function's arguments"))
+
+
+def _fields(raw: Json, view: View) -> Json:
+    def at() -> Json:
+        point = checked(_Point, raw, action.type)
+        return dict(zip("xy", view.visit((point.x, point.y)), strict=True))
+
+    action = checked(_Action, raw, "action")
+    held = {"modifiers": action.keys or ()}
+    match action.type:
+        case "click":
+            return {"type": "click", **at(), "button": "middle" if action.button == "wheel" else action.button, **held}
+        case "double_click":
+            return {"type": "click", **at(), "count": 2, **held}
+        case "move" if not action.keys:
+            return {"type": "move", **at()}
+        case "drag" if len(action.path) >= 2:
+            (x, y), *via, (to_x, to_y) = (view.visit((point.x, point.y)) for point in action.path)
+            return {"type": "drag", "x": x, "y": y, "via": via, "to_x": to_x, "to_y": to_y, **held}
+        case "scroll":
+            return {"type": "scroll", **at(), "dx": _notches(action.scroll_x), "dy": _notches(action.scroll_y), **held}
+        case "keypress":
+            return {"type": "key", "keys": "+".join(action.keys or ())}
+        case "type":
+            return {"type": "type", "text": raw.get("text")}
+        case "wait":
+            return {"type": "wait", "seconds": WAIT_SECONDS}
+        case "screenshot":
+            return {"type": "screenshot"}
+    raise Invalid(f"{action.type[:40]!r} is not an action, or cannot be done with these fields.")
+
+
+def _notches(pixels: int) -> int:
+    """Rounded to the nearest, but a small scroll never becomes none."""
+    return int(math.copysign(max(1, round(abs(pixels) / PIXELS_PER_NOTCH)), pixels)) if pixels else 0

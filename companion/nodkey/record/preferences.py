@@ -1,0 +1,49 @@
+"""What the operator sets from the page: the calibration, and the regions that the guard ignores."""
+
+from typing import Self
+
+from pydantic import BaseModel
+
+from nodkey.actions import Box
+from nodkey.record.database import Database
+from nodkey.screen.geometry import Geometry
+from nodkey.settings.config import TargetSettings
+
+
+class Calibration(BaseModel, frozen=True):
+    target: TargetSettings
+    geometry: Geometry | None = None  # With none, the pointer's range is the whole picture.
+
+
+class Ignored(BaseModel, frozen=True):
+    """Boxes mean something only at the resolution at which they were drawn."""
+
+    size: tuple[int, int] = (0, 0)
+    boxes: tuple[Box, ...] = ()
+
+    def at(self, width: int, height: int) -> tuple[Box, ...]:
+        return self.boxes if self.size == (width, height) else ()
+
+
+class Preferences:
+    def __init__(self, database: Database, stored: dict[str, str]) -> None:
+        self._database = database
+        self.calibration = Calibration.model_validate_json(stored["calibration"]) if "calibration" in stored else None
+        self.ignored = Ignored.model_validate_json(stored.get("ignored", "{}"))
+
+    @classmethod
+    async def load(cls, database: Database) -> Self:
+        query = "SELECT name, value FROM preferences"
+        return cls(database, await database.read(lambda connection: dict(connection.execute(query).fetchall())))
+
+    async def calibrate(self, calibration: Calibration) -> None:
+        await self._save("calibration", calibration)
+        self.calibration = calibration
+
+    async def ignore(self, ignored: Ignored) -> None:
+        await self._save("ignored", ignored)
+        self.ignored = ignored
+
+    async def _save(self, name: str, value: BaseModel) -> None:
+        row = (name, value.model_dump_json())
+        await self._database.write(lambda connection: connection.execute("REPLACE INTO preferences VALUES (?, ?)", row))

@@ -1,0 +1,98 @@
+"""Who may call: bearer tokens and one-time pairing codes, both stored only as hashes."""
+
+import hashlib
+import secrets
+import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from nodkey.errors import Forbidden, NotFound
+from nodkey.record.database import Database
+
+PAIRING_SECONDS = 600
+
+
+class Role(StrEnum):
+    OPERATOR = "operator"
+    AGENT = "agent"
+
+
+@dataclass(frozen=True)
+class Caller:
+    id: int
+    role: Role
+    name: str
+    created_at: float
+
+    @property
+    def is_operator(self) -> bool:
+        return self.role is Role.OPERATOR
+
+    def require_operator(self) -> None:
+        if not self.is_operator:
+            raise Forbidden("Only an operator may do this.")
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.role} {self.id})"
+
+
+def digest(secret: str) -> str:
+    # The secrets are 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class Tokens:
+    def __init__(self, database: Database, wall_clock: Callable[[], float] = time.time) -> None:
+        self._database = database
+        self._wall_clock = wall_clock
+
+    async def create(self, role: Role, name: str) -> str:
+        return await self._database.write(lambda connection: self._insert(connection, role, name))
+
+    async def caller(self, token: str) -> Caller | None:
+        query = "SELECT * FROM tokens WHERE hash = ?"
+        row = await self._database.read(lambda connection: connection.execute(query, (digest(token),)).fetchone())
+        return _caller(row) if row else None
+
+    async def callers(self) -> list[Caller]:
+        return await self._database.read(lambda connection: [*map(_caller, connection.execute("SELECT * FROM tokens"))])
+
+    async def revoke(self, number: int) -> None:
+        query = "DELETE FROM tokens WHERE id = ?"
+        if not await self._database.write(lambda connection: connection.execute(query, (number,)).rowcount):
+            raise NotFound(f"There is no token {number}.")
+
+    async def offer_pairing(self) -> str:
+        code = secrets.token_urlsafe(32)
+        values = (digest(code), self._wall_clock())
+        await self._database.write(lambda connection: connection.execute("INSERT INTO pairings VALUES (?, ?)", values))
+        return code
+
+    async def pair(self, code: str, name: str) -> str:
+        """Spends a pairing code on an operator's token."""
+
+        def check(connection: sqlite3.Connection) -> None:
+            query = "SELECT 1 FROM pairings WHERE hash = ? AND abs(? - created_at) <= ?"
+            if not connection.execute(query, (digest(code), self._wall_clock(), PAIRING_SECONDS)).fetchone():
+                raise Forbidden("This pairing code is used or has expired. Run `nodkey pair` for a new one.")
+
+        def spend(connection: sqlite3.Connection) -> str:
+            check(connection)
+            connection.execute("DELETE FROM pairings WHERE hash = ?", (digest(code),))
+            return self._insert(connection, Role.OPERATOR, name)
+
+        await self._database.read(check)  # So that strangers' guesses never queue up in front of the record.
+        return await self._database.write(spend)
+
+    def _insert(self, connection: sqlite3.Connection, role: Role, name: str) -> str:
+        token = f"nk_{secrets.token_urlsafe(32)}"
+        connection.execute(
+            "INSERT INTO tokens VALUES (NULL, ?, ?, ?, ?)", (digest(token), role, name, self._wall_clock())
+        )
+        return token
+
+
+def _caller(row: sqlite3.Row) -> Caller:
+    return Caller(row["id"], Role(row["role"]), row["name"], row["created_at"])

@@ -1,0 +1,92 @@
+"""Writes the record: one hash chain of events, with frames as files named by their hash."""
+
+import asyncio
+import hashlib
+import json
+import os
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from nodkey.record.database import Database, RecordError
+from nodkey.screen.frame import Frame
+from nodkey.signal import Signal
+
+STALL_SECONDS = 5
+
+
+def event_hash(previous: str, run: str, at: float, kind: str, data: str, frame: str | None) -> str:
+    return hashlib.sha256(json.dumps([previous, run, at, kind, data, frame]).encode()).hexdigest()
+
+
+def frame_path(data_dir: Path, digest: str) -> Path:
+    return data_dir / "frames" / digest[:2] / f"{digest}.jpg"
+
+
+class Record:
+    def __init__(self, database: Database, clock: Callable[[], float] = time.monotonic) -> None:
+        self.written = Signal()
+        self._database = database
+        self._clock = clock
+        self._queued_at: deque[float] = deque()
+        self._failure: BaseException | None = None
+
+    def append(
+        self, run: str, kind: str, data: Mapping[str, object], frame: Frame | None = None
+    ) -> asyncio.Future[None]:
+        """Queues an event. Await the result to know that it is on the disk; `check` reports a failure either way."""
+        at, text = time.time(), json.dumps(data)
+
+        def insert(connection: sqlite3.Connection) -> None:
+            if frame:
+                self._keep(connection, frame)
+            fields = (run, at, kind, text, frame.digest if frame else None)
+            head = event_hash(connection.execute("SELECT head FROM chain").fetchone()[0], *fields)
+            connection.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*fields, head))
+            connection.execute("UPDATE chain SET head = ?", (head,))
+
+        self._queued_at.append(self._clock())
+        write = self._database.write(insert)
+        write.add_done_callback(self._finished)
+        # A waiter that is cancelled must not take the write with it.
+        waiter = asyncio.shield(write)
+        waiter.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return waiter
+
+    def check(self) -> None:
+        """Raises if a write has failed since `forget_failure`, or is stuck."""
+        if self._failure:
+            raise RecordError(self._failure.__cause__ or self._failure)
+        if self._queued_at and self._clock() - self._queued_at[0] > STALL_SECONDS:
+            raise RecordError(f"a write has taken over {STALL_SECONDS} s")
+
+    def forget_failure(self) -> None:
+        self._failure = None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queued_at)
+
+    async def flushed(self) -> None:
+        """Waits for what is queued now."""
+        count = self.written.count + len(self._queued_at)
+        await self.written.until(lambda: self.written.count >= count)
+
+    def _finished(self, write: asyncio.Future[None]) -> None:
+        self._queued_at.popleft()
+        self._failure = write.exception() or self._failure
+        self.written.notify()
+
+    def _keep(self, connection: sqlite3.Connection, frame: Frame) -> None:
+        if not connection.execute(
+            "INSERT OR IGNORE INTO frames VALUES (?, ?)", (frame.digest, len(frame.jpeg))
+        ).rowcount:
+            return
+        path = frame_path(self._database.folder, frame.digest)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.write(frame.jpeg)
+            file.flush()
+            os.fsync(file.fileno())

@@ -1,0 +1,125 @@
+"""Every request passes here first: host, origin, token, CSRF and size."""
+
+import asyncio
+import hashlib
+import hmac
+from collections import deque
+from collections.abc import Callable
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nodkey.bodies import read_body
+from nodkey.errors import Forbidden, NodkeyError, Unavailable
+from nodkey.record.tokens import Caller, digest
+from nodkey.server.refusals import TooLarge, TooMany, Unauthorized, respond
+from nodkey.server.site import Site
+from nodkey.settings.config import MAX_REQUEST_BYTES
+
+COOKIE = "nodkey"
+PUBLIC = ("/v1/health", "/pair")
+STOPS = ("/v1/stop", "/ui/stop")
+STOP_LOOKUP_SECONDS = 0.025
+WRONG_TOKENS_A_MINUTE = 30
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def csrf_token(token: str) -> str:
+    return hmac.new(token.encode(), b"csrf", hashlib.sha256).hexdigest()
+
+
+class Door:
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app = app
+        self._site = site
+        self._names = {"localhost", *(name.lower() for name in site.names)}
+        self._clock: Callable[[], float] = site.control.parts.clock
+        self._admitted: dict[str, Caller] = {}
+        self._wrong_at: deque[float] = deque(maxlen=WRONG_TOKENS_A_MINUTE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        request = Request(scope, receive)
+        try:
+            self._check_place(request)
+            if scope["path"] not in PUBLIC and not scope["path"].startswith("/static/"):
+                await self._admit(request)
+            unread: list[Message] = [{"type": "http.request", "body": await _body(request)}]
+        except NodkeyError as error:
+            return await respond(request, error)(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            return None
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return await self._app(scope, replay, send_with_headers)
+
+    def _check_place(self, request: Request) -> None:
+        host = request.headers.get("host", "").lower()
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            if name not in self._names:
+                ip_address(name)  # DNS rebinding needs a name, so any address will do.
+        except ValueError:
+            raise Forbidden("Nodkey does not go by this name. Add it to server.names.", code="wrong_host") from None
+        origin = request.headers.get("origin")
+        if origin is not None and origin.lower() != f"{request.scope['scheme']}://{host}":
+            raise Forbidden("Requests from other sites are refused.", code="wrong_origin")
+
+    async def _admit(self, request: Request) -> None:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        by_cookie = scheme.lower() != "bearer"
+        token = request.cookies.get(COOKIE, "") if by_cookie else bearer.strip()
+        if not token:
+            raise Unauthorized("This device is not paired. Run `nodkey pair` and scan the code, or send a token.")
+        caller = await self._look_up(token, stopping=request.scope["path"] in STOPS)
+        if caller is None:
+            # A right token is never refused, so that guessing cannot lock the owner out of STOP.
+            if len(self._wrong_at) == WRONG_TOKENS_A_MINUTE and self._clock() - self._wrong_at[0] < 60:
+                raise TooMany(f"More than {WRONG_TOKENS_A_MINUTE} wrong tokens came in a minute.")
+            self._wrong_at.append(self._clock())
+            raise Unauthorized("This token is unknown or was revoked. Run `nodkey pair`, or `nodkey token create`.")
+        claimed = request.headers.get("x-csrf-token", "").encode()
+        if by_cookie and request.method != "GET" and not hmac.compare_digest(claimed, csrf_token(token).encode()):
+            raise Forbidden("This page is out of date. Load it again.", code="wrong_csrf_token")
+        request.state.caller, request.state.token = caller, token
+
+    async def _look_up(self, token: str, stopping: bool) -> Caller | None:
+        """For STOP, a token that was good before is good enough while the disk hangs."""
+        known = self._admitted.get(digest(token)) if stopping else None
+        try:
+            async with asyncio.timeout(STOP_LOOKUP_SECONDS if known else None):
+                caller = await self._site.tokens.caller(token)
+        except (TimeoutError, Unavailable):
+            if known is None:
+                raise
+            return known
+        if caller:
+            self._admitted[digest(token)] = caller
+        else:
+            self._admitted.pop(digest(token), None)
+        return caller
+
+
+async def _body(request: Request) -> bytes:
+    too_large = TooLarge(f"A request may carry at most {MAX_REQUEST_BYTES // 2**20} MiB.")
+    return await read_body(request, MAX_REQUEST_BYTES, too_large)

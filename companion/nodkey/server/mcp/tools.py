@@ -1,0 +1,231 @@
+"""What an agent can do through MCP. No tool arms, approves or changes policy."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from nodkey import actions
+from nodkey.actions import MAX_BATCH, MAX_TEXT, Batch, Zoom
+from nodkey.errors import Conflict, NodkeyError
+from nodkey.record.tokens import Caller
+from nodkey.run.approval import Note
+from nodkey.run.control import Control
+from nodkey.run.eyes import Eyes, ScreenChanged, Sight
+from nodkey.run.inbox import Submission
+from nodkey.run.launch import RunRequest, Task
+from nodkey.run.run import Run
+from nodkey.run.validation import validate
+from nodkey.screen import images
+from nodkey.screen.frame import Frame
+from nodkey.screen.ocr import Word, find
+from nodkey.server.api.views import BatchView, RunView, StatusView
+from nodkey.tomlfile import Table
+
+MAX_WAIT_SECONDS = 45  # Clients commonly give up on a call at 60 s.
+ZOOM_SIZE = (1280, 720)
+
+Seconds = Annotated[float, Field(ge=0, le=MAX_WAIT_SECONDS, description="How long to wait, at most.")]
+
+
+class Nothing(Table):
+    pass
+
+
+class Patience(Table):
+    seconds: Seconds = 0
+
+
+class Start(Table):
+    task: Task = Field(description="What you will do, in words for the owner.")
+
+
+class Finish(Table):
+    summary: Note
+
+
+class Act(Table):
+    actions: Batch
+    reason: Note = Field("", description="Why, in words for the owner.")
+    seconds: Seconds = 25
+
+
+class Poll(Table):
+    batch: int
+    seconds: Seconds = 25
+
+
+class Change(Table):
+    seconds: Seconds = 10
+
+
+class Sought(Change):
+    text: Annotated[str, Field(pattern=r"\S", max_length=200)]
+
+
+@dataclass(frozen=True)
+class Answer:
+    facts: dict[str, Any]
+    pictures: list[Frame] = field(default_factory=list)
+
+
+class Agent:
+    """One call's view of the appliance. State is kept by token, so an agent that reconnects carries on."""
+
+    def __init__(self, control: Control, caller: Caller) -> None:
+        self._control = control
+        self._parts = control.parts
+        self._caller = caller
+
+    async def status(self, patience: Patience) -> Answer:
+        facts = StatusView.of(self._control).model_dump()
+        with suppress(NodkeyError):
+            run = await self._run()
+            await self._until(lambda: run.armed or run.ended, patience.seconds)
+            facts = StatusView.of(self._control).model_dump() | self._about(run) | {"secrets": run.rules.secrets.names}
+        return Answer(facts)
+
+    async def start_run(self, start: Start) -> Answer:
+        return Answer(
+            self._about(await self._control.start(RunRequest(task=start.task, planner="external"), self._caller))
+        )
+
+    async def finish_run(self, finish: Finish) -> Answer:
+        run = await self._run()
+        await self._control.finish(run.id, self._caller, finish.summary)
+        await self._until(lambda: not run.armed, 1)
+        return Answer(self._about(run))
+
+    async def stop(self, _: Nothing) -> Answer:
+        self._control.stop(self._caller)
+        return Answer({"armed": False})
+
+    async def screenshot(self, _: Nothing) -> Answer:
+        frame = await self._control.screen(self._caller)
+        return Answer({"width": frame.width, "height": frame.height}, [frame])
+
+    async def zoom(self, zoom: Zoom) -> Answer:
+        frame = await self._control.screen(self._caller)
+        validate(await self._run(), [zoom], frame)
+        return Answer({"region": zoom.box}, [await asyncio.to_thread(images.crop, frame, zoom.box, *ZOOM_SIZE)])
+
+    async def read_text(self, _: Nothing) -> Answer:
+        words, secrets = await self._read(), (await self._run()).rules.secrets
+        return Answer({"lines": [{"text": secrets.redact(word.text), "box": word.box} for word in words]})
+
+    async def wait_for_text(self, sought: Sought) -> Answer:
+        deadline = time.monotonic() + sought.seconds
+        while not (boxes := find(await self._read(), sought.text)) and (left := deadline - time.monotonic()) > 0:
+            await self._change(left)
+        return Answer({"found": bool(boxes), "centres": [box.centre for box in boxes]})
+
+    async def wait_for_change(self, change: Change) -> Answer:
+        boxes = await self._change(change.seconds)
+        return Answer({"changed": bool(boxes), "boxes": boxes}, [await self._control.screen(self._caller)])
+
+    async def act(self, act: Act) -> Answer:
+        run = await self._run()
+        return await self._result(
+            run, await self._control.propose(run.id, self._caller, act.actions, act.reason), act.seconds
+        )
+
+    async def act_once(self, action: actions.Action) -> Answer:
+        return await self.act(Act(actions=(action,)))
+
+    async def result(self, poll: Poll) -> Answer:
+        run = await self._run()
+        return await self._result(run, run.inbox.find(poll.batch), poll.seconds)
+
+    async def _result(self, run: Run, submission: Submission, seconds: float) -> Answer:
+        await self._until(lambda: submission.outcomes is not None, seconds)
+        pictures = []
+        if submission.outcomes is not None and run.armed:
+            for action, outcome in zip(submission.actions, submission.outcomes, strict=True):
+                if isinstance(action, Zoom) and outcome.frame:
+                    pictures.append(await asyncio.to_thread(images.crop, outcome.frame, action.box, *ZOOM_SIZE))
+            with suppress(NodkeyError):  # The outcomes matter more than the picture.
+                pictures.append(await self._control.screen(self._caller))
+        outcomes = BatchView.of(submission).model_dump()["outcomes"]
+        return Answer(
+            {"batch": submission.number, "pending": outcomes is None, "outcomes": outcomes, **self._about(run)},
+            pictures,
+        )
+
+    async def _run(self) -> Run:
+        if (run := self._control.run) is None:
+            raise Conflict("You have no run. Call start_run first.", code="no_run")
+        await self._control.find(run.id, self._caller)
+        return run
+
+    async def _read(self) -> tuple[Word, ...]:
+        return await self._parts.reader.read(await self._control.screen(self._caller))
+
+    async def _change(self, seconds: float) -> tuple[actions.Box, ...]:
+        """Where the screen comes to differ from the agent's last look, if it does in time."""
+        run, eyes = await self._run(), Eyes(self._parts)
+        sight = run.inbox.seen or Sight((await self._control.screen(self._caller),))
+        try:
+            await asyncio.wait_for(eyes.watch(await eyes.baseline(sight)), seconds)
+        except ScreenChanged as change:
+            return change.boxes
+        except TimeoutError:
+            pass
+        return ()
+
+    async def _until(self, condition: Callable[[], object], seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._parts.changed.until(condition), seconds)
+
+    def _about(self, run: Run) -> dict[str, Any]:
+        view = RunView.of(run.snapshot(), self._control, self._caller)
+        return {"run": view.model_dump(include={"id", "state", "reason", "message", "notes", "steps"})}
+
+
+@dataclass(frozen=True)
+class Tool:
+    arguments: type[BaseModel]
+    call: Callable[[Agent, Any], Awaitable[Answer]]
+    description: str
+    read_only: bool = False
+
+
+_ASKS = "The owner may have to approve it. Answers as `act` does."
+
+TOOLS = {
+    "status": Tool(
+        Patience, Agent.status, "The appliance and your run. With seconds, waits for the owner to press ARM.", True
+    ),
+    "start_run": Tool(Start, Agent.start_run, "Starts your run. You can see and act once the owner presses ARM."),
+    "finish_run": Tool(Finish, Agent.finish_run, "Disarms, and hands your run to the owner to judge."),
+    "stop": Tool(Nothing, Agent.stop, "Disarms at once and cancels the run."),
+    "screenshot": Tool(
+        Nothing, Agent.screenshot, "The screen at rest. All coordinates are pixels of this image.", True
+    ),
+    "zoom": Tool(Zoom, Agent.zoom, "A region, magnified. Coordinates stay those of the screenshot.", True),
+    "read_text": Tool(
+        Nothing, Agent.read_text, "The screen's text by OCR, with [x, y, width, height]. Takes seconds.", True
+    ),
+    "wait_for_text": Tool(Sought, Agent.wait_for_text, "Waits until this text is on the screen, and says where.", True),
+    "wait_for_change": Tool(Change, Agent.wait_for_change, "Waits until the screen differs from your last look.", True),
+    "act": Tool(
+        Act,
+        Agent.act,
+        f"Proposes up to {MAX_BATCH} actions, done in order until one is not. Answers with an outcome for each and "
+        "a new screenshot. If `pending` is true the owner is still deciding: call `result`, and do not act again.",
+    ),
+    "result": Tool(Poll, Agent.result, "Waits for the outcomes of a pending batch.", True),
+    "click": Tool(actions.Click, Agent.act_once, f"Clicks. {_ASKS}"),
+    "move": Tool(actions.Move, Agent.act_once, f"Moves the pointer. {_ASKS}"),
+    "drag": Tool(actions.Drag, Agent.act_once, f"Drags from x, y to to_x, to_y. {_ASKS}"),
+    "scroll": Tool(actions.Scroll, Agent.act_once, f"Scrolls by notches; positive is right and down. {_ASKS}"),
+    "button": Tool(actions.Button, Agent.act_once, f"Holds a mouse button for up to 60 s, or releases it. {_ASKS}"),
+    "type": Tool(actions.Type, Agent.act_once, f"Types up to {MAX_TEXT:,} characters exactly. {_ASKS}"),
+    "secret": Tool(actions.Secret, Agent.act_once, f"Types a secret that `status` names. {_ASKS}"),
+    "key": Tool(actions.Key, Agent.act_once, f"Presses a chord such as ctrl+s. {_ASKS}"),
+    "hold": Tool(actions.Hold, Agent.act_once, f"Holds a chord down. {_ASKS}"),
+    "wait": Tool(actions.Wait, Agent.act_once, "Lets time pass. Answers as `act` does.", True),
+}

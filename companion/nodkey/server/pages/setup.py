@@ -1,0 +1,69 @@
+"""Calibration, ignored regions, and who has access."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Request, Response
+
+from nodkey.actions import Box
+from nodkey.keyboard import layout_title, layouts
+from nodkey.server.api.runs import Cursor
+from nodkey.server.pages.forms import done, form, go_to, page
+from nodkey.server.site import OPERATORS_ONLY, Operator, TheControl, TheSite
+from nodkey.settings.config import TargetSettings
+
+Number = Annotated[int, Form()]
+
+router = APIRouter(dependencies=OPERATORS_ONLY)
+
+
+@router.get("/setup")
+async def setup(request: Request, site: TheSite, caller: Operator) -> Response:
+    preferences = site.control.parts.preferences
+    return page(request, "setup.html", preferences=preferences, callers=await site.tokens.callers(), caller=caller)
+
+
+@router.post("/ui/tokens/{number}/revoke")
+async def revoke(number: Cursor, site: TheSite) -> Response:
+    await site.tokens.revoke(number)
+    return go_to("/setup")
+
+
+def _layout_titles() -> dict[str, str]:
+    return {name: layout_title(name, "linux") for name in layouts("linux")}  # The other systems have some of these.
+
+
+@router.get("/setup/calibration")
+async def calibration(request: Request, control: TheControl) -> Response:
+    saved = control.parts.preferences.calibration
+    known = await asyncio.to_thread(_layout_titles)
+    return page(
+        request, "calibration.html", target=saved.target if saved else control.parts.settings.target, layouts=known
+    )
+
+
+@router.post("/ui/calibration")
+async def calibrate(request: Request, control: TheControl, caller: Operator) -> Response:
+    await control.calibrate(TargetSettings.model_validate(await form(request)), caller)
+    return go_to("/")
+
+
+@router.get("/setup/regions")
+async def regions(request: Request, control: TheControl) -> Response:
+    return page(request, "regions.html", boxes=control.ignored(), frame=control.parts.capture.picture())
+
+
+@router.post("/ui/regions/{change}")
+async def change_regions(
+    change: Literal["add", "remove"],
+    x: Number,
+    y: Number,
+    width: Number,
+    height: Number,
+    control: TheControl,
+    caller: Operator,
+    stay: bool = False,
+) -> Response:
+    box = Box(x, y, width, height)
+    await control.ignore(caller, [each for each in control.ignored() if each != box] + [box] * (change == "add"))
+    return done("That region is now ignored.") if stay else go_to("/setup/regions")

@@ -1,0 +1,124 @@
+"""The owner's settings, from settings.toml in the data folder."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+
+from nodkey import tomlfile
+from nodkey.keyboard.layout import OperatingSystem
+from nodkey.tomlfile import Table
+
+MAX_TASK_CHARACTERS = 4_000
+MAX_REQUEST_BYTES = 1024 * 1024
+
+Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+
+
+class Limits(Table):
+    """What one run may use. Passing any of the first five ends it."""
+
+    steps: PositiveInt = 300
+    actions_per_minute: PositiveInt = 240
+    minutes: PositiveFloat = 120
+    tokens: PositiveInt = 20_000_000
+    dollars: PositiveFloat = 10
+    approval_seconds: PositiveFloat = 120
+    planner_seconds: PositiveFloat = 180
+    lease_seconds: PositiveFloat = 300
+    replans: PositiveInt = 3
+
+
+class LinkSettings(Table):
+    port: str = "/dev/serial0"
+
+
+class CaptureSettings(Table):
+    # With "external", something else runs µStreamer and Nodkey only reads its socket.
+    kind: Literal["usb", "csi", "external"] = "usb"
+    device: Path = Path("/dev/video0")
+    resolution: Annotated[str, Field(pattern=r"^\d{3,4}x\d{3,4}$")] = "1920x1080"
+    frames_per_second: Annotated[int, Field(ge=5, le=60)] = 30
+    socket: Path | None = None
+
+
+class TargetSettings(Table):
+    os: OperatingSystem = "linux"
+    layout: str = "us"
+    iso_swap: bool = False
+    speed: Literal["default", "fast", "bios"] = "default"
+    pointer: Literal["absolute", "relative", "relative_drag"] = "absolute"
+
+
+class ServerSettings(Table):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65_535)] = 8443
+    names: tuple[str, ...] = ()
+    certificate: Path | None = None
+    private_key: Path | None = None
+
+
+class ModelSettings(Table):
+    model: str
+    api_key: SecretStr | None = None
+    base_url: Url | None = None
+    # Dollars for a million tokens in and out, for a model whose price Nodkey does not know.
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
+
+
+class ClaudeSettings(ModelSettings):
+    model: str = "claude-opus-5-6"
+    effort: Literal["low", "medium", "high", "xhigh", "max"] = "medium"
+
+
+class OpenAISettings(ModelSettings):
+    model: str = "gpt-6.2-sol"
+    store: bool = False
+
+
+class LocalSettings(ModelSettings):
+    base_url: Url
+    coordinates: Literal["pixels", "thousandths"]
+
+
+class ProxySettings(Table):
+    url: Url
+    host_id: str
+    token: SecretStr
+    bypass: bool = False
+
+
+class PlannerSettings(Table):
+    default: Literal["claude", "openai", "local"] = "claude"
+    consent_to_send_screenshots: bool = False
+    routines_may_hand_over: bool = False
+    claude: ClaudeSettings = ClaudeSettings()
+    openai: OpenAISettings = OpenAISettings()
+    local: LocalSettings | None = None
+    proxy: ProxySettings | None = None
+
+
+class RecordSettings(Table):
+    keep_days: PositiveFloat = 90
+    keep_megabytes: PositiveFloat = 2_000
+
+
+class NotifySettings(Table):
+    ntfy_url: Url
+    token: SecretStr | None = None
+
+
+class Settings(Table):
+    link: LinkSettings = LinkSettings()
+    capture: CaptureSettings = CaptureSettings()
+    target: TargetSettings = TargetSettings()
+    server: ServerSettings = ServerSettings()
+    planner: PlannerSettings = PlannerSettings()
+    limits: Limits = Limits()
+    record: RecordSettings = RecordSettings()
+    notify: NotifySettings | None = None
+
+
+def load_settings(data_dir: Path) -> Settings:
+    path = data_dir / "settings.toml"
+    return tomlfile.load(path, Settings) if path.exists() else Settings()

@@ -1,0 +1,113 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nodkey.actions import points
+from nodkey.errors import Conflict, Invalid
+from nodkey.models import toolset
+from nodkey.models.batch import Batch
+from nodkey.models.dialect import COMPUTER, Call
+from nodkey.models.providers import DIALECTS, open_model, unavailable
+from nodkey.models.view import View
+from nodkey.planner import Brief, Finished, PlannerError
+from nodkey.settings.config import PlannerSettings
+from tests.models import loopback
+from tests.models.screens import after
+
+CONSENT = {"consent_to_send_screenshots": True}
+PROXY = {"url": "https://proxy.example", "host_id": "desk", "token": "t"}
+
+
+def local(url):
+    return {"local": {"model": "m", "base_url": url, "coordinates": "pixels"}}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "told"),
+    [
+        ("gemini", CONSENT, "Choose one of"),
+        ("claude", {"claude": {"api_key": "k"}}, "consent_to_send_screenshots"),
+        ("claude", CONSENT, "ANTHROPIC_API_KEY"),
+        ("openai", CONSENT | {"openai": {"api_key": " "}}, "OPENAI_API_KEY"),
+        ("openai", CONSENT | {"openai": {"api_key": "sk-…"}}, "Copy it again"),
+        ("claude", CONSENT | {"claude": {"api_key": "k", "model": "claude-next"}}, "Set price"),
+        ("local", {}, "No local model"),
+        ("claude", {"proxy": PROXY}, "consent_to_send_screenshots"),
+        ("local", {"proxy": PROXY} | local("http://127.0.0.1"), "consent_to_send_screenshots"),
+        ("claude", CONSENT | {"proxy": PROXY | {"url": "http://proxy.example"}}, "https"),
+        ("claude", CONSENT | {"proxy": PROXY | {"bypass": True}}, "ANTHROPIC_API_KEY"),
+    ],
+)
+def test_what_is_missing_is_named(name, settings, told):
+    assert told in unavailable(name, PlannerSettings.model_validate(settings))
+
+
+@pytest.mark.parametrize("host", ["localhost:11434", "127.0.0.1", "[::1]:8", "192.168.1.9", "10.1.1.1", "GPU.local"])
+def test_a_model_at_home_needs_no_consent(host):
+    assert unavailable("local", PlannerSettings.model_validate(local(f"http://{host}/v1"))) == ""
+
+
+@pytest.mark.parametrize(
+    "host", ["a.example", "192.0.2.1", "10.0.0.1.example", "10.0.0.1@a.example", "[2001:db8::1]", "["]
+)
+def test_any_other_address_does(host):
+    assert "consent" in unavailable("local", PlannerSettings.model_validate(local(f"http://{host}/v1")))
+
+
+async def test_without_consent_nothing_is_sent():
+    with loopback.claude_server([]) as server, pytest.raises(Conflict, match="consent"):
+        await open_model("claude", server.settings().model_copy(update=dict.fromkeys(CONSENT, False)), Brief("x"), 9)
+    assert server.requests == []
+
+
+async def test_the_key_can_come_from_the_environment(start, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", loopback.KEY)
+    planner, _ = await start(loopback.claude_server, [loopback.finish()], api_key=None)
+    assert isinstance(await planner.plan(after()), Finished)
+
+
+def test_importing_the_planners_loads_no_sdk():
+    code = "import sys, nodkey.models.providers; sys.exit(bool({'anthropic', 'openai'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+WORDS = st.sampled_from(
+    [*toolset.CLICKS, "left_click_drag", "zoom", "scroll", "key", "hold_key", "wait", "type", "click", "drag", "up"]
+)
+FIELDS = st.sampled_from(
+    [*toolset._Input.model_fields, "x", "y", "path", "scroll_y", "button", "type", "content", "usage", "status"]
+)
+JUNK = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.integers(-1, 1300) | st.floats() | WORDS,
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(FIELDS, inner, max_size=4),
+    max_leaves=6,
+)
+
+
+@pytest.mark.parametrize("name", ["claude", "openai"])
+@given(verb=WORDS, fields=st.dictionaries(FIELDS, JUNK, max_size=4))
+def test_any_call_becomes_actions_on_the_screen_or_an_error(name, verb, fields):
+    arguments = fields | {"action": verb} if name == "claude" else {"actions": [fields | {"type": verb}]}
+    batch = Batch.translate((Call("1", COMPUTER, arguments),), DIALECTS[name], View((1920, 1080), (1280, 720), (5, 5)))
+    assert bool(batch.error) != bool(batch.actions)
+    assert all(0 <= x < 1920 and 0 <= y < 1080 for action in batch.actions for x, y in points(action))
+
+
+@pytest.mark.parametrize("provider", [loopback.claude_server, loopback.openai_server, loopback.local_server])
+@given(data=st.data())
+def test_a_reply_with_any_field_spoiled_is_read_or_refused(provider, data):
+    dialect, server = DIALECTS[provider.name], provider([])
+    server.server_close()
+    step = loopback.turn(loopback.click(1, 1), loopback.secret("wifi"), reason="Why", safety_checks=("Careful",))
+    reply = server.reply(step, dialect.request(getattr(server.settings(), provider.name), []))
+    node, field = data.draw(st.sampled_from([(node, field) for node in loopback.walk(reply) for field in node]))
+    node[field] = data.draw(JUNK)
+    try:
+        assert min(dialect.tokens(reply)) >= 0
+        turn = dialect.read(reply)
+    except (Invalid, PlannerError):
+        return
+    assert turn.calls or turn.text

@@ -1,0 +1,63 @@
+"""A run on the drawn desktop is recorded and replayed with real OCR."""
+
+import time
+
+import numpy as np
+
+from nodkey import keyboard, tomlfile
+from nodkey.actions import Click, Type
+from nodkey.link.inputs import POINTER_MAX
+from nodkey.planner import Observation, Outcome, Proposal
+from nodkey.routines.file import Routine
+from nodkey.routines.recorder import record_routine
+from nodkey.routines.replay import RoutinePlanner
+from nodkey.screen.frame import Frame
+from nodkey.screen.images import encode
+from nodkey.screen.ocr import Reader
+from nodkey.sim.builtin import BuiltinTarget
+
+FIRST_MODIFIER = 0xE0
+
+
+class Desk:
+    """The drawn desktop with everything on it shifted, as when its window is moved."""
+
+    def __init__(self, home, shift=(0, 0)):
+        self._target, self._shift = BuiltinTarget(home, clock=lambda: 0), shift
+
+    def frame(self):
+        return Frame(encode(np.roll(self._target.picture(), self._shift, (1, 0))), 1280, 720, time.monotonic())
+
+    def do(self, action):
+        if isinstance(action, Click):
+            x, y = action.x - self._shift[0], action.y - self._shift[1]
+            self._target.place(x * POINTER_MAX // 1280, y * POINTER_MAX // 720)
+            self._target.button(1, True)
+            self._target.button(1, False)
+        elif isinstance(action, Type):
+            for report in keyboard.reports(action.text, layout="us", os="linux"):
+                usages = [FIRST_MODIFIER + bit for bit in range(8) if report[0] >> bit & 1] + [
+                    *filter(None, report[2:])
+                ]
+                for down in True, False:
+                    for usage in usages:
+                        self._target.key(usage, down)
+        return Outcome("done")
+
+
+async def test_a_recorded_run_replays_with_another_note_and_the_window_moved(tmp_path):
+    desk, steps, reader = Desk(tmp_path), [], Reader()
+    for actions in (Click(x=500, y=300), Type(text="Buy milk today")), (Click(x=318, y=552),):
+        steps.append((desk.frame(), actions))
+        for action in actions:
+            desk.do(action)
+    assert (tmp_path / "note.txt").read_text() == "Buy milk today"
+    try:
+        text = await record_routine("Shopping", steps, {"item": "milk"}, reader)
+        planner = RoutinePlanner(tomlfile.parse(text, Routine, "shopping.toml"), {"item": "Rye bread"}, reader)
+        desk, outcomes = Desk(tmp_path, shift=(170, 60)), ()
+        while isinstance(reply := await planner.plan(Observation(desk.frame(), outcomes)), Proposal):
+            outcomes = tuple(map(desk.do, reply.actions))
+    finally:
+        await reader.close()
+    assert (tmp_path / "note.txt").read_text() == "Buy Rye bread today"

@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 
 import httpx2
 
-from nodkey.cli.appliance import appliance, listen, web_server
+from nodkey.cli.appliance import appliance
 from nodkey.cli.demo import on_bench
+from nodkey.cli.web import listen, web_server
 from nodkey.record.preferences import Calibration
 from nodkey.record.tokens import Role
 from nodkey.settings.config import Settings, TargetSettings

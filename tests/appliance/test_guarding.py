@@ -19,7 +19,7 @@ async def test_a_dialog_withdraws_the_card_and_asks_again_with_the_change_marked
 
 
 async def test_a_dialog_just_before_the_tap_is_caught_by_the_last_comparison(start, monkeypatch):
-    monkeypatch.setattr("nodkey.run.eyes.WATCH_INTERVAL_SECONDS", 3600)
+    monkeypatch.setattr("nodkey.screen.watch.WATCH_INTERVAL_SECONDS", 3600)
     async with start() as rig:
         await rig.start()
         await rig.propose(key("Return"))

@@ -2,18 +2,15 @@
 
 import asyncio
 import fcntl
-import gc
 import signal
-import socket
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
-import uvicorn
-
-from nodkey.errors import Conflict, Unavailable
+from nodkey.alerts import Alerts
+from nodkey.errors import Conflict
 from nodkey.link import Link
 from nodkey.policy.rules import load_policy
 from nodkey.record.database import Database
@@ -28,7 +25,6 @@ from nodkey.run.parts import Parts
 from nodkey.run.supervisor import Supervisor
 from nodkey.screen.capture import Capture
 from nodkey.screen.ocr import Reader
-from nodkey.server.app import create_app
 from nodkey.server.site import Site
 from nodkey.settings.config import Settings
 from nodkey.settings.secrets import Secrets
@@ -64,7 +60,7 @@ async def appliance(
             beside(parts.link.run(), parts.capture.run(), Supervisor(parts, lambda: control.run).run())
         )
         stack.push_async_callback(control.close)
-        yield Site(control, Tokens(database))
+        yield Site(control, Tokens(database), Alerts(parts.changed))
 
 
 @asynccontextmanager
@@ -78,48 +74,6 @@ async def beside(*work: Coroutine[object, object, object]) -> AsyncIterator[None
                 task.cancel()
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from failures.exceptions[0].__cause__
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise Unavailable(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
-    # asyncio does this only for sockets of its own making. Without it, each response waits 40 ms for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # The board must disarm before the server winds down, so `until_signalled` takes them.
-
-
-@asynccontextmanager
-async def web_server(site: Site, listener: socket.socket, tls: tuple[Path, Path] | None = None) -> AsyncIterator[None]:
-    config = uvicorn.Config(
-        create_app(site),
-        log_level="warning",
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        ws="none",
-        timeout_graceful_shutdown=2,
-        ssl_certfile=tls[0] if tls else None,
-        ssl_keyfile=tls[1] if tls else None,
-    )
-    # A full collection over all that has been imported would take a Pi most of the heartbeat's 500 ms.
-    gc.collect()
-    gc.freeze()
-    server = _Server(config)
-    serving = asyncio.create_task(server.serve([listener]))
-    try:
-        yield
-    finally:
-        await site.control.close()
-        server.should_exit = True
-        await serving
 
 
 async def until_signalled() -> None:

@@ -4,8 +4,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from nodkey.cli.addresses import show_pairing
-from nodkey.cli.appliance import appliance, beside, listen, until_signalled, web_server
+from nodkey.cli.appliance import appliance, beside, until_signalled
 from nodkey.cli.serving import attend
+from nodkey.cli.web import listen, web_server
 from nodkey.models.providers import unavailable
 from nodkey.record.preferences import Calibration
 from nodkey.settings.config import CaptureSettings, LinkSettings, Settings, TargetSettings, load_settings

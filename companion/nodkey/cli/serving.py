@@ -4,8 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from nodkey.cli.addresses import is_plain_http, page_address
-from nodkey.cli.appliance import appliance, beside, listen, until_signalled, web_server
+from nodkey.cli.appliance import appliance, beside, until_signalled
 from nodkey.cli.watchdog import feed_watchdog
+from nodkey.cli.web import listen, web_server
 from nodkey.errors import Unavailable
 from nodkey.server.notify import notify
 from nodkey.server.site import Site

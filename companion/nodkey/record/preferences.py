@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from nodkey.actions import Box
 from nodkey.record.database import Database
+from nodkey.screen.frame import Frame
 from nodkey.screen.geometry import Geometry
 from nodkey.settings.config import TargetSettings
 
@@ -35,6 +36,9 @@ class Preferences:
     async def load(cls, database: Database) -> Self:
         query = "SELECT name, value FROM preferences"
         return cls(database, await database.read(lambda connection: dict(connection.execute(query).fetchall())))
+
+    def ignored_in(self, frame: Frame) -> tuple[Box, ...]:
+        return self.ignored.at(frame.width, frame.height)
 
     async def calibrate(self, calibration: Calibration) -> None:
         await self._save("calibration", calibration)

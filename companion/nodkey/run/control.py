@@ -18,7 +18,6 @@ from nodkey.record.tokens import Caller
 from nodkey.record.upkeep import prune
 from nodkey.run.approval import Decision, Grant, StaleApproval
 from nodkey.run.calibration import Calibrator
-from nodkey.run.eyes import Eyes
 from nodkey.run.inbox import Submission
 from nodkey.run.launch import Launch, Launcher, RunRequest
 from nodkey.run.loop import Loop
@@ -27,6 +26,7 @@ from nodkey.run.run import Run
 from nodkey.run.validation import validate
 from nodkey.screen import Baseline
 from nodkey.screen.frame import Frame
+from nodkey.screen.watch import Watcher
 from nodkey.settings.config import TargetSettings
 
 MAX_NOTES = 200
@@ -112,7 +112,8 @@ class Control:
             return await self.parts.capture.next(time.monotonic())
         if run:
             await self.find(run.id, caller)
-            run.inbox.seen = sight = await Eyes(self.parts).look(run.last_input_at, restless=run.replans > 0)
+            watcher = Watcher(self.parts.capture, self.parts.preferences.ignored_in)
+            run.inbox.seen = sight = await watcher.look(run.last_input_at, restless=run.replans > 0)
             if run.armed or caller.is_operator:  # Looking takes time, in which the owner may have stopped it.
                 return sight.frame
         raise Conflict("An agent sees the screen only during its own run, once the owner has pressed ARM.")

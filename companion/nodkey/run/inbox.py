@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nodkey.actions import Action
 from nodkey.errors import Conflict, NotFound
 from nodkey.planner import Finished, Outcome, Proposal
-from nodkey.run.eyes import Sight
+from nodkey.screen.watch import Look
 
 MAX_QUEUED = 16
 REMEMBERED = 32
@@ -17,7 +17,7 @@ class Submission:
     number: int
     reply: Proposal | Finished
     size: tuple[int, int] | None
-    seen: Sight | None
+    seen: Look | None
     outcomes: tuple[Outcome, ...] | None = None
 
     @property
@@ -29,7 +29,7 @@ class Inbox:
     def __init__(self) -> None:
         self.queued: deque[Submission] = deque()
         self.recent: deque[Submission] = deque(maxlen=REMEMBERED)
-        self.seen: Sight | None = None
+        self.seen: Look | None = None
 
     def submit(self, reply: Proposal | Finished, size: tuple[int, int] | None = None) -> Submission:
         if len(self.queued) >= MAX_QUEUED:

@@ -11,7 +11,6 @@ from nodkey.errors import NodkeyError
 from nodkey.gate import halts
 from nodkey.planner import Finished, Observation, Outcome, Planner, Proposal, Question
 from nodkey.policy.steps import Passive, Step, split
-from nodkey.run.eyes import Eyes, Sight
 from nodkey.run.run import STALL_SECONDS, Interrupted, Run
 from nodkey.run.sending import NotDone
 from nodkey.run.step import Premise, StepPath
@@ -19,6 +18,7 @@ from nodkey.run.tally import SKIPPED, Tally
 from nodkey.run.validation import InvalidAction, validate
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.frame import Frame
+from nodkey.screen.watch import Look, Watcher
 
 WAKE_SECONDS = 15
 
@@ -31,7 +31,7 @@ class Loop:
         self._run = run
         self._planner = planner
         self._limits = run.parts.settings.limits
-        self._eyes = Eyes(run.parts)
+        self._eyes = Watcher(run.parts.capture, run.parts.preferences.ignored_in)
         self._path = StepPath(run, self._eyes)
         self._outcomes: tuple[Outcome, ...] = ()
         self._notes_read = 0
@@ -105,7 +105,7 @@ class Loop:
                 await self._until_ready()
                 await self._take_up(reply, seen)
 
-    async def _take_up(self, proposal: Proposal, seen: Sight) -> None:
+    async def _take_up(self, proposal: Proposal, seen: Look) -> None:
         try:
             actions = await asyncio.to_thread(validate, self._run, proposal.actions, seen.frame)
         except InvalidAction as error:
@@ -172,7 +172,7 @@ class Loop:
             return None
         return (await self._look()).frame
 
-    async def _look(self) -> Sight:
+    async def _look(self) -> Look:
         run = self._run
         sight = await run.unless_interrupted(self._eyes.look(run.last_input_at, restless=run.replans > 0))
         if run.unseen_step:

@@ -10,12 +10,13 @@ from nodkey.gate.states import Event
 from nodkey.planner import Proposal
 from nodkey.policy.verdict import judge, presses
 from nodkey.run.approval import Card
-from nodkey.run.eyes import Eyes, ScreenChanged, Sight
 from nodkey.run.run import Interrupted, Run
 from nodkey.run.sending import NotDone, send_step
+from nodkey.run.spots import Spots
 from nodkey.screen import Baseline
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.frame import Frame
+from nodkey.screen.watch import Look, ScreenChanged, Watcher
 
 MAX_CARDS = 5  # For one step, on a screen that keeps changing.
 MAX_GAP_SECONDS = 1  # From the grab of the compared frame to sending. Past it, the screen is compared again.
@@ -28,15 +29,16 @@ class Premise:
 
     proposal: Proposal
     size: tuple[int, int] | None  # Of the frame that the batch was validated for. With none, it is blind.
-    seen: Sight | None  # None if the proposer never looked.
+    seen: Look | None  # None if the proposer never looked.
     must_hold: bool  # It expects this very screen, as nothing in its batch came before.
 
 
 class StepPath:
-    def __init__(self, run: Run, eyes: Eyes) -> None:
+    def __init__(self, run: Run, eyes: Watcher) -> None:
         self._run = run
         self._eyes = eyes
         self._parts = run.parts
+        self._spots = Spots()
 
     async def perform(self, actions: tuple[InputAction, ...], premise: Premise) -> None:
         run = self._run
@@ -63,9 +65,7 @@ class StepPath:
         run.halt(halts.RESTLESS)
         raise NotDone("changed", MOVED)
 
-    async def _clear(
-        self, card: Card, baseline: Baseline | None, sight: Sight | None, premise: Premise
-    ) -> Frame | None:
+    async def _clear(self, card: Card, baseline: Baseline | None, sight: Look | None, premise: Premise) -> Frame | None:
         """Everything that must hold before a step is sent. Returns the frame that was compared last."""
         run, asked_at = self._run, time.monotonic()
         run.record("step", card.frame, **card.evidence(), **run.budget.unbilled())
@@ -90,7 +90,7 @@ class StepPath:
             run.grant.steps -= 1
         return compared
 
-    async def _screen_now(self, premise: Premise) -> Sight | None:
+    async def _screen_now(self, premise: Premise) -> Look | None:
         """What the proposer saw, if the screen is still that. Otherwise a new look."""
         if premise.size is None:
             return None
@@ -105,7 +105,7 @@ class StepPath:
         return await self._eyes.look(self._run.last_input_at)
 
     async def _card(
-        self, number: int, actions: tuple[InputAction, ...], sight: Sight | None, premise: Premise
+        self, number: int, actions: tuple[InputAction, ...], sight: Look | None, premise: Premise
     ) -> tuple[Card, Baseline | None]:
         rules, warnings = self._run.rules, list(premise.proposal.safety_checks)
         frame, baseline, label, unwatched = None, None, None, False
@@ -178,4 +178,4 @@ class StepPath:
         return await self._run.unless_interrupted(self._eyes.confirm(baseline)) if baseline else None
 
     def _note(self, boxes: tuple[Box, ...], frame: Frame) -> None:
-        self._run.restless_spot = self._run.restless_spot or self._eyes.restless_spot(boxes, frame)
+        self._run.restless_spot = self._run.restless_spot or self._spots.restless_spot(boxes, frame)

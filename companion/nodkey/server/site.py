@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Protocol
 
 from fastapi import Depends, Request
 
+from nodkey.alerts import Alerts
 from nodkey.record.tokens import Caller, Tokens
 from nodkey.run.control import Control
 from nodkey.server.pages.live_view import LiveView
@@ -24,6 +25,7 @@ class Simulator(Protocol):
 class Site:
     control: Control
     tokens: Tokens
+    alerts: Alerts
     names: tuple[str, ...] = ()  # The host names to answer to, besides localhost and addresses.
     simulator: Simulator | None = None
     live_view: LiveView = field(default_factory=LiveView)

@@ -15,7 +15,6 @@ from nodkey.errors import Conflict, NodkeyError
 from nodkey.record.tokens import Caller
 from nodkey.run.approval import Note
 from nodkey.run.control import Control
-from nodkey.run.eyes import Eyes, ScreenChanged, Sight
 from nodkey.run.inbox import Submission
 from nodkey.run.launch import RunRequest, Task
 from nodkey.run.run import Run
@@ -23,6 +22,7 @@ from nodkey.run.validation import validate
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Word, find
+from nodkey.screen.watch import Look, ScreenChanged, Watcher
 from nodkey.server.api.views import BatchView, RunView, StatusView
 from nodkey.tomlfile import Table
 
@@ -166,8 +166,8 @@ class Agent:
 
     async def _change(self, seconds: float) -> tuple[actions.Box, ...]:
         """Where the screen comes to differ from the agent's last look, if it does in time."""
-        run, eyes = await self._run(), Eyes(self._parts)
-        sight = run.inbox.seen or Sight((await self._control.screen(self._caller),))
+        run, eyes = await self._run(), Watcher(self._parts.capture, self._parts.preferences.ignored_in)
+        sight = run.inbox.seen or Look((await self._control.screen(self._caller),))
         try:
             await asyncio.wait_for(eyes.watch(await eyes.baseline(sight)), seconds)
         except ScreenChanged as change:

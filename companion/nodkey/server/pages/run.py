@@ -33,7 +33,7 @@ GESTURES: dict[str, dict[str, object]] = {
     "Scroll down": {"type": "scroll", "dy": 5},
     "Scroll up": {"type": "scroll", "dy": -5},
 }
-REGIONS = ("status", "offer", "panel", "steering")
+REGIONS = ("status", "alerts", "offer", "panel", "steering")
 BEAT_SECONDS = 3  # The page takes a longer silence for a lost connection.
 POLL_SECONDS = 10
 
@@ -60,6 +60,7 @@ def _regions(site: Site, choices: dict[str, object]) -> dict[str, str]:
             name: unavailable(name, settings) for name in sorted(MODELS, key=lambda name: name != settings.default)
         },
         "interrupted": None if control.run else control.interrupted,
+        "alerts": site.alerts.shown,
         "gestures": GESTURES,
         "grant": GrantRequest(),
     }
@@ -116,6 +117,12 @@ async def live(site: TheSite, have: str = "") -> Response:
 async def stop(control: TheControl, caller: Operator) -> Response:
     control.stop(caller)
     return done("Stopped. Nodkey is disarmed.")
+
+
+@router.post("/ui/alerts/dismiss")
+async def dismiss(request: Request, site: TheSite) -> Response:
+    site.alerts.clear((await form(request)).get("topic", ""))
+    return done()
 
 
 @router.post("/ui/runs")

@@ -21,8 +21,8 @@ CONSENT = {"consent_to_send_screenshots": True}
 PROXY = {"url": "https://proxy.example", "host_id": "desk", "token": "t"}
 
 
-def local(url):
-    return {"local": {"model": "m", "base_url": url, "coordinates": "pixels"}}
+def local(url, model="m"):
+    return {"local": {"model": model, "base_url": url, "coordinates": "pixels"}}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,37 @@ def test_a_model_at_home_needs_no_consent(host):
 )
 def test_any_other_address_does(host):
     assert "consent" in unavailable("local", PlannerSettings.model_validate(local(f"http://{host}/v1")))
+
+
+@pytest.mark.parametrize(
+    "model", ["qwen3-vl:235b-cloud", "glm:cloud", "GLM:Cloud ", "glm-cloud:latest", "me/glm:cloud"]
+)
+async def test_a_cloud_model_needs_consent_at_any_address(model):
+    with loopback.local_server([]) as server:
+        settings = local(server.settings().local.base_url, model)
+        with pytest.raises(Conflict, match=r"its own servers.*consent"):
+            await open_model("local", PlannerSettings.model_validate(settings), Brief("x"), 9)
+    assert server.requests == []
+    assert unavailable("local", PlannerSettings.model_validate(settings | CONSENT)) == ""
+
+
+@pytest.mark.parametrize("model", ["cloud", "pointcloud:7b", "my-cloud-helper:7b", "big-cloud/vision"])
+def test_other_names_with_that_word_do_not(model):
+    assert unavailable("local", PlannerSettings.model_validate(local("http://127.0.0.1", model))) == ""
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:hush", "127.0.0.1:99999", "127.0.0.1:0", "", "[", "a..local", "☃.local"])
+def test_a_malformed_address_is_named_and_not_quoted(host):
+    url = f"https://{host}/hush"
+    for name, settings, table in [
+        ("local", local(url), "local"),
+        ("local", CONSENT | local(url), "local"),
+        ("claude", CONSENT | {"claude": {"api_key": "k", "base_url": url}}, "claude"),
+        ("claude", CONSENT | {"proxy": PROXY | {"url": url}}, "proxy"),
+    ]:
+        told = unavailable(name, PlannerSettings.model_validate(settings))
+        assert f"url under [planner.{table}] in settings.toml is not an address" in told
+        assert "hush" not in told
 
 
 async def test_without_consent_nothing_is_sent():

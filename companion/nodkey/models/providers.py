@@ -2,8 +2,8 @@
 
 import asyncio
 import os
+import re
 from ipaddress import ip_address, ip_network
-from urllib.parse import urlsplit
 
 from nodkey.errors import Conflict
 from nodkey.models import claude, local, openai
@@ -14,6 +14,7 @@ from nodkey.models.prices import price
 from nodkey.models.proxied import ProxiedEndpoint
 from nodkey.planner import Brief, Planner
 from nodkey.settings.config import LocalSettings, ModelSettings, PlannerSettings, ProxySettings
+from nodkey.urls import host_of, malformed
 
 DIALECTS: dict[str, Dialect] = {"claude": claude, "openai": openai, "local": local}
 KEY_VARIABLES = {"claude": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
@@ -21,6 +22,8 @@ KEY_VARIABLES = {"claude": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 HOME_NETWORKS = tuple(
     map(ip_network, ("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "::1/128", "fc00::/7"))
 )
+# Ollama passes a request for such a model on to its own service, whatever address it listens at.
+CLOUD_MODEL = re.compile(r"[-:]cloud\s*(:|@|$)", re.IGNORECASE)
 NO_CONSENT = (
     "This planner sends screenshots outside your network. To allow that, set consent_to_send_screenshots = true "
     "under [planner] in settings.toml."
@@ -32,15 +35,21 @@ def unavailable(name: str, settings: PlannerSettings) -> str:
     if name not in DIALECTS:
         return f"There is no model planner named {name!r}. Choose one of: {', '.join(DIALECTS)}."
     if proxy := _proxy(settings):
+        if flaw := malformed(proxy.url, "url under [planner.proxy] in settings.toml"):
+            return flaw
         if not proxy.url.startswith("https:") and not _at_home(proxy.url):
             return "The proxy is outside your network, so its url under [planner.proxy] must begin with https."
         return "" if settings.consent_to_send_screenshots else NO_CONSENT
     model: ModelSettings | None = getattr(settings, name)
     if model is None:
         return "No local model is set up. Give model, base_url and coordinates under [planner.local] in settings.toml."
-    if not (settings.consent_to_send_screenshots or (isinstance(model, LocalSettings) and _at_home(model.base_url))):
-        return NO_CONSENT
-    return incomplete(name, model, f"[planner.{name}] in settings.toml")
+    table = f"[planner.{name}] in settings.toml"
+    if not settings.consent_to_send_screenshots:
+        if not (isinstance(model, LocalSettings) and _at_home(model.base_url)):
+            return f"{_bad_address(model, table)} {NO_CONSENT}".lstrip()
+        if CLOUD_MODEL.search(model.model):
+            return f"Ollama runs {model.model} on its own servers. {NO_CONSENT}"
+    return incomplete(name, model, table)
 
 
 async def open_model(name: str, settings: PlannerSettings, brief: Brief, deadline_seconds: float) -> Planner:
@@ -56,6 +65,8 @@ async def open_model(name: str, settings: PlannerSettings, brief: Brief, deadlin
 
 def incomplete(name: str, model: ModelSettings, table: str) -> str:
     """What a model's own settings lack, if anything. `table` says where they are written."""
+    if flaw := _bad_address(model, table):
+        return flaw
     key = _key(name, model)
     if not key:
         return f"There is no API key. Set {KEY_VARIABLES[name]}, or api_key under {table}."
@@ -101,9 +112,13 @@ def _key(name: str, model: ModelSettings) -> str:
     return own or (os.environ.get(KEY_VARIABLES[name], "").strip() if name in KEY_VARIABLES else "none")
 
 
+def _bad_address(model: ModelSettings, table: str) -> str:
+    return malformed(model.base_url, f"base_url under {table}") if model.base_url else ""
+
+
 def _at_home(url: str) -> bool:
+    host = host_of(url)
     try:
-        host = urlsplit(url).hostname or ""
         return host == "localhost" or host.endswith(".local") or any(ip_address(host) in net for net in HOME_NETWORKS)
     except ValueError:
         return False

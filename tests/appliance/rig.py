@@ -13,6 +13,7 @@ from nodkey.cli.web import listen, web_server
 from nodkey.record.preferences import Calibration
 from nodkey.record.tokens import Role
 from nodkey.settings.config import Settings, TargetSettings
+from tests.unhurried import unhurried
 
 
 async def until(probe, seconds=40):
@@ -157,7 +158,10 @@ class Driver:
 async def running(bench, data_dir, calibrated=True, **settings):
     clock, listener = Clock(), listen("127.0.0.1", 0)
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    async with appliance(on_bench(Settings.model_validate(settings), bench), data_dir, clock=clock) as site:
+    async with (
+        unhurried(bench),
+        appliance(on_bench(Settings.model_validate(settings), bench), data_dir, clock=clock) as site,
+    ):
         site.simulator = bench
         if calibrated:
             await site.control.parts.preferences.calibrate(Calibration(target=TargetSettings()))

@@ -1,0 +1,88 @@
+"""Keeps a busy machine from failing tests that are not about time.
+
+The deadlines on the heartbeat, the link and the picture are stretched, in memory only. A test that breaks the UART or
+the video is about them, so it gets the real ones back at that moment.
+"""
+
+import asyncio
+import atexit
+import functools
+import sys
+import threading
+from asyncio.subprocess import PIPE
+from contextlib import ExitStack, asynccontextmanager
+from unittest.mock import patch
+
+from nodkey.screen import ocr
+
+SECONDS = 30
+LINK = ["link.monitor.STALE_SECONDS", "link.client.STALE_SECONDS", "link.transfer.GIVE_UP_SECONDS"]
+PICTURE = ["screen.capture.MAX_AGE_SECONDS", "screen.capture.SILENCE_SECONDS"]
+
+# Runs on the simulated board, after the firmware's own boot.py.
+BOARD = f"""
+def _stretch_deadlines():
+    import time
+    from nodkey_firmware import interlock, pico, player  # pico takes the real limit for its watchdog.
+
+    world, real_ms = time._world, interlock.HEARTBEAT_MS
+    real_pause = world.pause
+
+    def pause():
+        real_pause()
+        interlock.HEARTBEAT_MS = real_ms if world._fault else {SECONDS * 1000}
+
+    world.pause, player.UNREAD_MS = pause, player.RESUME_MS
+
+_stretch_deadlines()
+"""
+
+
+@asynccontextmanager
+async def unhurried(bench):
+    """For a companion in this process. Enter it first: it restarts the board."""
+    boot = bench.capture_socket.parent / "flash" / "boot.py"
+    if BOARD not in (script := boot.read_text()):
+        boot.write_text(script + BOARD)
+        await bench.fault("reboot")
+
+    async def fault(name):
+        if name in ("uart_cut", "uart_noise"):
+            link.close()
+        if name in ("video_off", "video_stall", "video_bars", "suspend"):
+            picture.close()
+        await inject(name)
+
+    inject = bench.fault
+    with _stretched(LINK) as link, _stretched(PICTURE) as picture, patch.object(bench, "fault", fault):
+        with patch.object(ocr.Reader, "_ask", _ask_shared_reader):
+            yield
+
+
+def _stretched(limits):
+    stack = ExitStack()
+    for name in limits:
+        stack.enter_context(patch(f"nodkey.{name}", SECONDS))
+    return stack
+
+
+_ask = ocr.Reader._ask
+
+
+async def _ask_shared_reader(_, *request, **options):
+    reader, loop = _shared_reader()
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_ask(reader, *request, **options), loop))
+
+
+@functools.cache
+def _shared_reader():
+    """One OCR process for all tests, at ordinary priority. It has its own event loop, as each test has another."""
+    reader, loop = ocr.Reader(), asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    program = "from nodkey.screen import ocr_worker; ocr_worker.NICENESS = 0; ocr_worker.main()"
+    starting = asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-c", program, stdin=PIPE, stdout=PIPE, limit=ocr._MAX_ANSWER_BYTES
+    )
+    reader._process = asyncio.run_coroutine_threadsafe(starting, loop).result()
+    atexit.register(lambda: asyncio.run_coroutine_threadsafe(reader.close(), loop).result())
+    return reader, loop

@@ -2,8 +2,14 @@
 
 import asyncio
 import json
+import socket
 import sys
 from contextlib import asynccontextmanager
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 async def nodkey(*arguments):

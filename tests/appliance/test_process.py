@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import ssl
 from contextlib import asynccontextmanager
 
@@ -13,16 +12,11 @@ from nodkey.record.database import Database
 from nodkey.record.preferences import Calibration, Preferences
 from nodkey.settings.certificate import ensure_certificate, fingerprint
 from nodkey.settings.config import ServerSettings, TargetSettings
-from tests.appliance.process import nodkey, serving, tokens, write_settings
+from tests.appliance.process import free_port, nodkey, serving, tokens, write_settings
 from tests.appliance.rig import Driver, typing, until
 from tests.models.loopback import claude_server, finish, member, turn, type_text
 
 HOLD = [{"type": "button", "x": 5, "y": 5, "down": True}, {"type": "hold", "keys": "ctrl+a", "seconds": 10}]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 LONGEST_KEY_MS = 10_500
 LONGEST_BUTTON_MS = 60_000  # A mouse button may stay down while a person reads the next approval.
+BACK_OFF_MS = 3_000  # Longer than a host takes to set the board up.
 
 _STATE_BYTES = (8, 5, 1)  # By interface. The rest of a report is motion, which must never be repeated.
 _BOOT_MOUSE_BYTES = 3
@@ -28,8 +29,11 @@ class Endpoint:
         self._unread: bytes | None = None
         self._on_read: Callable[[], None] | None = None
         self.quiet_ms = 0  # Since the last report was submitted.
-        # These four are set by USB callbacks, which run between any two bytecodes of the main loop.
+        self._losses = 0  # Since the host last read a report.
+        # These six are set by USB callbacks, which run between any two bytecodes of the main loop.
         self.configured = False
+        self.used = False  # Since the last reset.
+        self.lost = False  # A report will never arrive, and only leaving the bus frees the endpoint.
         self.completed = False
         self.boot_protocol = False
         self.idle_ms = 0
@@ -49,7 +53,11 @@ class Endpoint:
             raise RuntimeError("input while disarmed")
         if self.configured and self._unread is None:
             self._unread, self._on_read, self.quiet_ms = report, on_read, 0
-            self._usb.submit_xfer(FIRST_ENDPOINT + self._interface, self._in_protocol(report))
+            self.used = True
+            try:
+                self._usb.submit_xfer(FIRST_ENDPOINT + self._interface, self._in_protocol(report))
+            except OSError:  # The host has halted the endpoint.
+                self.lost = True
 
     def advance(self, elapsed_ms: int) -> None:
         self.quiet_ms = min(self.quiet_ms + elapsed_ms, LONGEST_BUTTON_MS)
@@ -61,6 +69,8 @@ class Endpoint:
 
     def keep_host_current(self) -> None:
         """Release what a disarm left down, and repeat the keyboard's state if the host asked for that (HID 7.2.4)."""
+        if self._losses > 1 and self.quiet_ms < BACK_OFF_MS:
+            return  # A host that clears halts as it sets the board up would otherwise lose this report every time.
         if self.holding and not self._interlock.armed:
             self.offer(self._release)
         elif self._interface == KEYBOARD and 0 < self.idle_ms <= self.quiet_ms:
@@ -69,9 +79,15 @@ class Endpoint:
     def current(self) -> bytes:
         return self._in_protocol(self._state if self.holding and self._interlock.armed else self._release)
 
+    def note_halt(self) -> None:
+        """Setting or clearing a halt discards a waiting report, with no callback."""
+        if self._unread is not None and not self.completed:
+            self.lost = True
+
     def forget_unread(self) -> None:
+        self._losses += self.lost
         self._unread = self._on_read = None
-        self.completed = False
+        self.completed = self.lost = False
 
     def _note_read(self, report: bytes) -> None:
         kept = _STATE_BYTES[self._interface]
@@ -80,7 +96,9 @@ class Endpoint:
             self._release = b"\0" + self._state[1:]
         if self._on_read:
             self._on_read()
-        self.forget_unread()
+        self._unread = self._on_read = None
+        self.completed = False
+        self._losses = 0
 
     def _is_release(self, report: bytes) -> bool:
         # With no button to let go of, an absolute report is a move.

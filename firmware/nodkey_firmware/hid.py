@@ -1,4 +1,4 @@
-"""The USB device: the host's requests, and the withdrawal of a report that it has not read."""
+"""The USB device: the host's requests, and the withdrawal of a report that it has not read or has lost."""
 
 import struct
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 WITHDRAW_AFTER_MS = 100
 OFF_BUS_MS = 250
 
-# (bmRequestType, bRequest), from HID 1.11 sections 7.1 and 7.2.
+_TO_ENDPOINT = 0x02  # The bmRequestType that sets or clears a halt.
+
+# (bmRequestType, bRequest), from USB 2.0 section 9.4 and HID 1.11 sections 7.1 and 7.2.
+_SET_INTERFACE = (0x01, 11)
 _GET_DESCRIPTOR = (0x81, 6)
 _GET_REPORT = (0xA1, 1)
 _GET_IDLE = (0xA1, 2)
@@ -74,25 +77,30 @@ class Hid:
 
     def advance(self, elapsed_ms: int) -> None:
         """Take in what the callbacks have noted."""
+        if self._off_bus_ms:
+            self._off_bus_ms = max(self._off_bus_ms - elapsed_ms, 0)
+            if not self._off_bus_ms:
+                self._usb.active(True)
         for endpoint in self.endpoints:
             endpoint.advance(elapsed_ms)
+            if endpoint.lost:
+                self._leave_bus()
         if self._was_reset:
             self._was_reset = False
             self._interlock.disarm("usb_reset")
             for endpoint in self.endpoints:
                 endpoint.forget_unread()
-        if self._off_bus_ms:
-            self._off_bus_ms = max(self._off_bus_ms - elapsed_ms, 0)
-            if not self._off_bus_ms:
-                self._usb.active(True)
 
     def keep_host_current(self) -> None:
         for endpoint in self.endpoints:
             if not self._interlock.armed and endpoint.input_unread and endpoint.quiet_ms >= WITHDRAW_AFTER_MS:
-                self._usb.active(False)
-                self._off_bus_ms = OFF_BUS_MS
-                self._on_reset()
+                self._leave_bus()
             endpoint.keep_host_current()
+
+    def _leave_bus(self) -> None:
+        self._usb.active(False)
+        self._off_bus_ms = OFF_BUS_MS
+        self._on_reset()
 
     def _guarded(self, callback: "Callable[..., Any]") -> "Callable[..., Any]":
         """MicroPython swallows a callback's exception, so keep it for the main loop."""
@@ -113,7 +121,7 @@ class Hid:
         self._was_reset = True
         self._leds[0] = 0
         for endpoint in self.endpoints:
-            endpoint.configured = endpoint.boot_protocol = False
+            endpoint.configured = endpoint.used = endpoint.boot_protocol = False
             endpoint.idle_ms = 0
 
     def _on_transfer(self, address: int, result: int, _length: int) -> None:
@@ -127,9 +135,13 @@ class Hid:
             return True
         fields: tuple[int, ...] = struct.unpack("<BBHHH", setup)
         request_type, number, value, interface, length = fields
+        if request_type == _TO_ENDPOINT:  # TinyUSB has obeyed already, and it alone answers.
+            self.endpoints[(interface & 0xFF) - descriptors.FIRST_ENDPOINT].note_halt()
         if interface not in descriptors.INTERFACES:
             return False
         request, endpoint = (request_type, number), self.endpoints[interface]
+        if request == _SET_INTERFACE and endpoint.used:
+            endpoint.lost = True  # The host restarts its data toggle and TinyUSB does not, so it may drop a report.
         if request == _GET_DESCRIPTOR and value == _HID_DESCRIPTOR:
             return descriptors.HID[interface]
         if request == _GET_DESCRIPTOR and value == _REPORT_DESCRIPTOR:

@@ -75,8 +75,10 @@ class Chaos(Bench):
         for interface in range(3):
             self.poll_every(1, interface)
         self.run(900, stride_ms=20)
+        if self.tally["endpoint restarts"] > 1:  # The board may be backing off.
+            self.run(3_500, stride_ms=50)
         assert not self.interlock.armed
-        assert not any(report[0] or (interface == 0 and any(report)) for interface, report in self._host_state.items())
+        assert not self._down()
         status = self.ask()
         assert status.flags & protocol.SETTLED
         assert status.sent == self._arrived
@@ -199,6 +201,23 @@ class Chaos(Bench):
         self.host.reset()
         self.turn()
 
+    def halt_or_clear(self, number):
+        self.control(setup_packet(0x02, 3 if number % 4 == 3 else 1, 0, 0x81 + number // 4 % 3))
+        self._note_restart()
+
+    def set_interface(self, number):
+        self.control(setup_packet(0x01, 11, 0, number % 3))
+        self._note_restart()
+
+    def _note_restart(self):
+        self.tally["endpoint restarts"] += 1
+        if self.ask().flags & protocol.SETTLED:
+            down = {0x81 + interface for interface in self._down()}
+            assert down <= self.usb._submitted.keys(), "settled with no release on its way"
+
+    def _down(self):
+        return [each for each, report in self._host_state.items() if report[0] or (each == 0 and any(report))]
+
     def any_request(self, number):
         request_type, request = (0xA1, 0x81, 0xC1, 0x82)[number % 4], number >> 2 & 15
         self.control(setup_packet(request_type, request, (number >> 6 & 0x3F) << 8, number >> 12 & 3, 8))
@@ -235,6 +254,8 @@ WEIGHTS = {
     Chaos.suspend_or_resume: 2,
     Chaos.any_request: 2,
     Chaos.restart_companion: 2,
+    Chaos.halt_or_clear: 2,
+    Chaos.set_interface: 1,
     Chaos.bounce: 1,
     Chaos.stick_arm: 1,
     Chaos.stop: 1,

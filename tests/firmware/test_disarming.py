@@ -211,3 +211,125 @@ def test_heartbeats_that_waited_in_a_buffer_do_not_keep_it_armed():
         bench.run(199)
         bench.write(frame)
     assert bench.interlock.reason == "heartbeat"
+
+
+def clear_halt(bench, interface):
+    assert bench.control(setup_packet(0x02, 1, 0, 0x81 + interface)) == b""
+
+
+def set_halt(bench, interface):
+    assert bench.control(setup_packet(0x02, 3, 0, 0x81 + interface)) == b""
+
+
+def set_interface(bench, interface):
+    assert bench.control(setup_packet(0x01, 11, 0, interface)) == b""
+
+
+RESTARTS = [(restart, interface) for restart in (clear_halt, set_halt, set_interface) for interface in range(3)]
+
+
+def test_a_halt_cleared_while_a_keys_release_waits_disarms_and_the_key_goes_up():
+    bench = Bench().arm()
+    bench.send(Stroke(0, (4,), 20, 0), ENTER)
+    bench.turn()
+    bench.poll_every(0)
+    bench.run(35)
+    clear_halt(bench, 0)
+    bench.poll_every(1)
+    bench.run(250)
+    assert (bench.statuses[-1].why, bench.statuses[-1].flags, bench.host.configured) == ("usb_reset", 0, False)
+    bench.run(3)
+    assert bench.reports == [(0, keys(0, 4)), (0, ALL_UP)]
+    assert (bench.ask().sent, bench.ask().flags) == (1, protocol.USB_READY | protocol.SETTLED)
+    bench.arm().send(ENTER)
+    bench.run(5)
+    assert (bench.reports[2:], bench.detaches) == ([(0, keys(0, 0x28)), (0, ALL_UP)], 1)
+
+
+@pytest.mark.parametrize(("restart", "interface"), RESTARTS)
+def test_a_release_that_is_lost_after_a_disarm_is_sent_again_and_is_not_called_settled(restart, interface):
+    bench = holding_everything()
+    bench.poll_every(0, interface)
+    bench.disarm()
+    bench.run(5)
+    restart(bench, interface)
+    assert not bench.ask().flags & protocol.SETTLED
+    bench.run(255)
+    assert (sorted(bench.reports), bench.detaches) == (RELEASES, 1)
+
+
+@pytest.mark.parametrize(("restart", "interface"), RESTARTS)
+def test_whatever_is_down_when_an_endpoint_is_restarted_goes_up_at_stop(restart, interface):
+    bench = holding_everything()
+    restart(bench, interface)
+    bench.switch(pins.STOP, False)
+    bench.run(255)
+    assert (sorted(bench.reports), bench.detaches) == (RELEASES, int(restart is not clear_halt))
+
+
+@pytest.mark.parametrize(("restart", "interface"), RESTARTS)
+def test_input_that_waits_in_a_restarted_endpoint_is_not_counted_and_never_arrives(restart, interface):
+    bench = Bench().arm()
+    bench.poll_every(0, interface)
+    bench.send((ENTER, Place(9, 9, 1), Nudge(1, 0))[interface])
+    restart(bench, interface)
+    bench.turn()
+    assert bench.interlock.reason == "usb_reset"
+    bench.run(600)
+    assert (bench.reports, bench.ask().sent, bench.detaches, bench.host.configured) == ([], 0, 1, True)
+
+
+def test_restarting_an_endpoint_that_loses_nothing_by_it_does_no_harm():
+    bench = Bench().arm()
+    for _ in range(2):
+        for restart in (set_interface, set_halt, clear_halt):
+            restart(bench, 0)
+        bench.send(ENTER)  # The host has read the press, and the firmware has yet to take that in.
+        clear_halt(bench, 0)
+        bench.run(5)
+        clear_halt(bench, 0)
+        bench.turn()
+        assert bench.interlock.armed
+        bench.host.reset()
+        bench.arm()
+    assert (bench.reports, bench.detaches) == ([(0, keys(0, 0x28)), (0, ALL_UP)] * 2, 0)
+
+
+def test_an_idle_report_that_is_lost_does_not_cost_the_next_arming_its_keys():
+    bench = Bench().arm()
+    bench.disarm()
+    bench.poll_every(0)
+    bench.control(setup_packet(0x21, 10, 2 << 8, 0))
+    bench.run(30)
+    clear_halt(bench, 0)
+    bench.run(255)
+    bench.control(setup_packet(0x21, 10, 50 << 8, 0))
+    bench.arm().send(ENTER)
+    bench.run(5)
+    assert bench.reports == [(0, ALL_UP), (0, keys(0, 0x28)), (0, ALL_UP)]
+
+
+def test_a_host_that_clears_halts_whenever_it_finds_the_board_gets_its_release_in_the_end():
+    bench = Bench().arm()
+    for _ in range(2):
+        bench.reports.clear()
+        bench.send(HoldModifiers(1))
+        bench.turn()
+        bench.poll_every(0)
+        bench.disarm()
+        for _ in range(3):
+            submitted_ms, detaches = bench.now_ms() - 1, bench.detaches
+            clear_halt(bench, 0)
+            bench.turn()
+            if bench.detaches == detaches:
+                break
+            lost_ms = submitted_ms
+            while not bench.host.configured:
+                bench.turn()
+            bench.poll_every(0)
+            bench.turn()
+        bench.poll_every(1)
+        bench.run(3_000)
+        assert (bench.reports, bench.times[-1] - lost_ms) == ([(0, keys(1)), (0, ALL_UP)], 3_001)
+        bench.arm()
+    assert bench.detaches == 4

@@ -38,6 +38,7 @@ def test_the_promises_hold_after_every_short_history():
         (Chaos.begin, 0),
         (Chaos.suspend_or_resume, 0),
         (Chaos.reset_bus, 0),
+        (Chaos.halt_or_clear, 0),
     ]
     for events in itertools.product(moves, repeat=4):
         play([(Chaos.begin, 0), (Chaos.type, 2), *events])

@@ -30,6 +30,9 @@ class SimulatedRig(Recording, SimulatedBoard):
     stop_reading = SimulatedBoard.suspend
     resume_reading = SimulatedBoard.resume
 
+    async def clear_halt(self):
+        self.host.clear_halt(descriptors.FIRST_ENDPOINT)
+
     @property
     def interface_classes(self):
         return self.host.interface_classes
@@ -84,6 +87,9 @@ class RealRig(Recording):
         await self.stop_reading()
         await asyncio.to_thread(self._device.reset)
         await self.resume_reading()
+
+    async def clear_halt(self):
+        await asyncio.to_thread(self._device.clear_halt, descriptors.FIRST_ENDPOINT)
 
     async def stop_reading(self):
         self._reading = False

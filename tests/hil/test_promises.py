@@ -144,6 +144,19 @@ async def test_2_and_3_an_unread_report_disarms_and_never_arrives(rig, link):
     assert rig.reports == []
 
 
+async def test_3_a_release_that_a_cleared_halt_discards_is_sent_again(rig, link):
+    await hold_everything(rig, link)
+    await rig.stop_reading()
+    link.disarm()
+    await until(lambda: link._monitor.board.flags & protocol.SETTLED)
+    await rig.clear_halt()
+    await until(lambda: not link.status.usb_ready)
+    await rig.resume_reading()
+    await until(lambda: link.status.usb_ready and link._monitor.board.flags & protocol.SETTLED)
+    if not rig.is_real:  # The kernel's driver has a real board when it returns, and reads the releases itself.
+        await expect_release(rig, link, "command")
+
+
 async def test_3_the_board_times_the_release_and_a_disarm_empties_the_queue(rig, link):
     await arm(rig, link)
     async with in_background(link.send([Stroke(0, (F24,), 100, 5_000), TAP])):

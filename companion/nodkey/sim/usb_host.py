@@ -90,6 +90,10 @@ class UsbHost:
             self._enumeration = self._enumerate()
             self._continue(self._enumeration, None)
 
+    def clear_halt(self, address: int) -> None:
+        """As a host does after an error on the wire."""
+        self.control(setup_packet(0x02, 1, 0, address))
+
     def set_leds(self, bits: int) -> None:
         self._leds = bits
         if self.configured:

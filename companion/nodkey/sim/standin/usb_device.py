@@ -55,8 +55,9 @@ class USBDevice:
             raise AssertionError("the host has not configured this endpoint")
         if len(buffer) > self._packet_sizes[address]:
             raise AssertionError("the report is longer than a packet")
-        if address in self._submitted:
+        if address in self._claimed or address in self._halted:
             raise OSError(16)  # EBUSY, which MicroPython's errno does not name.
+        self._claimed.add(address)
         self._submitted[address] = bytes(buffer)
         return True
 
@@ -79,7 +80,11 @@ class USBDevice:
             if interval and frame // interval != self._last_polls.get(address):
                 self._last_polls[address] = frame // interval
                 packet = self._submitted.pop(address)
-                self._send(wire.DATA, bytes([address]) + packet)
+                self._claimed.remove(address)
+                # A host acknowledges a packet with the wrong data toggle, but takes it for a repeat and drops it.
+                if self._toggles.get(address, 0) == self._host_toggles.get(address, 0):
+                    self._send(wire.DATA, bytes([address]) + packet)
+                self._toggles[address] = self._host_toggles[address] = 1 - self._toggles.get(address, 0)
                 self._on_transfer(address, 0, len(packet))
                 read = True
         return read
@@ -103,17 +108,23 @@ class USBDevice:
         self._suspended = self._may_wake = False
         self._packet_sizes: dict[int, int] = {}
         self._submitted: dict[int, bytes] = {}
+        self._claimed: set[int] = set()  # From a submission until its callback, or a reset.
+        self._halted: set[int] = set()
+        self._toggles: dict[int, int] = {}
+        self._host_toggles: dict[int, int] = {}
         self._intervals: dict[int, int] = {}
         self._last_polls: dict[int, int] = {}
 
     def _control(self, setup: bytes, data: bytes) -> "bytes | None":
-        request_type, request, value = struct.unpack_from("<BBH", setup)
+        request_type, request, value, index = struct.unpack_from("<BBHB", setup)
         if request_type & 0x7F == 0:
             return self._device_request(request, value)
-        if request_type & 0x7F == 2:  # Standard, to an endpoint: its status, or clearing a halt.
-            return {0: b"\0\0", 1: b""}.get(request)
+        if request_type & 0x7F == 2:
+            return self._endpoint_request(setup, request, value, index)
         if request_type & 0x7F not in (0x01, 0x21) or not self._packet_sizes:
             return None
+        if (request_type, request) == (0x01, 11):  # SET_INTERFACE. TinyUSB leaves its own toggle as it is.
+            self._host_toggles.pop(0x81 + index, None)
         answer = self._on_control(1, memoryview(setup))
         if answer is None or answer is False:
             # TinyUSB answers GET_INTERFACE and SET_INTERFACE for a driver that will not.
@@ -128,6 +139,19 @@ class USBDevice:
             if self._on_control(stage, memoryview(setup)) is not True:
                 return None
         return reply
+
+    def _endpoint_request(self, setup: bytes, request: int, value: int, address: int) -> "bytes | None":
+        if request == 0:  # GET_STATUS
+            return bytes([address in self._halted, 0])
+        if request not in (1, 3):  # CLEAR_FEATURE and SET_FEATURE
+            return None
+        if address in self._packet_sizes:
+            if value == 0:  # A halt. TinyUSB 0.21.0 drops the waiting report with no callback, and keeps its claim.
+                self._submitted.pop(address, None)
+                (self._halted.add if request == 3 else self._halted.discard)(address)
+                self._toggles[address] = self._host_toggles[address] = 0
+            self._on_control(1, memoryview(setup))  # It accepts the request whatever the answer.
+        return b""
 
     def _device_request(self, request: int, value: int) -> "bytes | None":
         """USB 2.0, section 9.4."""

@@ -1,14 +1,14 @@
 """Runs the appliance on its hardware."""
 
-from contextlib import suppress
+import asyncio
 from pathlib import Path
 
 from nodkey.cli.addresses import is_plain_http, page_address
 from nodkey.cli.appliance import appliance, beside, until_signalled
+from nodkey.cli.side_jobs import SideJob
 from nodkey.cli.watchdog import feed_watchdog
 from nodkey.cli.web import listen, web_server
-from nodkey.errors import Unavailable
-from nodkey.server.notify import notify
+from nodkey.server.notify import QUIET_SECONDS, notify
 from nodkey.server.site import Site
 from nodkey.settings.certificate import ensure_certificate, host_names
 from nodkey.settings.config import load_settings
@@ -22,13 +22,17 @@ async def serve(data_dir: Path) -> None:
         address = page_address(settings.server)
         async with web_server(site, listen(settings.server.host, settings.server.port), tls):
             print(f"Nodkey is at {address}. Run `nodkey pair` to pair a phone.", flush=True)
-            async with beside(feed_watchdog(), attend(site, address)):
+            async with beside(attend(site, address)):
                 await until_signalled()
 
 
 async def attend(site: Site, address: str) -> None:
+    """The side jobs. None of them waits for another, or can end the appliance."""
     parts = site.control.parts
-    with suppress(Unavailable):  # It is tried again, and reported, when something needs reading.
-        await parts.reader.start()
-    if parts.settings.notify:
-        await notify(site.control, parts.settings.notify, address)
+    async with asyncio.TaskGroup() as jobs:
+        jobs.create_task(SideJob(site.alerts, "Reporting to systemd", retry_seconds=1).run(feed_watchdog))
+        # OCR also loads whenever something needs reading.
+        jobs.create_task(SideJob(site.alerts, "Loading OCR", retry_seconds=600).run(parts.reader.start))
+        if ntfy := parts.settings.notify:
+            job = SideJob(site.alerts, "Notifying your phone", QUIET_SECONDS)
+            jobs.create_task(job.run(lambda: notify(site.control, ntfy, address, job.recovered)))

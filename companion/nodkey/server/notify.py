@@ -1,29 +1,38 @@
 """Tells the owner's phone, through ntfy, that a run needs them. The message is only a link."""
 
 import asyncio
-import logging
+from collections.abc import Callable
 
 import httpx2
 
+from nodkey.errors import Invalid, Unavailable
 from nodkey.gate.states import State
 from nodkey.run.control import Control
 from nodkey.settings.config import NotifySettings
+from nodkey.urls import malformed
 
 QUIET_SECONDS = 30
 NEEDS_A_PERSON = (State.AWAITING_ARM, State.AWAITING_APPROVAL, State.AWAITING_REVIEW, State.PAUSED)
+_TABLE = "under [notify] in settings.toml"
 
-log = logging.getLogger(__name__)
 
+async def notify(
+    control: Control, settings: NotifySettings, link: str, sent: Callable[[], None] = lambda: None
+) -> None:
+    """Ends only by an error. Those that it raises itself never quote the URL, whose topic is a secret."""
 
-async def notify(control: Control, settings: NotifySettings, link: str) -> None:
     def need() -> object:
         run = control.run
         waiting = run and not run.ended and (run.state in NEEDS_A_PERSON or run.question)
         return (run.id, run.state, run.budget.steps, run.question) if run and waiting else None
 
+    if flaw := malformed(settings.ntfy_url, f"ntfy_url {_TABLE}"):
+        raise Invalid(flaw)
     headers = {"Title": "Nodkey needs you", "Click": link}
-    if settings.token:
-        headers["Authorization"] = f"Bearer {settings.token.get_secret_value()}"
+    if token := settings.token and settings.token.get_secret_value().strip():
+        if not (token.isascii() and token.isprintable()):
+            raise Invalid(f"The token {_TABLE} holds a character that no token has. Copy it again.")
+        headers["Authorization"] = f"Bearer {token}"
     told: object = None
     async with await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=10) as client:
         while True:
@@ -31,6 +40,10 @@ async def notify(control: Control, settings: NotifySettings, link: str) -> None:
             told = need()
             try:
                 (await client.post(settings.ntfy_url, content=link)).raise_for_status()
-            except httpx2.HTTPError as error:
-                log.warning("The notification failed: %s", type(error).__name__)  # The topic in the URL is a secret.
+            except httpx2.HTTPStatusError as error:
+                status = error.response.status_code
+                raise Unavailable(f"ntfy answered HTTP {status}. Check ntfy_url and token {_TABLE}.") from None
+            except httpx2.HTTPError:
+                raise Unavailable(f"No answer from ntfy. Check the network, and ntfy_url {_TABLE}.") from None
+            sent()
             await asyncio.sleep(QUIET_SECONDS)

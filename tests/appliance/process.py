@@ -31,10 +31,10 @@ async def tokens(data_dir):
 
 
 @asynccontextmanager
-async def serving(*arguments, ready):
-    """Yields the process and the first line that holds `ready`."""
+async def serving(*arguments, ready, under=()):
+    """Yields the process and the first line that holds `ready`. `under` is a command that becomes it."""
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "nodkey", *map(str, arguments), stdout=asyncio.subprocess.PIPE
+        *under, sys.executable, "-m", "nodkey", *map(str, arguments), stdout=asyncio.subprocess.PIPE
     )
     try:
         while ready not in (line := (await process.stdout.readline()).decode()):

@@ -33,7 +33,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 
 def workers(parent=None):
-    return children(parent or os.getpid(), "ocr_worker")
+    return children(parent or os.getpid(), "nodkey.screen.ocr_worker")  # Not the one that tests/unhurried.py keeps.
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")

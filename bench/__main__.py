@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import inspect
 
-from bench import cost, growth, latency, screen
+from bench import cost, files, growth, latency, screen
 from bench.figure import HEAD
 
 
@@ -19,7 +19,7 @@ MEASUREMENTS = {
     measure.__name__: measure
     for measure in (
         *(latency.approval, latency.step, latency.stop),
-        *(cost.idle, cost.network, cost.memory),
+        *(cost.idle, cost.network, cost.memory, files.files),
         *(growth.long_run, growth.history),
         *(latency.keys, guard_and_ocr),
     )

@@ -1,20 +1,20 @@
 """Refusals. Each has a code for programs, and a message that tells a person why and what to do next."""
 
+from nodkey.plain import plain
+
 
 class NodkeyError(Exception):
     code = "error"
     retryable = False
 
     def __init__(self, message: str, *, code: str | None = None, retryable: bool | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = plain(message, lines=True)  # It may quote input, and may be read in a terminal.
+        super().__init__(self.message)
         self.code = code or self.code
         self.retryable = self.retryable if retryable is None else retryable
 
     def as_json(self) -> dict[str, dict[str, object]]:
-        # A message may quote input, and JSON allows half a surrogate pair where UTF-8 does not.
-        message = self.message.encode(errors="backslashreplace").decode()
-        return {"error": {"code": self.code, "message": message, "retryable": self.retryable}}
+        return {"error": {"code": self.code, "message": self.message, "retryable": self.retryable}}
 
 
 class Invalid(NodkeyError):

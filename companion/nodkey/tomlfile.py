@@ -3,19 +3,26 @@
 import difflib
 import re
 import tomllib
-from collections import Counter
+import unicodedata
 from collections.abc import Iterator, Mapping
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nodkey.errors import Invalid
+from nodkey.plain import character_name
+from nodkey.tomltext import Location, Outline
 
 MAX_BYTES = 256 * 1024
+# Unicode's own limit for safe text. Composing a longer run takes time by its square, and halts every thread meanwhile.
+MAX_ACCENTS = 30
 
-Location = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
+Item = TypeVar("Item")
+# Only one fault is told, and to gather one for each entry of a long list would halt every thread meanwhile.
+Many = Annotated[tuple[Item, ...], Field(fail_fast=True)]
 
 
 class Table(BaseModel):
@@ -24,8 +31,27 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
 
-def read(path: Path) -> str:
+def absent(path: Path) -> bool:
+    """Whether nothing at all has this name. What is there but out of reach is an error, lest its rules be dropped."""
     try:
+        path.stat()
+    except FileNotFoundError:
+        for link in (path, *path.parents):
+            if link.is_symlink() and not link.exists():
+                raise Invalid(f"{link} is a link to {link.readlink()}, which is missing. Mend or remove it.") from None
+        return True
+    except OSError as error:
+        raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
+    return False
+
+
+def read(path: Path) -> str:
+    """An absent file reads as an empty one."""
+    if absent(path):
+        return ""
+    try:
+        if not path.is_file():
+            raise Invalid(f"{path} is {'a folder' if path.is_dir() else 'not a file'}. Put a file there, or remove it.")
         if path.stat().st_size > MAX_BYTES:
             raise Invalid(f"{path.name} is larger than {MAX_BYTES // 1024} KiB.")
         return path.read_text(encoding="utf-8-sig")
@@ -40,30 +66,89 @@ def load(path: Path, model: type[Model]) -> Model:
 
 
 def parse(text: str, model: type[Model], name: str) -> Model:
-    if "\0" in text:
-        raise Invalid(f"{name} is not UTF-8 text. Save it again with the encoding UTF-8.")
+    """A large text takes long enough that the event loop calls this in a thread."""
+    document = _document(text, name)
+
+    def refusal(location: Location, problem: str) -> Invalid:
+        return Invalid(*explain(text, name, [(location, problem)]))
+
+    for location, string in _leaves(document, str):
+        if _heaps_accents(string):
+            raise refusal(location, f"a letter has at most {MAX_ACCENTS} accents")
     try:
-        return model.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"{name} is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise Invalid(f"{name} is nested too deeply.") from None
+        value = model.model_validate(document)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, so it is named first.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise Invalid(_explain(fault, text, model, name)) from None
+        faults = error.errors(include_url=False, include_context=False)
+        fault = min(faults, key=lambda fault: fault["type"] != "extra_forbidden")
+        raise refusal(fault["loc"], _problem(fault, model)) from None
+    # pydantic takes "8443" for 8443, as the owner meant, but also true for 1.
+    switches = dict(_leaves(value.model_dump(), bool))
+    for location, _ in _leaves(document, bool):
+        if location not in switches:
+            raise refusal(location, "Input should be a number, not true or false")
+    return value
 
 
-def _explain(fault: Mapping[str, Any], text: str, model: type[BaseModel], name: str) -> str:
-    location: Location = fault["loc"]
-    problem = fault["msg"].removeprefix("Value error, ").rstrip(".")
+def explain(text: str, name: str, problems: list[tuple[Location, str]]) -> Iterator[str]:
+    """Each problem, after its file, line and key."""
+    lines: dict[Location, int] = {}
+    for location, number in Outline(text).lines() if problems else ():
+        for depth in range(len(location)):
+            lines.setdefault(location[: depth + 1], number)
+    for location, problem in problems:
+        line = next((lines[location[:n]] for n in range(len(location), 0, -1) if location[:n] in lines), None)
+        key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:64]}" for part in location).lstrip(".")
+        yield ": ".join(filter(None, [_place(name, line), key, problem]))
+
+
+def _place(name: str, line: int | None) -> str:
+    return f"{name}, line {line}" if line else name
+
+
+def _document(text: str, name: str) -> dict[str, Any]:
+    if "\0" in text:
+        raise Invalid(f"{name} is not UTF-8 text. Save it again with the encoding UTF-8.")
+    outline = Outline(text)
+    if excess := outline.excess():
+        raise Invalid(f"{_place(name, excess[0])}: {excess[1]}.")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"line (\d+), column \d+\)$", str(error))
+        stray = outline.stray(int(line[1])) if line else None
+        # A letter is plain to see, and could be part of a secret.
+        advice = f" That line has a {character_name(stray)}. Remove it." if stray and not stray.isalnum() else ""
+        raise Invalid(f"{name} is not valid TOML: {str(error)[-300:]}.{advice}") from None
+    except RecursionError:
+        raise Invalid(f"{name} is nested too deeply.") from None
+
+
+def _leaves(tree: object, kind: type, location: Location = ()) -> Iterator[tuple[Location, Any]]:
+    """Each value of this kind, as deep as any file's format goes."""
+    if isinstance(tree, kind):
+        yield location, tree
+    elif isinstance(tree, dict | list | tuple) and len(location) < 8:
+        for key, branch in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            yield from _leaves(branch, kind, (*location, key))
+
+
+def _heaps_accents(text: str) -> bool:
+    runs = () if text.isascii() else groupby(text, lambda character: unicodedata.category(character)[0])
+    return any(kind == "M" and any(islice(run, MAX_ACCENTS, None)) for kind, run in runs)
+
+
+def _problem(fault: Mapping[str, Any], model: type[BaseModel]) -> str:
+    problem: str = fault["msg"].removeprefix("Value error, ").rstrip(".")[:300]
+    written = fault["input"]
     if fault["type"] == "extra_forbidden":
-        near = difflib.get_close_matches(str(location[-1]).lower(), _keys_at(location[:-1], model), n=1)
+        written = fault["loc"][-1]
+        near = difflib.get_close_matches(written[:64].lower(), _keys_at(fault["loc"][:-1], model), n=1)
         problem = f"unknown key; did you mean {near[0]}?" if near else "unknown key"
-    lines = dict(_locations(text))
-    line = next((lines[location[:n]] for n in range(len(location), 0, -1) if location[:n] in lines), None)
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
-    return ": ".join(filter(None, [f"{name}, line {line}" if line else name, key, problem]))
+    for character in written if isinstance(written, str) else "":
+        if not character.isprintable() and character not in "\n\t":
+            return f"{problem} (it holds a {character_name(character)})"
+    return problem
 
 
 def _keys_at(location: Location, model: type[BaseModel]) -> list[str]:
@@ -78,27 +163,3 @@ def _keys_at(location: Location, model: type[BaseModel]) -> list[str]:
             node.get("properties", {}).get(part) or node.get("items") or node.get("additionalProperties") or {}
         )
     return list(node.get("properties", {}))
-
-
-def _locations(text: str) -> Iterator[tuple[Location, int]]:
-    """Each table and key with its line. tomllib keeps no positions, and has already checked the syntax."""
-    table: Location = ()
-    entries: Counter[Location] = Counter()
-    for number, line in enumerate(text.split("\n"), 1):
-        if header := re.fullmatch(r"\s*(\[\[?)([\w\-.\"' ]+)\]\]?\s*(#.*)?\s*", line):
-            table = ()
-            *parents, last = _parts(header[2])
-            for part in parents:
-                table += (part,)
-                table += (entries[table] - 1,) if table in entries else ()
-            table += (last,)
-            if header[1] == "[[":
-                entries[table] += 1
-                table += (entries[table] - 1,)
-            yield table, number
-        elif key := re.match(r"([\w\-.\"' \t]+)=", line):
-            yield (*table, *_parts(key[1])), number
-
-
-def _parts(dotted: str) -> list[str]:
-    return [part.strip(" \t\"'") for part in dotted.split(".")]

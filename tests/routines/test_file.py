@@ -103,3 +103,21 @@ def test_a_value_inside_a_longer_word_stays_text():
 def test_the_manuals_example_is_a_routine(folder, pytestconfig):
     example = re.search(r"```toml\n(.*?)```", (pytestconfig.rootpath / "docs/routines.md").read_text("utf-8"), re.S)[1]
     assert folder.save("example", example).parameters == {"invoice": None, "note": "To pay:"}
+
+
+def test_a_routine_that_cannot_be_read_is_listed_and_can_be_deleted(folder, tmp_path):
+    folder.save("note", SIMPLE)
+    (tmp_path / "routines/lost.toml").symlink_to("gone")
+    (tmp_path / "routines/drawer.toml").mkdir()
+    assert folder.names() == ["drawer", "lost", "note"]
+    folder.delete("lost")
+    with pytest.raises(Unavailable, match="Cannot delete"):
+        folder.delete("drawer")
+    assert folder.names() == ["drawer", "note"]
+
+
+def test_values_cannot_blow_a_routine_up(folder):
+    routine = folder.save("note", SIMPLE.replace("{note}", "{note}" * 1_000))
+    assert routine.values({}) == {"note": "default"}
+    with pytest.raises(Invalid, match="Shorten"):
+        routine.values({"note": "a" * 2_000})

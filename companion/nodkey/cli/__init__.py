@@ -1,13 +1,13 @@
 """The `nodkey` command. Each subcommand imports what it needs, so that `--help` and `token` start quickly."""
 
 import asyncio
-import logging
 import sys
 from typing import Annotated, Literal
 
 import typer
 
 from nodkey.cli import access_commands, record_commands, setup_commands
+from nodkey.cli.log import start_log
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
 from nodkey.cli.proxy_commands import proxy_app
 from nodkey.errors import NodkeyError
@@ -55,7 +55,7 @@ app.add_typer(proxy_app, name="proxy")
 
 
 def main() -> None:
-    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    start_log("%(levelname)s %(name)s: %(message)s")
     return_freed_pictures()
     try:
         app()

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
-from nodkey.cli.storage import plain, with_database
+from nodkey.cli.storage import with_database
+from nodkey.plain import plain
 from nodkey.record.tokens import Role, Tokens
 from nodkey.settings.config import load_settings
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import platformdirs
 import typer
 
+from nodkey.cli.log import start_log
 from nodkey.errors import Invalid
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def serve(
         config.load()
     except OSError as error:
         raise Invalid(f"Cannot use the certificate and private_key in proxy.toml: {error.strerror}.") from None
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", force=True)
+    start_log("%(asctime)s %(message)s", logging.INFO)
     uvicorn.Server(config).run()
 
 

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
-from nodkey.cli.storage import plain, with_database
+from nodkey.cli.storage import with_database
 from nodkey.errors import NotFound
+from nodkey.plain import plain
 from nodkey.record.database import FILE_NAME, Database
 
 runs_app = typer.Typer(help="List, show, verify and export runs.")

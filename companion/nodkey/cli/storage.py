@@ -17,8 +17,3 @@ def with_database(data_dir: Path, work: Callable[[Database], Awaitable[Result]])
             return await work(database)
 
     return asyncio.run(run())
-
-
-def plain(text: object) -> str:
-    """Text from a task, a planner or the screen must not steer the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in str(text))

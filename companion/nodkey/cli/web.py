@@ -34,6 +34,7 @@ class _Server(uvicorn.Server):
 async def web_server(site: Site, listener: socket.socket, tls: tuple[Path, Path] | None = None) -> AsyncIterator[None]:
     config = uvicorn.Config(
         create_app(site),
+        log_config=None,  # So that its lines, tracebacks and all, go through Nodkey's own log.
         log_level="warning",
         access_log=False,
         proxy_headers=False,

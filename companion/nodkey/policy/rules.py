@@ -20,7 +20,9 @@ from nodkey.errors import Invalid
 from nodkey.keyboard import canonical_chord, normalise
 from nodkey.policy import phrases
 from nodkey.policy.steps import commits
-from nodkey.tomlfile import Table
+from nodkey.tomlfile import Many, Table
+
+FILE = "policy.toml"
 
 Ruling = Literal["allow", "ask", "refuse"]
 Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
@@ -41,10 +43,10 @@ class Rule(Table):
 
     name: Phrase
     then: Ruling
-    action: Annotated[tuple[Kind, ...], OneOrMany] = ()
-    chord: Annotated[tuple[Annotated[str, AfterValidator(_chord)], ...], OneOrMany] = ()
-    text: Annotated[tuple[Phrase, ...], OneOrMany] = ()
-    label: Annotated[tuple[Phrase, ...], OneOrMany] = ()
+    action: Annotated[Many[Kind], OneOrMany] = ()
+    chord: Annotated[Many[Annotated[str, AfterValidator(_chord)]], OneOrMany] = ()
+    text: Annotated[Many[Phrase], OneOrMany] = ()
+    label: Annotated[Many[Phrase], OneOrMany] = ()
     region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
 
     @model_validator(mode="after")
@@ -82,30 +84,33 @@ class Rule(Table):
 class Profile(Table):
     low_risk: Ruling = "ask"
     split_lines: bool = True
-    rules: tuple[Rule, ...] = ()
+    rules: Many[Rule] = ()
 
 
 class Policy(Table):
     default: str = "careful"
-    rules: tuple[Rule, ...] = ()
-    profiles: dict[str, Profile] = Field(default_factory=dict)
+    rules: Many[Rule] = ()
+    profiles: dict[str, Profile] = Field(default_factory=dict, fail_fast=True)
 
     def profile(self, name: str) -> Profile:
         """The named profile, with the rules that all profiles share."""
         if name not in self.profiles:
-            near = difflib.get_close_matches(name, self.profiles, n=1) or self.profiles
-            raise Invalid(f"There is no policy profile {name!r}. Did you mean {' or '.join(near)}?")
+            near = difflib.get_close_matches(name[:64], self.profiles, n=1) or self.profiles
+            raise Invalid(f"There is no policy profile {name[:64]!r}. Did you mean {' or '.join(near)[:300]}?")
         return self.profiles[name].model_copy(update={"rules": self.rules + self.profiles[name].rules})
 
 
 def load_policy(data_dir: Path) -> Policy:
+    return with_builtin(tomlfile.load(data_dir / FILE, Policy))
+
+
+def with_builtin(own: Policy) -> Policy:
     """The built-in policy, with the owner's added to it."""
-    builtin = tomlfile.load(Path(__file__).with_name("builtin.toml"), Policy)
-    path = data_dir / "policy.toml"
-    own = tomlfile.load(path, Policy) if path.exists() else Policy()
+    # Not `load`, to which an absent file is an empty one.
+    builtin = tomlfile.parse(Path(__file__).with_name("builtin.toml").read_text("utf-8"), Policy, "builtin.toml")
     policy = Policy(default=own.default, rules=builtin.rules + own.rules, profiles=builtin.profiles | own.profiles)
     try:
         policy.profile(policy.default)
     except Invalid as error:
-        raise Invalid(f"{path.name}: default: {error.message}") from None
+        raise Invalid(f"{FILE}: default: {error.message}") from None
     return policy

@@ -36,5 +36,4 @@ class Settings(Table):
 
 
 def load_settings(data_dir: Path) -> Settings:
-    path = data_dir / "proxy.toml"
-    return tomlfile.load(path, Settings) if path.exists() else Settings()
+    return tomlfile.load(data_dir / "proxy.toml", Settings)

@@ -1,8 +1,7 @@
 """Routines as their owner writes them, and the folder that holds them."""
 
-import os
 import re
-import tempfile
+import threading
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,13 +21,15 @@ from pydantic import (
 from nodkey import tomlfile
 from nodkey.actions import MAX_TEXT, Chord, Modifiers, MouseButton, Notches
 from nodkey.errors import Invalid, NotFound, Unavailable
+from nodkey.files import write_whole
 from nodkey.keyboard import canonical_chord
 from nodkey.routines import placeholders
-from nodkey.tomlfile import Table
+from nodkey.tomlfile import Many, Table
 
 MAX_STEPS = 1_000
 MAX_PARAMETERS = 20
 MAX_VALUE = 2_000
+MAX_FILLED = 1_000_000
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 _ANCHORED = {"near", "offset", "seconds"}
@@ -97,7 +98,7 @@ class Step(Table):
     offset: tuple[Distance, Distance] | None = None
     button: MouseButton = "left"
     count: Annotated[StrictInt, Field(ge=1, le=3)] = 1
-    modifiers: Modifiers = ()
+    modifiers: Annotated[Modifiers, Field(fail_fast=True)] = ()
     down: Notches = 0
     right: Notches = 0
     repeat: Annotated[StrictInt, Field(ge=1, le=100)] = 1
@@ -130,8 +131,8 @@ class Step(Table):
 class Routine(Table):
     title: Line
     profile: Annotated[str, Field(min_length=1, max_length=64)] | None = None
-    parameters: dict[Name, Default] = Field(default={}, max_length=MAX_PARAMETERS)
-    steps: Annotated[tuple[Step, ...], Field(min_length=1, max_length=MAX_STEPS)]
+    parameters: dict[Name, Default] = Field(default={}, max_length=MAX_PARAMETERS, fail_fast=True)
+    steps: Annotated[Many[Step], Field(min_length=1, max_length=MAX_STEPS)]
 
     @field_validator("steps")
     @classmethod
@@ -157,6 +158,9 @@ class Routine(Table):
                 values[name] = _value(value)
             except ValueError as error:
                 raise Invalid(f"Parameter {name}: {error}.") from None
+        texts = "".join(f"{step.anchor} {step.near} {step.type}" for step in self.steps)
+        if sum(texts.count(f"{{{name}}}") * len(value) for name, value in values.items()) > MAX_FILLED:
+            raise Invalid(f"These values would add more than {MAX_FILLED:,} characters to the routine. Shorten them.")
         return values
 
 
@@ -165,9 +169,11 @@ class RoutineFolder:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._saving = threading.Lock()  # Two saves of one routine would share a draft.
 
     def names(self) -> list[str]:
-        return sorted(file.stem for file in self._path.glob("*.toml") if SLUG.fullmatch(file.stem) and file.is_file())
+        """With those that cannot be read, so that the list can say why."""
+        return sorted(file.stem for file in self._path.glob("*.toml") if SLUG.fullmatch(file.stem))
 
     def text(self, name: str) -> str:
         return tomlfile.read(self._existing(name))
@@ -182,18 +188,20 @@ class RoutineFolder:
             raise Invalid(f"A routine is at most {tomlfile.MAX_BYTES // 1024} KiB.")
         routine = tomlfile.parse(data.decode("utf-8-sig"), Routine, file.name)
         try:
-            self._path.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self._path) as scratch, open(Path(scratch, "draft"), "wb") as draft:
-                draft.write(data)
-                draft.flush()
-                os.fsync(draft.fileno())
-                os.replace(draft.name, file)
+            with self._saving:
+                write_whole(file, data, 0o666)
         except OSError as error:
             raise Unavailable(f"Cannot save {file.name}: {error.strerror}.") from None
         return routine
 
     def delete(self, name: str) -> None:
-        self._existing(name).unlink()
+        file = self._file(name)
+        try:
+            file.unlink()
+        except FileNotFoundError:
+            raise NotFound(f"There is no routine named {name}.") from None
+        except OSError as error:
+            raise Unavailable(f"Cannot delete {file}: {error.strerror}.") from None
 
     def _file(self, name: str) -> Path:
         if not SLUG.fullmatch(name):
@@ -202,6 +210,6 @@ class RoutineFolder:
 
     def _existing(self, name: str) -> Path:
         file = self._file(name)
-        if not file.is_file():
+        if tomlfile.absent(file):
             raise NotFound(f"There is no routine named {name}.")
         return file

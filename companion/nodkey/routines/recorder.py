@@ -1,5 +1,6 @@
 """Writes a completed run down as a routine whose targets are text, so that it survives a moved window."""
 
+import asyncio
 import contextlib
 import json
 import math
@@ -46,7 +47,7 @@ async def record_routine(
     tables = [_table("", {"title": title} | ({"profile": profile} if profile else {}))]
     tables += [_table("[parameters]\n", parameters)] if parameters else []
     text = "\n".join([*tables, *(_table("[[steps]]\n", step) for step in recorder.steps)])
-    tomlfile.parse(text, Routine, "The routine")
+    await asyncio.to_thread(tomlfile.parse, text, Routine, "The routine")
     return text
 
 

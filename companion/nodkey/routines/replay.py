@@ -160,7 +160,7 @@ class RoutinePlanner:
         return self._pictures[frame.digest]
 
     async def _give_up(self, hand_over: Callable[[str], Awaitable[Planner]], why: str, seen: Observation) -> Reply:
-        labels = [self._label(index) for index in range(len(self._steps))]
+        labels = await asyncio.to_thread(lambda: [*map(self._label, range(len(self._steps)))])
         done, left = ("\n".join(part) or "Nothing." for part in (labels[: self._next], labels[self._next :]))
         self._model = await hand_over(f'The routine "{self._title}" stopped. {why}\nDone:\n{done}\nLeft:\n{left}')
         return await self._model.plan(Observation(seen.frame, (), seen.notes, seen.pointer))

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Secret
 
 from nodkey import tomlfile
 from nodkey.keyboard.layout import OperatingSystem
-from nodkey.tomlfile import Table
+from nodkey.tomlfile import Many, Table
 
 MAX_TASK_CHARACTERS = 4_000
 MAX_REQUEST_BYTES = 1024 * 1024
@@ -53,7 +53,7 @@ class TargetSettings(Table):
 class ServerSettings(Table):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535)] = 8443
-    names: tuple[str, ...] = ()
+    names: Many[str] = ()
     certificate: Path | None = None
     private_key: Path | None = None
 
@@ -120,5 +120,4 @@ class Settings(Table):
 
 
 def load_settings(data_dir: Path) -> Settings:
-    path = data_dir / "settings.toml"
-    return tomlfile.load(path, Settings) if path.exists() else Settings()
+    return tomlfile.load(data_dir / "settings.toml", Settings)

@@ -25,8 +25,7 @@ class Secrets(RootModel[dict[str, Annotated[SecretStr, AfterValidator(_one_line)
 
     @classmethod
     def load(cls, data_dir: Path) -> Self:
-        path = data_dir / "secrets.toml"
-        return tomlfile.load(path, cls) if path.exists() else cls({})
+        return tomlfile.load(data_dir / "secrets.toml", cls)
 
     @property
     def names(self) -> tuple[str, ...]:

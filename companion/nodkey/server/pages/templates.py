@@ -1,22 +1,44 @@
-"""The Jinja environment. Everything is escaped, so text stays text."""
+"""The Jinja environment. Everything is escaped and every unseen character is named, so text stays text."""
+
+import re
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from nodkey import bundled
 from nodkey.actions import points
 from nodkey.gate.wording import describe, visible
+from nodkey.plain import UNSEEN, plain
 from nodkey.record.history import when
 from nodkey.server.pages.pictures import crop_box
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, Markup) else plain(value, lines=True)
+
+
+def field(value: object) -> Markup:
+    """For the value of a form's field, which must come back as it went out."""
+
+    def reference(found: re.Match[str]) -> str:
+        # HTML would read a reference to one of these as a letter of Windows-1252.
+        return found[0] if "\x80" <= found[0] <= "\x9f" else f"&#{ord(found[0])};"
+
+    return Markup(UNSEEN.sub(reference, escape(value)))
+
 
 _environment = Environment(
     loader=FileSystemLoader(bundled.WEB / "templates"),
     autoescape=True,
+    finalize=_shown,
     undefined=StrictUndefined,
     auto_reload=False,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_environment.filters.update(describe=describe, visible=visible, points=points, crop_box=crop_box, when=when)
+_environment.filters.update(
+    describe=describe, visible=visible, points=points, crop_box=crop_box, when=when, field=field
+)
 
 
 def preload() -> None:

@@ -1,0 +1,101 @@
+"""Finds the owner's rules that cannot match what they name. They load all the same, so that the box starts."""
+
+import asyncio
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from nodkey import tomlfile
+from nodkey.alerts import Alerts
+from nodkey.errors import Invalid
+from nodkey.plain import plain
+from nodkey.policy.rules import FILE, Policy, Rule, with_builtin
+from nodkey.tomltext import Location
+
+MAX_TOLD = 3
+LONGEST_SIDE = 4_096  # Of any picture that a capture card takes.
+
+
+async def read_policy(data_dir: Path, alerts: Alerts) -> Policy:
+    """Loads the policy, and brings the page's warning about it up to date."""
+    try:
+        policy, warning = await asyncio.to_thread(_examine, data_dir)
+    except Invalid as error:
+        alerts.show(FILE, f"No run can start. {error.message}")
+        raise
+    if warning:
+        alerts.show(FILE, warning)
+    else:
+        alerts.clear(FILE)
+    return policy
+
+
+def _examine(data_dir: Path) -> tuple[Policy, str]:
+    text = tomlfile.read(data_dir / FILE)
+    own = tomlfile.parse(text, Policy, FILE)
+    policy = with_builtin(own)
+    found = _flawed(own, policy)
+    told = [*tomlfile.explain(text, FILE, [*islice(found, MAX_TOLD)])]
+    if more := sum(1 for _ in found):
+        told.append(f"And {more:,} more.")
+    return policy, "\n".join(told)
+
+
+def _flawed(own: Policy, whole: Policy) -> Iterator[tuple[Location, str]]:
+    groups: list[tuple[Location, tuple[Rule, ...], bool]] = [
+        ((), own.rules, all(profile.split_lines for profile in whole.profiles.values())),
+        *((("profiles", name), profile.rules, profile.split_lines) for name, profile in own.profiles.items()),
+    ]
+    for table, rules, split_lines in groups:
+        for index, rule in enumerate(rules):
+            for key, flaw in islice(flaws(rule, split_lines), 1):
+                yield (*table, "rules", index, key), f"“{rule.name[:64]}” {flaw}."
+
+
+def flaws(rule: Rule, split_lines: bool) -> Iterator[tuple[str, str]]:
+    """Each key at fault, with what is wrong and the fix."""
+    for key in ("action", "chord", "text", "label"):
+        if key in rule.model_fields_set and not getattr(rule, key):
+            yield key, f"ignores an empty list, and so matches any {key}. Fill the list, or remove the rule"
+    for kind in rule.action:
+        if why := _never(rule, kind):
+            yield "action", f'can never match "{kind}", as {why}'
+    if rule.region and max(rule.region[:2]) >= LONGEST_SIDE:
+        yield "region", "can never match, as it is off any screen. Give x, y, width and height in pixels"
+    for key, phrases in (("text", rule.text), ("label", rule.label)):
+        for phrase in phrases:
+            quoted = f"can never match “{plain(phrase[:64])}”, as"
+            if plain(phrase, lines=True) != phrase:
+                yield key, f"{quoted} that holds an unseen character. Type it again"
+            elif key == "label" and not all(map(_legible, phrase)):
+                yield key, f"{quoted} labels are read in Latin letters, with no icon or underscore. Use a region"
+            elif rule.then == "allow" and "\u00a0" in phrase:
+                yield key, f"{quoted} it holds a no-break space, and allows only that exact text. Type it again"
+            elif rule.then == "allow" and split_lines and "\n" in phrase:
+                yield key, f"{quoted} each line is a step of its own. Set split_lines = false in its profile"
+
+
+def _never(rule: Rule, kind: str) -> str:
+    """Why no action of this kind meets the rule's other conditions. A test holds this true to `Rule.matches`."""
+    objects = rule.then != "allow"
+    if rule.chord:
+        in_text = kind == "type" and objects and {"enter", "tab", "space"} & set(rule.chord)
+        fits, why = kind in ("key", "hold") or in_text, 'a chord goes with "key" or "hold"'
+    elif rule.text:
+        fits, why = kind == "type" or (kind == "key" and objects), 'a text goes with "type"'
+    elif rule.label:
+        fits, why = kind in ("click", "drag", "button"), 'a label is read only for "click", "drag" or "button"'
+    elif rule.region:
+        fits, why = kind in ("click", "drag", "button", "move", "scroll"), "only the pointer has a region"
+    elif kind in ("hold", "wake") and not objects:
+        return "a key that may commit something is allowed only by name. Add its chord"
+    else:
+        return ""
+    return "" if fits else f"{why}. Change the action, or remove that condition"
+
+
+def _legible(character: str) -> bool:
+    """Whether it can stand in a label, as `screen.labels` reads one."""
+    base = unicodedata.normalize("NFKD", character)[0]
+    return "LATIN" in unicodedata.name(base, "") if base.isalpha() else base != "_" and base < "\u2500"

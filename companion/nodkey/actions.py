@@ -1,16 +1,18 @@
 """What a planner, an agent or the operator can ask for. Coordinates are pixels of the captured frame."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Final, Literal, NamedTuple, assert_never
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import AfterValidator, Field, SecretStr, TypeAdapter, ValidationError
 
 from nodkey.errors import Invalid
+from nodkey.keyboard import normalise
 from nodkey.tomlfile import Table
 
 MAX_BATCH = 50
 MAX_TEXT = 10_000
 MAX_HOLD_SECONDS = 10
 MAX_WAIT_SECONDS = 300
+HIDDEN: Final = "(hidden text)"
 
 Point = tuple[int, int]
 Pixel = Annotated[int, Field(strict=True, ge=0, le=16_383)]
@@ -95,6 +97,22 @@ class Secret(Table):
     name: Annotated[str, Field(min_length=1, max_length=64)]
 
 
+def one_line(secret: SecretStr) -> SecretStr:
+    text = normalise(secret.get_secret_value())
+    if not text or "\n" in text or "\t" in text:
+        raise ValueError(
+            "a secret is one line of text, with no tab: the card could not show that it presses those keys"
+        )
+    return SecretStr(text)
+
+
+class Hidden(Secret):
+    """Text that the owner types by hand and no card or record shows. No request can name this kind."""
+
+    name: Literal["(hidden text)"] = HIDDEN
+    text: Annotated[SecretStr, Field(exclude=True, max_length=MAX_TEXT), AfterValidator(one_line)]
+
+
 class Key(Table):
     type: Literal["key"] = "key"
     keys: Chord
@@ -144,6 +162,13 @@ Batch = Annotated[tuple[Action, ...], Field(min_length=1, max_length=MAX_BATCH)]
 _ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 
 
+class InvalidAction(Invalid):
+    def __init__(self, index: int, cause: Invalid) -> None:
+        super().__init__(f"Action {index + 1}: {cause.message}", code=cause.code)
+        self.index = index
+        self.cause = cause.message
+
+
 def parse_action(fields: object) -> Action:
     try:
         return _ACTION.validate_python(fields)
@@ -154,6 +179,12 @@ def parse_action(fields: object) -> Action:
 
 def points(action: Action) -> tuple[Point, ...]:
     """Every position that the action names, in the order that the pointer visits them."""
-    if isinstance(action, Drag):
-        return ((action.x, action.y), *action.via, (action.to_x, action.to_y))
-    return ((action.x, action.y),) if isinstance(action, Pointed) else ()
+    match action:
+        case Drag():
+            return (action.x, action.y), *action.via, (action.to_x, action.to_y)
+        case Click() | Move() | Scroll() | Button():
+            return ((action.x, action.y),)
+        case Type() | Secret() | Key() | Hold() | Wake() | Wait() | Screenshot() | Zoom():
+            return ()
+        case _:
+            assert_never(action)

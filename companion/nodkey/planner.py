@@ -38,8 +38,9 @@ class Brief:
 class Observation:
     frame: Frame
     outcomes: tuple[Outcome, ...] = ()  # One for each action of the last proposal.
-    notes: tuple[str, ...] = ()  # The operator's notes and answers since then.
+    notes: tuple[str, ...] = ()  # The operator's notes since then.
     pointer: Point | None = None  # Where this run last put it.
+    answer: str | None = None  # To the last question. A note is never one.
 
 
 @dataclass(frozen=True)

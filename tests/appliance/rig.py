@@ -60,6 +60,16 @@ class Driver:
         await self.operator.aclose()
         await self.agent.aclose()
 
+    @property
+    def live(self):
+        """The run itself, where the appliance is in this process."""
+        return self.site.runs.current
+
+    async def skip(self, seconds):
+        """Moves the clock, but not over a write to the record, which would then count as stuck."""
+        await until(lambda: not self.site.record.busy)
+        self.clock.skip(seconds)
+
     async def _ready(self):
         try:
             status = await self.status()
@@ -164,16 +174,11 @@ async def running(bench, data_dir, calibrated=True, **settings):
     ):
         site.simulator = bench
         if calibrated:
-            await site.control.parts.preferences.calibrate(Calibration(target=TargetSettings()))
+            await site.preferences.calibrate(Calibration(target=TargetSettings()))
         tokens = [await site.tokens.create(role, role.capitalize()) for role in Role]
         async with web_server(site, listener), Driver(bench, url, *tokens) as rig:
-            rig.site, rig.control, rig.parts, rig.clock, rig.data_dir = (
-                site,
-                site.control,
-                site.control.parts,
-                clock,
-                data_dir,
-            )
+            rig.site, rig.clock, rig.data_dir = site, clock, data_dir
+            rig.link, rig.database = site.board._link, site.record._database
             yield rig
 
 

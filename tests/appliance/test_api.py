@@ -67,10 +67,10 @@ async def test_a_silent_agent_loses_its_lease_and_one_that_calls_keeps_it(start)
         await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("a")]})
         card = await rig.card()
         for _ in range(2):
-            rig.clock.skip(20)
+            await rig.skip(20)
             await asyncio.sleep(0.25)
             assert (await rig.agent.get(rig.path)).json()["state"] == "awaiting_approval"
-        rig.clock.skip(31)
+        await rig.skip(31)
         assert (await rig.reaches("failed"))["reason"] == "lease_expired"
         assert (await rig.decide(card)).status_code == 409 and not (await rig.status())["armed"]
 
@@ -86,7 +86,7 @@ async def test_a_notification_carries_only_a_link(start):
     async with start() as rig, await asyncio.start_server(ntfy, "127.0.0.1") as server:
         await rig.start(task="A private task")
         settings = NotifySettings(ntfy_url=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/topic", token="tk")
-        async with beside(notify(rig.control, settings, rig.url)):
+        async with beside(notify(rig.site, settings, rig.url)):
             await rig.propose(typing("private text"))
             card = await rig.card()
             (request,) = await until(lambda: received)

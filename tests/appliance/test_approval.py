@@ -55,7 +55,7 @@ async def test_an_expired_approval_sends_nothing_and_disarms(start):
         await rig.start()
         await rig.propose(typing("a"))
         card = await rig.card()
-        rig.clock.skip(121)
+        await rig.skip(121)
         assert (await rig.decide(card)).status_code == 409
         assert (await rig.reaches("paused"))["reason"] == "approval_expired"
         assert not (await rig.status())["armed"] and await rig.inputs() == []
@@ -181,7 +181,7 @@ async def test_a_grant_covers_a_bounded_number_of_low_risk_steps(start):
 
 async def test_a_grant_ends_by_time_by_revocation_and_by_disarming(start):
     async def skip_time():
-        rig.clock.skip(61)
+        await rig.skip(61)
 
     async def has_no_grant():
         return (await rig.run())["grant"] is None
@@ -195,6 +195,6 @@ async def test_a_grant_ends_by_time_by_revocation_and_by_disarming(start):
             assert not await has_no_grant()
             await end()
             await until(has_no_grant)
-        await rig.control.recorded()
-        kinds = [event.kind for event in await rig.parts.history.events(rig.id) if event.kind.startswith("grant")]
+        await rig.site.runs.recorded()
+        kinds = [event.kind for event in await rig.site.history.events(rig.id) if event.kind.startswith("grant")]
         assert kinds == ["grant", "grant_ended"] * 3

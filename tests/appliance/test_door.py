@@ -58,7 +58,7 @@ async def test_repeated_wrong_tokens_are_limited_but_never_lock_the_owner_out(st
         statuses = [(await guesser.get("/v1/status")).status_code for _ in range(WRONG_TOKENS_A_MINUTE + 2)]
         assert statuses == [401] * WRONG_TOKENS_A_MINUTE + [429] * 2
         assert (await rig.operator.post("/v1/stop")).status_code == 200
-        rig.clock.skip(61)
+        await rig.skip(61)
         assert (await guesser.get("/v1/status")).status_code == 401
 
 
@@ -144,7 +144,7 @@ async def test_markup_stays_text_on_every_page_and_export(start, monkeypatch):
             assert "&lt;img src=x onerror=alert(1)&gt;{{7*7}}" in text and "<img src=x" not in text, path
 
     async with start() as rig:
-        monkeypatch.setattr(rig.parts.reader, "label", label)
+        monkeypatch.setattr(rig.site.reader, "label", label)
         await rig.site.tokens.create(Role.AGENT, MARKUP)
         routine = {"text": f"title = '{MARKUP}'\n[[steps]]\nclick = '{MARKUP}'"}
         assert (await rig.operator.put("/v1/routines/marked", json=routine)).status_code == 200

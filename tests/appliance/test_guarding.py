@@ -30,9 +30,9 @@ async def test_a_dialog_just_before_the_tap_is_caught_by_the_last_comparison(sta
 
 
 async def test_a_dialog_while_a_slow_disk_records_the_intent_is_caught(start, monkeypatch):
-    monkeypatch.setattr("nodkey.run.step.MAX_GAP_SECONDS", 0)
+    monkeypatch.setattr("nodkey.gate.path.MAX_GAP_SECONDS", 0)
     async with start() as rig:
-        append = rig.parts.record.append
+        append = rig.site.record.append
 
         async def after_a_dialog(written):
             await rig.bench.show_dialog("Erase everything?")
@@ -42,7 +42,7 @@ async def test_a_dialog_while_a_slow_disk_records_the_intent_is_caught(start, mo
             written = append(run, kind, *rest)
             return after_a_dialog(written) if kind == "intent" else written
 
-        monkeypatch.setattr(rig.parts.record, "append", slow)
+        monkeypatch.setattr(rig.site.record, "append", slow)
         await rig.start()
         await rig.propose(key("Return"))
         assert (await rig.card(other_than=await rig.approve()))["changed"] and await rig.inputs() == []
@@ -52,7 +52,7 @@ async def test_a_blinking_caret_and_capture_noise_withdraw_nothing(tmp_path):
     async with Bench(tmp_path, noise=True) as bench, running(bench, tmp_path) as rig:
         await rig.start()
         batch = await rig.propose(typing("a"))
-        card, frames = await rig.card(), rig.parts.capture
+        card, frames = await rig.card(), rig.site.capture
         await frames.next((await frames.next(frames.picture().grabbed_at + 1.5)).grabbed_at + 1.5)  # A few blinks.
         assert (await rig.decide(card)).status_code == 200 and await rig.statuses(batch) == ["done"]
 
@@ -105,7 +105,7 @@ async def test_a_change_of_resolution_voids_the_card(start, monkeypatch):
     async with start() as rig:
         await rig.start()
         batch = await rig.propose(click(100, 100))
-        card, capture = await rig.card(), rig.parts.capture
+        card, capture = await rig.card(), rig.site.capture
         wait_for_next = capture.next
 
         async def smaller(after):
@@ -122,23 +122,23 @@ async def test_a_sleeping_computer_is_woken_by_one_approved_blind_key(start):
         await rig.start()
         await rig.bench.fault("suspend")
         await rig.reaches("paused")
-        await until(lambda: rig.parts.picture() is None)
+        await until(lambda: rig.site.capture.latest() is None)
         await rig.post("resume")
         await rig.bench.press("arm")
-        await until(lambda: rig.parts.link.status.window_open)
+        await until(lambda: rig.site.board.status.window_open)
         await asyncio.sleep(0.3)
         assert (await rig.run())["state"] == "awaiting_arm"
         await rig.post("wake")
         card = await rig.approve()
         assert card["blind"] and card["actions"] == [{"type": "wake"}]
-        await until(lambda: rig.parts.picture() and not rig.control.run.waking)
+        await until(lambda: rig.site.capture.latest() and not rig.live.machine.phase.waking)
         assert await rig.do(typing("awake")) == ["done"] and await rig.typed() == "awake"
 
 
 async def test_a_wake_up_lets_no_agent_send_blind(start):
     async with start() as rig:
         await rig.bench.fault("video_off")
-        await until(lambda: rig.parts.picture() is None)
+        await until(lambda: rig.site.capture.latest() is None)
         await rig.start(rig.agent, arm=False)
         await rig.post("wake")
         await rig.arm()
@@ -146,15 +146,17 @@ async def test_a_wake_up_lets_no_agent_send_blind(start):
         await until(rig.inputs)
         refusal = await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("x")]})
         assert refusal.json()["error"]["code"] == "no_signal"
-        await until(lambda: rig.control.run.deadline and rig.control.run.deadline[1].reason == "still_no_picture")
-        rig.clock.skip(16)
+        await until(
+            lambda: rig.live.gate.waits.deadline and rig.live.gate.waits.deadline[1].reason == "still_no_picture"
+        )
+        await rig.skip(16)
         assert (await rig.reaches("paused"))["reason"] == "still_no_picture" and await rig.typed() == ""
 
 
 async def test_only_the_operators_own_keys_go_out_with_no_picture(start):
     async with start() as rig:
         await rig.bench.fault("video_bars")
-        await until(lambda: rig.parts.picture() is None)
+        await until(lambda: rig.site.capture.latest() is None)
         assert (await rig.agent.post("/v1/runs", json={"task": "x", "planner": "manual"})).status_code == 403
         await rig.start(planner="manual", profile="relaxed")
         assert (await rig.operator.post(f"{rig.path}/actions", json={"actions": [click(5, 5)]})).status_code == 422

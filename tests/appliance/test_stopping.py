@@ -25,7 +25,7 @@ async def holding(rig):
 
 @contextmanager
 def hung_disk(rig):
-    gate, database = threading.Event(), rig.parts.database
+    gate, database = threading.Event(), rig.database
     database.write(lambda _: gate.wait())
     for _ in range(2):
         database._readers.submit(gate.wait)
@@ -41,7 +41,7 @@ async def test_stop_releases_a_held_key(start, how):
         batch = await holding(rig)
         await (rig.agent.post("/v1/stop") if how == "page" else rig.bench.press("stop"))
         await until(rig.released)
-        await until(lambda: rig.control.run.inbox.find(batch).outcomes)
+        await until(lambda: rig.live.inbox.find(batch).outcomes)
         assert (await rig.run())["state"] == "cancelled" and (await rig.steps())[0]["status"] == "failed"
 
 
@@ -54,8 +54,8 @@ async def test_stop_ends_a_run_in_every_state(start):
     async with start() as rig:
         for reach in (rig.run, rig.arm, awaiting_approval, lambda: rig.post("pause"), lambda: rig.post("finish")):
             for stop in (lambda: rig.operator.post("/v1/stop"), lambda: rig.bench.press("stop")):
-                await until(lambda: not rig.parts.link.status.stop_open)
-                await rig.parts.changed.after(rig.parts.changed.count, 0.25)  # The last press is dealt with.
+                await until(lambda: not rig.site.board.status.stop_open)
+                await rig.site.changed.after(rig.site.changed.count, 0.25)  # The last press is dealt with.
                 await rig.start(arm=False)
                 await reach()
                 await stop()
@@ -70,7 +70,7 @@ async def test_stop_works_while_the_disk_hangs(start):
         with hung_disk(rig):
             assert (await rig.operator.post("/v1/stop")).status_code == 200
             await until(rig.released)
-            assert rig.control.run.state == "cancelled"
+            assert rig.live.state == "cancelled"
 
 
 async def test_stop_works_while_the_link_hangs_and_the_action_is_unknown(start):
@@ -79,7 +79,7 @@ async def test_stop_works_while_the_link_hangs_and_the_action_is_unknown(start):
         await rig.bench.fault("uart_cut")
         assert (await rig.operator.post("/v1/stop")).status_code == 200
         await until(rig.released)
-        await until(lambda: not rig.control.run.looping)
+        await until(lambda: not rig.site.runs.looping)
         assert (await rig.run())["state"] == "cancelled" and (await rig.steps())[0]["status"] == "unknown"
 
 
@@ -90,7 +90,7 @@ async def test_a_hung_planner_is_ended(start, how, reason):
             await rig.start(planner="claude")
             await until(lambda: server.requests)
             await rig.operator.post("/v1/stop") if how == "stop" else rig.clock.skip(181)
-            await until(lambda: not rig.control.run.looping)
+            await until(lambda: not rig.site.runs.looping)
             assert (await rig.run())["reason"] == reason and not (await rig.status())["armed"]
 
 
@@ -101,7 +101,7 @@ async def test_stop_in_a_long_text_says_how_much_went_out(start):
         await rig.approve()
         await rig.reaches(lambda run: run["progress"])
         await rig.operator.post("/v1/stop")
-        await until(lambda: not rig.control.run.looping)
+        await until(lambda: not rig.site.runs.looping)
         typed = await rig.typed()
         assert 0 < len(typed) < 5000 and f"sending {len(typed):,} of the 5,000" in (await rig.steps())[0]["detail"]
 
@@ -118,7 +118,7 @@ async def test_pause_disarms_drops_what_was_queued_and_needs_a_new_press(start):
             "armed"
         ]
         await rig.post("resume")
-        await rig.parts.capture.next(rig.parts.capture.picture().grabbed_at + 0.5)
+        await rig.site.capture.next(rig.site.capture.picture().grabbed_at + 0.5)
         assert (await rig.run())["state"] == "awaiting_arm"
         await rig.arm()
         assert (await rig.decide(card)).status_code == 409
@@ -145,7 +145,7 @@ async def test_a_fault_that_the_owner_can_mend_pauses_with_its_reason(start, fau
         await until(rig.released)
         if mend:
             await rig.bench.fault(mend)
-        await until(lambda: rig.parts.picture() and rig.parts.link.status.usb_ready)
+        await until(lambda: rig.site.capture.latest() and rig.site.board.status.usb_ready)
         sent = len(await rig.inputs())
         await rig.post("resume")
         await rig.arm()
@@ -159,10 +159,10 @@ async def test_if_the_intent_cannot_be_written_nothing_is_typed(start):
         trigger = (
             "CREATE TRIGGER no BEFORE INSERT ON events WHEN NEW.kind = 'intent' BEGIN SELECT RAISE(ABORT, 'full'); END"
         )
-        await rig.parts.database.write(lambda connection: connection.execute(trigger))
+        await rig.database.write(lambda connection: connection.execute(trigger))
         await rig.approve()
         assert (await rig.reaches("failed"))["reason"] == "record_failed" and await rig.inputs() == []
-        await rig.parts.database.write(lambda connection: connection.execute("DROP TRIGGER no"))
+        await rig.database.write(lambda connection: connection.execute("DROP TRIGGER no"))
         await rig.start()
         assert await rig.do(typing("b")) == ["done"]
 
@@ -171,10 +171,10 @@ async def test_a_stuck_record_stops_the_heartbeat(start):
     async with start() as rig:
         await holding(rig)
         with hung_disk(rig):
-            rig.control.run.record("note", text="A write that never ends")
+            rig.live.gate.log("note", text="A write that never ends")
             rig.clock.skip(6)
             await until(rig.released)
-            assert rig.control.run.reason == "record_failed"
+            assert rig.live.machine.phase.reason == "record_failed"
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ async def test_each_limit_ends_the_run_with_its_own_reason(start, limits, reason
         await rig.propose(key("b"))
         if reason == "rate_limit":
             await rig.approve()
-        rig.clock.skip(61 * (reason == "time_limit"))
+        await rig.skip(61 * (reason == "time_limit"))
         assert (await rig.reaches("failed"))["reason"] == reason and await rig.typed() == "a"
 
 
@@ -205,11 +205,11 @@ async def test_text_goes_past_a_switch_of_caps_lock_only_when_the_led_confirms_i
         return await send([replace(each, usages=()) if switches_caps_lock(each) else each for each in inputs], progress)
 
     async with start() as rig:
-        await rig.parts.preferences.calibrate(Calibration(target=TargetSettings(os="macos")))  # Shift cannot undo it.
+        await rig.site.preferences.calibrate(Calibration(target=TargetSettings(os="macos")))  # Shift cannot undo it.
         await rig.start()
         await rig.do(key("capslock"))
-        await until(lambda: rig.parts.link.status.caps_lock)
+        await until(lambda: rig.site.board.status.caps_lock)
         if not host_obeys:
-            send, rig.parts.link.send = rig.parts.link.send, without_caps_lock
+            send, rig.link.send = rig.link.send, without_caps_lock
         assert await rig.do(typing("AbC")) == [status] and await rig.typed() == typed
-        assert rig.parts.link.status.caps_lock and (await rig.run())["reason"] == (None if host_obeys else "caps_lock")
+        assert rig.site.board.status.caps_lock and (await rig.run())["reason"] == (None if host_obeys else "caps_lock")

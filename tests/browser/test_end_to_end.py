@@ -108,7 +108,7 @@ async def test_a_run_by_an_mcp_agent_is_saved_and_replays_with_another_note_in_a
         await tap(page, "Run routine")
         await carry_out(page)
         await until(lambda: (bench.home / "note.txt").read_text().strip() == "Call the plumber")
-        rig.follow(rig.control.run.id)
+        rig.follow(rig.live.id)
         assert (await rig.run())["tokens"] == 0
         assert abs((await rig.steps())[0]["actions"][0]["x"] - first_clicks[0]["x"] - 230) < 8
 

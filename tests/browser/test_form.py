@@ -92,10 +92,8 @@ async def test_ten_fields_take_four_taps_and_a_changed_amount_is_caught(tmp_path
                 await expect(page.locator(".offer")).to_be_visible()
                 await page.screenshot(path=tmp_path / "offer.png")
                 await counted_tap("Ignore that spot")
-                await until(
-                    lambda: rig.control.run.state == "paused" or (rig.control.run.card and rig.control.run.card.ignored)
-                )
-                if rig.control.run.state == "paused":  # A slow finger: the clock outlasted the cards.
+                await until(lambda: rig.live.state == "paused" or (rig.live.card and rig.live.card.baseline.ignored))
+                if rig.live.state == "paused":  # A slow finger: the clock outlasted the cards.
                     await counted_tap("Resume")
                     await arm(page)
                 await expect(page.locator(".card .frame .unwatched").first).to_be_attached()
@@ -103,8 +101,8 @@ async def test_ten_fields_take_four_taps_and_a_changed_amount_is_caught(tmp_path
 
                 pay = page.locator(".card", has_text="Click “Pay”")
                 await expect(pay).to_contain_text("Paying", timeout=180_000)
-                assert shop.values == [*FIELDS.values()] and shop.paid is None and rig.control.run.grant
-                rig.follow(rig.control.run.id)
+                assert shop.values == [*FIELDS.values()] and shop.paid is None and rig.live.machine.grant
+                rig.follow(rig.live.id)
                 first = await rig.card()
                 shop.amount = "Total: 740.00"
                 await expect(pay).to_contain_text("The screen changed")

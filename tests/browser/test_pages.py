@@ -67,7 +67,7 @@ async def test_the_page_catches_up_after_sleep_and_keeps_what_was_being_written(
         assert await rig.statuses(batch) == ["done"]
         await expect(page.get_by_label("Note", exact=True)).to_have_value("Half a thought")
         await tap(page, "Send note")
-        await until(lambda: rig.control.run.notes == ["Half a thought"])
+        await until(lambda: rig.live.dialogue.notes == ["Half a thought"])
 
 
 async def test_a_region_is_drawn_by_dragging(start):
@@ -80,10 +80,10 @@ async def test_a_region_is_drawn_by_dragging(start):
         await page.mouse.move(area["x"] + area["width"] * 0.75, area["y"] + area["height"] * 0.1)
         await page.mouse.up()
         await tap(page, "Ignore this region")
-        (box,) = await until(rig.control.ignored)
+        (box,) = await until(rig.site.regions.ignored)
         assert box == pytest.approx((960, 72, 192, 72), abs=5)
         await tap(page, "Watch again")
-        await until(lambda: not rig.control.ignored())
+        await until(lambda: not rig.site.regions.ignored())
 
 
 @needs.program("Xvfb", "xvfb")
@@ -115,7 +115,7 @@ async def test_calibration_finds_the_pointer_and_reads_its_line_back(tmp_path):
                 await expect(page.locator("blockquote")).to_contain_text(finding)
                 await tap(page, answer)
                 await heading(page, "What should it do?")
-        calibration, frame = rig.parts.preferences.calibration, rig.parts.picture()
+        calibration, frame = rig.site.preferences.calibration, rig.site.capture.latest()
         assert calibration.target.layout == "de"
         assert calibration.geometry == Geometry.whole(frame.width, frame.height)
 
@@ -190,7 +190,7 @@ async def test_a_routine_is_written_mended_and_deleted_on_the_page(start):
         await tap(page, "Run routine")
         await arm(page)
         await tap(page, "Accept")
-        assert await rig.typed() == "Hello" and rig.control.run.origin.profile == "relaxed"
+        assert await rig.typed() == "Hello" and rig.live.origin.profile == "relaxed"
         await page.goto(f"{rig.url}/routines")
         await tap(page, "Delete")
-        await until(lambda: not rig.control.launcher.routines.names())
+        await until(lambda: not rig.site.library.folder.names())

@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodkey.errors import Conflict
-from nodkey.gate.states import ARMED, ENDED, TRANSITIONS, Event, State, after
+from nodkey.gate.states import ENDED, TRANSITIONS, Event, State, after
+
+ARMED = (State.RUNNING, State.AWAITING_APPROVAL)
 
 
 @given(st.lists(st.sampled_from(Event), max_size=30))

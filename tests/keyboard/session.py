@@ -1,10 +1,10 @@
 """Typing through the real link and firmware, into the simulator."""
 
 import asyncio
+from bisect import bisect_right
 from contextlib import asynccontextmanager
 
-from nodkey.actions import Type
-from nodkey.gate.gestures import Hands
+from nodkey.gate.gestures import Gestures, Posture
 from nodkey.link import Link
 from nodkey.screen.geometry import Geometry
 from nodkey.settings.config import TargetSettings
@@ -35,17 +35,17 @@ async def connected(bench):
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def armed_hands(bench, link, **target):
+async def armed_gestures(bench, link, **target):
     await until(lambda: link.status.usb_ready)
     if not link.status.armed:
         await bench.press("arm")
         await until(lambda: link.status.window_open)
         await link.arm()
-    return Hands(TargetSettings(**target), Geometry.whole(*DEFAULT_SIZE), link.status.caps_lock)
+    return Gestures(TargetSettings(**target), Geometry.whole(*DEFAULT_SIZE), Posture(link.status.caps_lock))
 
 
 async def type_text(bench, link, text, **target):
     """Returns the delivery, and the count of characters that it stands for."""
-    hands, action = await armed_hands(bench, link, **target), Type(text=text)
-    delivery = await link.send(hands.inputs(action))
-    return delivery, hands.characters_sent(action, delivery.sent)
+    inputs, arrivals = (await armed_gestures(bench, link, **target)).spelt(text)
+    delivery = await link.send(inputs)
+    return delivery, bisect_right(arrivals, delivery.sent)

@@ -13,7 +13,7 @@ from nodkey.link.inputs import Stroke
 from nodkey.sim.bench import Bench
 from nodkey.sim.x11_windows import connect
 from tests import needs
-from tests.keyboard.session import armed_hands, connected, type_text, until
+from tests.keyboard.session import armed_gestures, connected, type_text, until
 
 pytestmark = [needs.program("Xvfb", "xvfb"), needs.program("xterm"), needs.program("setxkbmap", "x11-xkb-utils")]
 
@@ -75,8 +75,8 @@ async def test_clicks_and_drags_land_on_their_pixel_in_every_pointer_mode(tmp_pa
         server.sync()
         buttons = (event for event in iter(server.next_event, None) if event.type != X.MappingNotify)
         for mode in ("absolute", "relative", "relative_drag"):
-            hands = await armed_hands(bench, link, pointer=mode)
-            assert (await link.send([each for action in actions for each in hands.inputs(action)])).fate == "done"
+            gestures = await armed_gestures(bench, link, pointer=mode)
+            assert (await link.send([each for action in actions for each in gestures.inputs(action)])).fate == "done"
             events = await asyncio.to_thread(list, islice(buttons, 6))
             assert [(event.root_x, event.root_y, event.state & X.ControlMask) for event in events] == [
                 *[(1279, 0, 0)] * 2, *[(333, 719, X.ControlMask)] * 2, (7, 9, 0), (901, 402, 0),

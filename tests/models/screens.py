@@ -16,11 +16,11 @@ def frame(width=320, height=200, shade=200, at=0.0):
     return Frame(encode(np.full((height, width, 3), shade, np.uint8)), width, height, at)
 
 
-def after(*statuses, notes=(), detail="", screen=None):
+def after(*statuses, notes=(), answer=None, detail="", screen=None):
     """What the run loop reports once a proposal has met these fates."""
     screen = screen or frame()
     outcomes = tuple(Outcome(status, "" if status == "done" else detail) for status in statuses)
-    return Observation(screen, outcomes, tuple(notes))
+    return Observation(screen, outcomes, tuple(notes), answer=answer)
 
 
 class Labels:

@@ -100,12 +100,13 @@ async def test_the_model_hears_how_far_its_batch_got(start, provider, statuses, 
     assert told in last(server) and "the particulars" in last(server)
 
 
-async def test_questions_are_answered_in_notes(start, provider):
+async def test_an_answer_goes_with_its_question_and_a_note_does_not(start, provider):
     planner, server = await start(provider, [ask("Which file?"), finish("Shall I overwrite it?"), finish("Saved.")])
     assert await planner.plan(after()) == Question("Which file?")
-    assert await planner.plan(after(notes=["notes.txt"])) == Question("Shall I overwrite it?")
-    assert "the operator says: notes.txt" in last(server)
-    assert await planner.plan(after(notes=["yes"])) == Finished("Saved.")
+    assert await planner.plan(after(notes=["Be brief"], answer="notes.txt")) == Question("Shall I overwrite it?")
+    assert "the operator says: notes.txt" in last(server) and "The operator says: Be brief" in last(server)
+    assert last(server).count("To your question") == 1
+    assert await planner.plan(after(answer="yes")) == Finished("Saved.")
 
 
 @pytest.mark.parametrize(

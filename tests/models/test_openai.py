@@ -67,7 +67,7 @@ async def test_a_flagged_look_is_put_as_a_question(start, answer, approved):
     planner, server = await start(openai_server, [replace(FLAGGED, calls=(screenshot(),)), finish()])
     question = await planner.plan(after())
     assert isinstance(question, Question) and WARNING in question.text
-    await planner.plan(after(notes=[answer]))
+    await planner.plan(after(answer=answer))
     assert acknowledged(server) is approved
 
 

@@ -33,7 +33,7 @@ def test_keys_that_may_commit(keys):
 
 @given(st.lists(ACTIONS, max_size=10))
 def test_a_step_has_one_consequence_at_most_and_nothing_is_lost(batch):
-    parts = split(batch)
+    parts = list(split(batch))
     pieces = [(source, action) for part in parts for source, action in zip(part.sources, part.actions, strict=True)]
     assert [source for source, _ in pieces] == sorted(source for source, _ in pieces)
     for index, action in enumerate(batch):

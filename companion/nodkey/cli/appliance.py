@@ -10,8 +10,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
 from nodkey.alerts import Alerts
-from nodkey.errors import Conflict
-from nodkey.link import Link
+from nodkey.errors import Conflict, NodkeyError
+from nodkey.gate.supervisor import Supervisor
 from nodkey.policy.rules import load_policy
 from nodkey.record.database import Database
 from nodkey.record.history import History
@@ -19,15 +19,18 @@ from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Tokens
 from nodkey.record.upkeep import prune
 from nodkey.record.writer import Record
-from nodkey.run.control import Control
+from nodkey.routines.file import RoutineFolder
+from nodkey.routines.library import Library
+from nodkey.run.access import Access
 from nodkey.run.launch import Launcher
-from nodkey.run.parts import Parts
-from nodkey.run.supervisor import Supervisor
+from nodkey.run.regions import Regions
+from nodkey.run.runs import Runs
 from nodkey.screen.capture import Capture
 from nodkey.screen.ocr import Reader
 from nodkey.server.site import Site
 from nodkey.settings.config import Settings
 from nodkey.settings.secrets import Secrets
+from nodkey.signal import Signal
 
 
 @asynccontextmanager
@@ -41,26 +44,43 @@ async def appliance(
         stack.callback(database.close)
         stack.enter_context(_sole_use(data_dir))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nodkey-")))
-        parts = Parts(
+        capture, reader = Capture(settings.capture, settings.capture.socket or scratch / "capture"), Reader()
+        stack.push_async_callback(reader.close)
+        record, history, tokens = Record(database, clock), History(database), Tokens(database)
+        preferences, routines = await Preferences.load(database), RoutineFolder(data_dir / "routines")
+        alerts = Alerts(changed := Signal())
+
+        async def upkeep() -> None:
+            try:
+                await prune(database, settings.record, time.time())
+            except NodkeyError as error:
+                alerts.show("record", f"Old runs could not be dropped: {error.message}")
+
+        supervisor = Supervisor(settings.link.port, capture, reader, preferences, tokens, changed, clock)
+        launcher = Launcher(settings, data_dir, routines, preferences, history, reader, alerts, fallback_routine)
+        runs = Runs(supervisor, launcher, capture, record, history, tokens, settings.limits, upkeep, changed, clock)
+        await upkeep()
+        await runs.recover()
+        await stack.enter_async_context(beside(supervisor.run(), supervisor.supervise(), capture.run(), tokens.run()))
+        stack.push_async_callback(runs.close)
+        yield Site(
             settings=settings,
-            link=Link(settings.link.port),
-            capture=Capture(settings.capture, settings.capture.socket or scratch / "capture"),
-            reader=Reader(),
-            database=database,
-            record=Record(database, clock),
-            history=History(database),
-            preferences=await Preferences.load(database),
+            data_dir=data_dir,
+            runs=runs,
+            access=Access(runs, history, capture, preferences),
+            regions=Regions(runs, capture, preferences),
+            library=Library(routines, history, reader),
+            board=supervisor,
+            capture=capture,
+            reader=reader,
+            record=record,
+            history=history,
+            preferences=preferences,
+            tokens=tokens,
+            alerts=alerts,
+            changed=changed,
             clock=clock,
         )
-        stack.push_async_callback(parts.reader.close)
-        control = Control(parts, Launcher(parts, fallback_routine))
-        await prune(database, settings.record, time.time())
-        await control.recover()
-        await stack.enter_async_context(
-            beside(parts.link.run(), parts.capture.run(), Supervisor(parts, lambda: control.run).run())
-        )
-        stack.push_async_callback(control.close)
-        yield Site(control, Tokens(database), Alerts(parts.changed))
 
 
 @asynccontextmanager

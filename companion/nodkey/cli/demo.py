@@ -21,13 +21,11 @@ async def demo(data_dir: Path, port: int, target: TargetName) -> None:
         appliance(on_bench(settings, bench), data_dir, routine) as site,
     ):
         site.simulator = bench
-        preferences = site.control.parts.preferences
+        preferences = site.preferences
         # The simulated computer is known, and a real box that shares this folder must not inherit it.
         preferences.calibration = Calibration(target=TargetSettings(speed="bios" if target == "qemu" else "default"))
-        if routine not in site.control.launcher.routines.names():
-            site.control.launcher.routines.save(
-                routine, (files("nodkey.sim") / "routines" / f"{target}.toml").read_text()
-            )
+        if routine not in site.library.folder.names():
+            site.library.folder.save(routine, (files("nodkey.sim") / "routines" / f"{target}.toml").read_text())
         async with web_server(site, listener):
             print(f"Nodkey is at {address}, with a simulated board and computer. Its files are in {data_dir}.")
             if why := unavailable(settings.planner.default, settings.planner):

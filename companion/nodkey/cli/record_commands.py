@@ -44,9 +44,9 @@ def list_runs(
 @runs_app.command()
 def show(context: typer.Context, run_id: str, data_dir: LaterDataDir = None) -> None:
     """Show each step of a run."""
-    from nodkey.gate.wording import in_full
     from nodkey.record.history import History
     from nodkey.record.writer import frame_path
+    from nodkey.wording import in_full
 
     async def print_run(database: Database) -> None:
         run = await History(database).run(run_id)
@@ -55,7 +55,7 @@ def show(context: typer.Context, run_id: str, data_dir: LaterDataDir = None) -> 
             print(f"\nStep {step.step}: {step.status}")
             frames = {"Before": step.before, "After": step.after}
             files = [(name, frame_path(database.folder, digest)) for name, digest in frames.items() if digest]
-            facts = [("Action", in_full(action, step.label)) for action in step.actions]
+            facts = [("Action", in_full(action, step.label, step.held)) for action in step.actions]
             for name, value in [*facts, *step.facts(), *files]:
                 print(f"  {name}: {plain(value)}")
 

@@ -28,11 +28,10 @@ async def serve(data_dir: Path) -> None:
 
 async def attend(site: Site, address: str) -> None:
     """The side jobs. None of them waits for another, or can end the appliance."""
-    parts = site.control.parts
     async with asyncio.TaskGroup() as jobs:
         jobs.create_task(SideJob(site.alerts, "Reporting to systemd", retry_seconds=1).run(feed_watchdog))
         # OCR also loads whenever something needs reading.
-        jobs.create_task(SideJob(site.alerts, "Loading OCR", retry_seconds=600).run(parts.reader.start))
-        if ntfy := parts.settings.notify:
+        jobs.create_task(SideJob(site.alerts, "Loading OCR", retry_seconds=600).run(site.reader.start))
+        if ntfy := site.settings.notify:
             job = SideJob(site.alerts, "Notifying your phone", QUIET_SECONDS)
-            jobs.create_task(job.run(lambda: notify(site.control, ntfy, address, job.recovered)))
+            jobs.create_task(job.run(lambda: notify(site, ntfy, address, job.recovered)))

@@ -52,6 +52,6 @@ async def web_server(site: Site, listener: socket.socket, tls: tuple[Path, Path]
     try:
         yield
     finally:
-        await site.control.close()
+        await site.runs.close()
         server.should_exit = True
         await serving

@@ -1,7 +1,6 @@
 """Turns an action into the inputs that the board sends, for one target."""
 
 import math
-from bisect import bisect_right
 from itertools import pairwise
 from typing import NamedTuple, assert_never
 
@@ -10,12 +9,12 @@ from nodkey.actions import (
     Click,
     Drag,
     Hold,
-    InputAction,
     Key,
+    MouseButton,
     Move,
     Point,
+    PointerAction,
     Scroll,
-    Secret,
     Type,
     Wake,
     points,
@@ -37,55 +36,53 @@ class Pace(NamedTuple):
 
 
 PACES = {"default": Pace(4, 4, 20), "fast": Pace(0, 0, 10), "bios": Pace(40, 60, 80)}
-BUTTON_BITS = {"left": 1, "right": 2, "middle": 4, "back": 8, "forward": 16}
+BUTTON_BITS: dict[MouseButton, int] = {"left": 1, "right": 2, "middle": 4, "back": 8, "forward": 16}
 CAPS_LOCK_HOLD_MS, CAPS_LOCK_GAP_MS = 150, 50  # macOS ignores a tap of under about 100 ms.
 MOTION_GAP_MS = 8  # An ordinary mouse reports 125 times a second.
 DRAG_STEPS = 8  # Programs tell a drag from a click by seeing the pointer move.
 LONGEST_NUDGE = 127
 
 
-class Hands:
+class Posture(NamedTuple):
+    caps_lock: bool
+    buttons: int = 0
+    pointer: Point | None = None
+
+
+class Gestures:
     """Plans inputs, and keeps what they will leave behind: the mouse buttons, Caps Lock and the pointer's position."""
 
-    def __init__(
-        self,
-        target: TargetSettings,
-        geometry: Geometry,
-        caps_lock: bool,
-        buttons: int = 0,
-        pointer: Point | None = None,
-    ) -> None:
-        self.caps_lock = caps_lock
-        self.buttons = buttons
-        self.pointer = pointer
+    def __init__(self, target: TargetSettings, geometry: Geometry, posture: Posture) -> None:
+        self.caps_lock, self.buttons, self.pointer = posture
         self._geometry = geometry
         self._mode = target.pointer
         self._pace = PACES[target.speed]
         self._layout = load_layout(target.layout, target.os, target.iso_swap)
-        self._arrivals: dict[Type, list[int]] = {}
 
-    def inputs(self, action: InputAction) -> tuple[Input, ...]:
+    @property
+    def posture(self) -> Posture:
+        return Posture(self.caps_lock, self.buttons, self.pointer)
+
+    def inputs(self, action: PointerAction | Type | Key | Hold | Wake) -> tuple[Input, ...]:
         match action:
             case Type():
-                presses, self._arrivals[action] = spell(action.text, self._layout, self.caps_lock)
-                return tuple(self._stroke(press, self._pace.hold_ms, self._pace.gap_ms) for press in presses)
+                return self.spelt(action.text)[0]
             case Key():
                 return self._chord(action.keys, self._pace.beat_ms, action.repeat)
             case Hold():
                 return self._chord(action.keys, math.ceil(action.seconds * 1000), 1)
             case Wake():
                 return WakeHost(), Stroke(SHIFT, (), self._pace.beat_ms, self._pace.beat_ms)
-            case Secret():
-                raise Invalid("A secret must be turned into text before it is typed.")
             case Click() | Drag() | Scroll() | Move() | Button():
                 return self._point(action)
             case _:
                 assert_never(action)
 
-    def characters_sent(self, action: Type, inputs_sent: int) -> int:
-        """How many characters have arrived once this many of the action's inputs have gone out."""
-        arrivals = self._arrivals.get(action) or spell(action.text, self._layout, self.caps_lock)[1]
-        return bisect_right(arrivals, inputs_sent)
+    def spelt(self, text: str) -> tuple[tuple[Input, ...], list[int]]:
+        """The strokes, and for each character the count of them after which it has arrived."""
+        presses, arrivals = spell(text, self._layout, self.caps_lock)
+        strokes = {press: self._stroke(press, self._pace.hold_ms, self._pace.gap_ms) for press in set(presses)}
+        return tuple(map(strokes.__getitem__, presses)), arrivals
 
     def _stroke(self, press: Press, hold_ms: int, gap_ms: int) -> Stroke:
         if NAMED["capslock"] in press.usages:
@@ -98,7 +95,7 @@ class Hands:
         self.caps_lock ^= NAMED["capslock"] in press.usages and repeat % 2 == 1
         return around + (self._stroke(press, hold_ms, self._pace.beat_ms),) * repeat + around
 
-    def _point(self, action: Click | Drag | Scroll | Move | Button) -> tuple[Input, ...]:
+    def _point(self, action: PointerAction) -> tuple[Input, ...]:
         path = points(action)
         start, end, held = path[0], path[-1], self.buttons
         modifiers = 0 if isinstance(action, Move | Button) else modifier_mask(action.modifiers)
@@ -119,6 +116,10 @@ class Hands:
             case Button():
                 self.buttons &= ~BUTTON_BITS[action.button]
                 gesture = self._release(start, self.buttons)
+            case Move():
+                pass
+            case _:
+                assert_never(action)
         self.pointer = end
         if modifiers:
             gesture = [HoldModifiers(modifiers, self._pace.beat_ms), *gesture, HoldModifiers(0, self._pace.beat_ms)]

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from nodkey.gate.states import Event
-from nodkey.link.status import DISARM_REASONS, BoardStatus
+from nodkey.gate.states import Disarming, Event
 
 
 @dataclass(frozen=True)
 class Halt:
-    event: Event
+    event: Disarming
     reason: str
     message: str
 
@@ -25,7 +24,6 @@ STOP_BUTTON = Halt(Event.CANCEL, "stop_button", "The STOP button was pressed, or
 STALLED = failure("stalled", "Nodkey stopped making progress, so it disarmed. Start the task again.")
 INTERNAL_ERROR = failure("internal_error", "Nodkey met an error of its own, so it disarmed. The log has the details.")
 INTERRUPTED = failure("interrupted", "Nodkey stopped in the middle of this run. Check the screen before you continue.")
-LEASE_EXPIRED = failure("lease_expired", "The agent went silent, so its run was ended.")
 PLANNER_TIMEOUT = failure("planner_timeout", "The planner did not answer in time. Check the network and try again.")
 APPROVAL_EXPIRED = pause("approval_expired", "Nobody decided in time, so nothing was sent. Resume when you are ready.")
 UNANSWERED = pause("unanswered", "The planner is waiting for your answer. Send it, then resume.")
@@ -33,13 +31,4 @@ STILL_ASLEEP = pause("still_no_picture", "There is still no picture. Check the c
 RESTLESS = pause("screen_changing", "The screen keeps changing. Close what moves, or ignore that region, then resume.")
 CAPS_LOCK_IGNORED = pause("caps_lock", "The computer did not switch Caps Lock. Turn it off by hand, then resume.")
 UNKNOWN_FATE = pause("unknown", "The last action may or may not have been sent. Check the screen, then resume.")
-
-
-def disarmed(board: BoardStatus) -> Halt:
-    """For a board that is not armed although its run should be."""
-    if not board.connected:
-        return pause("link_lost", board.problem)
-    if board.disarm_reason == "stop":
-        return STOP_BUTTON
-    advice = "Check the computer's screen, then resume and press ARM again."
-    return pause(f"board_{board.disarm_reason}", f"{DISARM_REASONS[board.disarm_reason]} {advice}")
+REVOKED = pause("revoked", "What covered this step was revoked, so it was cut short. Check the screen, then resume.")

@@ -1,8 +1,12 @@
 """Every state of a run, and every way from one to another. Whatever is not in the table is refused."""
 
+from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import Literal
 
 from nodkey.errors import Conflict
+from nodkey.gate.card import Card
+from nodkey.gate.cover import Approval, Grant
 
 
 class State(StrEnum):
@@ -44,7 +48,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
     State.FAILED: {Event.CONTINUE: State.AWAITING_ARM},  # Only after an interruption.
 }
 
-ARMED = frozenset({State.RUNNING, State.AWAITING_APPROVAL})
+Disarming = Literal[Event.PAUSE, Event.RESUME, Event.FINISH, Event.ACCEPT, Event.CANCEL, Event.FAIL, Event.CONTINUE]
 ENDED = frozenset({State.COMPLETED, State.CANCELLED, State.FAILED})
 
 
@@ -52,3 +56,35 @@ def after(state: State, event: Event) -> State:
     if event not in TRANSITIONS[state]:
         raise Conflict(f"Cannot {event} a run that is {state.replace('_', ' ')}.")
     return TRANSITIONS[state][event]
+
+
+@dataclass(frozen=True)
+class Denial:
+    note: str
+
+
+@dataclass(frozen=True)
+class Sending:
+    approval: Approval
+
+
+@dataclass(frozen=True)
+class Armed:
+    """All that can let a step out is in here, so that a disarm cannot leave any of it behind."""
+
+    arming: int
+    waking: bool  # The owner has let this arming begin with no picture.
+    grant: Grant | None = None
+    step: Card | Denial | Approval | Sending | None = None
+
+    @property
+    def state(self) -> State:
+        return State.AWAITING_APPROVAL if isinstance(self.step, Card) else State.RUNNING
+
+
+@dataclass(frozen=True)
+class Disarmed:
+    state: State
+    reason: str | None = None
+    message: str = ""
+    waking: bool = False

@@ -54,7 +54,7 @@ class ModelPlanner:
         outcomes = observation.outcomes
         results = await asyncio.to_thread(self._batch.results, outcomes, self._dialect.IMAGE_SIZE)
         self._journal.record(results, vetoed=any(outcome.status in VETOES for outcome in outcomes))
-        text = self._journal.hear(observation.notes, self._question)
+        text = self._journal.hear(observation.notes, self._question, observation.answer)
         if self._approved(observation):
             self._warnings = ()
         if not self._history or self._flagged():
@@ -135,8 +135,7 @@ class ModelPlanner:
     def _approved(self, observation: Observation) -> bool:
         if self._has_input():
             return {outcome.status for outcome in observation.outcomes} == {"done"}
-        answers = [note.strip(" .!").lower() for note in observation.notes]
-        return self._flagged() and answers == ["yes"]
+        return self._flagged() and (observation.answer or "").strip(" .!").lower() == "yes" and not observation.notes
 
     def _flagged(self) -> bool:
         """Whether answering the last calls would acknowledge a safety check that the operator has not approved."""

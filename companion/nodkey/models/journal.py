@@ -27,10 +27,10 @@ class Journal:
                 self._decisions.append(self._calls[-1])
                 vetoed = False
 
-    def hear(self, notes: Sequence[str], question: str) -> str:
+    def hear(self, notes: Sequence[str], question: str, answer: str | None) -> str:
         """Keep the operator's notes, and return them as the model is to read them."""
-        lead = f"To your question {_quoted(question)} the operator says" if question else "The operator says"
-        lines = [f"{lead}: {note}" for note in notes]
+        lines = [f"The operator says: {note}" for note in notes]
+        lines += [f"To your question {_quoted(question)} the operator says: {answer}"] * (answer is not None)
         self._decisions += lines
         return "\n".join(lines)
 

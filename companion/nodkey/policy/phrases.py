@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _LOOK_ALIKES = str.maketrans("i1|0", "lllo")
 _LONG_ENOUGH_TO_STAND_ANYWHERE = 6
 
 
+@lru_cache(maxsize=1024)
 def _fold(text: str) -> str:
     # OCR often loses accents, so Löschen is compared as loschen.
     return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
@@ -16,6 +18,7 @@ def _has_words(phrase: str, text: str) -> bool:
     return re.search(r"(?<![a-z])" + r"\s*".join(map(re.escape, phrase.split())) + r"(?![a-z])", text) is not None
 
 
+@lru_cache(maxsize=256)  # Each action of a step asks about the same text.
 def in_text(phrase: str, text: str) -> bool:
     return _has_words(_fold(phrase), _fold(text))
 

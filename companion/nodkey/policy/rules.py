@@ -63,7 +63,8 @@ class Rule(Table):
     def matches(self, action: InputAction, typed: str, label: str | None) -> bool:
         """`typed` is all the text of the step. To allow, all text and points must fit; to object, any part."""
         allows = self.then == "allow"
-        if self.action and action.type not in self.action:
+        kind: Kind = action.type  # So that a new kind fails the type check until a rule can name it.
+        if self.action and kind not in self.action:
             return False
         if self.chord:
             if isinstance(action, Type) and not allows:

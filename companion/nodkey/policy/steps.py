@@ -3,8 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
-from nodkey.actions import Action, Hold, InputAction, Key, PassiveAction, PointerAction, Type, Wake
+from nodkey.actions import (
+    MAX_TEXT,
+    Action,
+    Button,
+    Click,
+    Drag,
+    Hold,
+    InputAction,
+    Key,
+    Move,
+    PassiveAction,
+    Scroll,
+    Secret,
+    Type,
+    Wake,
+    points,
+)
 from nodkey.keyboard import canonical_chord, chord_parts
 
 # These only move the caret, select or correct. Any other chord may commit something.
@@ -26,35 +43,46 @@ class Passive:
     sources: tuple[int]
 
 
-def commits(action: Action) -> bool:
-    """Whether this keyboard action may make something happen, rather than edit."""
-    if isinstance(action, Type):
-        return "\n" in action.text
-    if isinstance(action, Key) and canonical_chord(action.keys) not in _SELECT_ALL:
-        modifiers, keys = chord_parts(action.keys)
-        return not (modifiers <= {"shift"} and keys and all(key in _MOVES or len(key) == 1 for key in keys))
-    return isinstance(action, Hold | Wake)
+def commits(action: InputAction) -> bool:
+    """Whether this is a key that may make something happen, rather than edit."""
+    match action:
+        case Type():
+            return "\n" in action.text
+        case Key():
+            modifiers, keys = chord_parts(action.keys)
+            edits = modifiers <= {"shift"} and keys and all(key in _MOVES or len(key) == 1 for key in keys)
+            return not edits and canonical_chord(action.keys) not in _SELECT_ALL
+        case Hold() | Wake():
+            return True
+        case Secret() | Click() | Move() | Drag() | Scroll() | Button():
+            return False
+        case _:
+            assert_never(action)
 
 
-def split(actions: Sequence[Action], *, split_lines: bool = True) -> list[Step | Passive]:
+def split(actions: Sequence[Action], *, split_lines: bool = True) -> Iterator[Step | Passive]:
     """A pointer action or a line break starts a step, typing joins it, and a committing key stands alone."""
-    parts: list[Step | Passive] = []
-    joinable = False
+    step: Step | None = None
     for index, action in _pieces(actions, split_lines):
-        if isinstance(action, PassiveAction):
-            parts.append(Passive((action,), (index,)))
-            joinable = False
+        if step and not isinstance(action, PassiveAction) and _joins(step, action):
+            step = Step((*step.actions, action), (*step.sources, index))
             continue
-        if (
-            joinable
-            and isinstance(last := parts[-1], Step)
-            and not (isinstance(action, PointerAction) or commits(action))
-        ):
-            parts[-1] = Step((*last.actions, action), (*last.sources, index))
+        if step:
+            yield step
+        if isinstance(action, PassiveAction):
+            step = None
+            yield Passive((action,), (index,))
         else:
-            parts.append(Step((action,), (index,)))
-        joinable = isinstance(action, Type) or not commits(action)
-    return parts
+            step = Step((action,), (index,))
+    if step:
+        yield step
+
+
+def _joins(step: Step, action: InputAction) -> bool:
+    last = step.actions[-1]
+    characters = sum(len(each.text) for each in (*step.actions, action) if isinstance(each, Type))
+    open_ended = isinstance(last, Type) or not commits(last)
+    return open_ended and not (points(action) or commits(action)) and characters <= MAX_TEXT
 
 
 def _pieces(actions: Sequence[Action], split_lines: bool) -> Iterator[tuple[int, Action]]:

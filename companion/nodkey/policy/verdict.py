@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, assert_never
 
-from nodkey.actions import Button, Click, Drag, InputAction, Key, Scroll, Secret, Type
+from nodkey.actions import Button, Click, Drag, Hold, InputAction, Key, Move, Scroll, Secret, Type, Wake
 from nodkey.keyboard import chord_parts
 from nodkey.policy.rules import Profile, Ruling
 from nodkey.policy.steps import commits
@@ -21,16 +21,37 @@ class Verdict:
 
 def presses(action: InputAction) -> bool:
     """Whether the label under the pointer matters."""
-    return isinstance(action, Click | Drag | Button)
+    match action:
+        case Click() | Drag() | Button():
+            return True
+        case Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():
+            return False
+        case _:
+            assert_never(action)
 
 
-def judge(profile: Profile, actions: Sequence[InputAction], label: str | None, warnings: Sequence[str] = ()) -> Verdict:
-    """`label` is None when OCR could not read it. `warnings` always ask, whatever the rules say."""
+def judge(
+    profile: Profile,
+    actions: Sequence[InputAction],
+    label: str | None,
+    warnings: Sequence[str] = (),
+    drops: Sequence[Drag] = (),
+) -> Verdict:
+    """`label` is None when OCR could not read it. `warnings` always ask, whatever the rules say.
+
+    `drops` are the drags that the step would end if the buttons now held were let go, as any disarm does.
+    """
+    actions = [*actions, *(Button(x=drop.to_x, y=drop.to_y, button=drop.button, down=False) for drop in drops)]
     typed = "".join(map(_text, actions))
     fired = [[rule for rule in profile.rules if rule.matches(action, typed, label)] for action in actions]
+    against_drops = [
+        rule for drop in drops for rule in profile.rules if rule.then != "allow" and rule.matches(drop, "", label)
+    ]
 
     def named(ruling: Ruling) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(rule.name for rules in fired for rule in rules if rule.then == ruling))
+        return tuple(
+            dict.fromkeys(rule.name for rules in (*fired, against_drops) for rule in rules if rule.then == ruling)
+        )
 
     if named("refuse"):
         return Verdict("refuse", "risky", named("refuse"))
@@ -52,9 +73,15 @@ def judge(profile: Profile, actions: Sequence[InputAction], label: str | None, w
 
 def _text(action: InputAction) -> str:
     """What it types. A word spelt out key by key is still that word."""
-    if isinstance(action, Key) and len(action.keys) == 1:
-        return action.keys * action.repeat
-    return action.text if isinstance(action, Type) else ""
+    match action:
+        case Type():
+            return action.text
+        case Key():
+            return action.keys * action.repeat * (len(action.keys) == 1)
+        case Secret() | Hold() | Wake() | Click() | Move() | Drag() | Scroll() | Button():
+            return ""
+        case _:
+            assert_never(action)
 
 
 def _doubt(action: InputAction, earlier: Sequence[InputAction]) -> str:
@@ -69,7 +96,10 @@ def _doubt(action: InputAction, earlier: Sequence[InputAction]) -> str:
             return "Held keys change what the pointer does"
         case Type() if " " in action.text and not _focus_is_known(earlier, action.text.rpartition(" ")[0]):
             return "A space presses whichever button has the focus"
-    return ""
+        case Click() | Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():
+            return ""
+        case _:
+            assert_never(action)
 
 
 def _focus_is_known(earlier: Sequence[InputAction], text_so_far: str) -> bool:

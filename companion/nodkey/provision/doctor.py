@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import nodkey_firmware
 from nodkey.errors import Invalid, NodkeyError, Unavailable
-from nodkey.link import Link
+from nodkey.gate.board import Board
 from nodkey.models.providers import unavailable
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.settings.certificate import ensure_certificate, fingerprint, read_certificate
@@ -78,10 +78,10 @@ async def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:
 
 
 async def _board(port: str, ask: Ask | None) -> list[Finding]:
-    link = Link(port)
-    async with _running(link.run()):
-        await _comes_true(lambda: link.status.usb_ready, PATIENCE_SECONDS)
-        status, wanted = link.status, nodkey_firmware.VERSION
+    board = Board(port)
+    async with _running(board.run()):
+        await _comes_true(lambda: board.status.usb_ready, PATIENCE_SECONDS)
+        status, wanted = board.status, nodkey_firmware.VERSION
         if not status.connected:
             return [Finding("link", False, status.problem + _BUSY * ("in use" in status.problem))]
         current = status.firmware_version == wanted
@@ -89,7 +89,7 @@ async def _board(port: str, ask: Ask | None) -> list[Finding]:
         unplugged = (
             "The target has not accepted the keyboard. Wake it, or try another port or a cable that carries data."
         )
-        trouble = await _button_trouble(link, ask)
+        trouble = await _button_trouble(board, ask)
         return [
             Finding("link", True, f"The board answers on {port}."),
             Finding("firmware", current, f"Version {wanted}." if current else outdated),
@@ -100,23 +100,23 @@ async def _board(port: str, ask: Ask | None) -> list[Finding]:
         ]
 
 
-async def _button_trouble(link: Link, ask: Ask | None) -> str | None:
-    if link.status.stop_open:
+async def _button_trouble(board: Board, ask: Ask | None) -> str | None:
+    if board.status.stop_open:
         return "STOP reads as pressed. Release it, and check that its wires are on the normally closed contacts."
-    if link.status.arm_held:
+    if board.status.arm_held:
         return "ARM reads as pressed. Check that its wires are on the normally open contacts, and do not touch."
     if ask is None:
         return None
     try:
         ask("Press ARM and let go.")
-        if not await _comes_true(lambda: link.status.window_open, PRESS_SECONDS):
+        if not await _comes_true(lambda: board.status.window_open, PRESS_SECONDS):
             return "No press of ARM arrived. Check its two wires."
         ask("Press STOP.")
-        if not await _comes_true(lambda: link.status.stop_open, PRESS_SECONDS):
+        if not await _comes_true(lambda: board.status.stop_open, PRESS_SECONDS):
             return "No press of STOP arrived. Its wires may be shorted. Do not use the box until this is mended."
         return None
     finally:
-        link.disarm()  # The press was for this test only.
+        board.disarm()  # The press was for this test only.
 
 
 async def _capture(settings: CaptureSettings) -> Finding:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from nodkey.actions import Action
+from nodkey.actions import Action, MouseButton
 from nodkey.errors import NotFound
 from nodkey.record.database import Database
 from nodkey.record.writer import frame_path
@@ -54,6 +54,7 @@ class StepRecord(BaseModel):
     actions: tuple[Action, ...]
     reason: str = ""
     label: str | None = None
+    held: tuple[MouseButton, ...] = ()
     risk: str = ""
     rules: tuple[str, ...] = ()
     decided_by: str | None = None

@@ -1,17 +1,20 @@
 """Who may call: bearer tokens and one-time pairing codes, both stored only as hashes."""
 
+import asyncio
 import hashlib
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
-from nodkey.errors import Forbidden, NotFound
+from nodkey.errors import Forbidden, NotFound, Unavailable
 from nodkey.record.database import Database
 
 PAIRING_SECONDS = 600
+REFRESH_SECONDS = 0.05
 
 
 class Role(StrEnum):
@@ -47,6 +50,9 @@ class Tokens:
     def __init__(self, database: Database, wall_clock: Callable[[], float] = time.time) -> None:
         self._database = database
         self._wall_clock = wall_clock
+        self._in_use: set[int] = set()
+        self._revoked: set[int] = set()
+        self._watchers: list[Callable[[int], object]] = []
 
     async def create(self, role: Role, name: str) -> str:
         return await self._database.write(lambda connection: self._insert(connection, role, name))
@@ -54,7 +60,10 @@ class Tokens:
     async def caller(self, token: str) -> Caller | None:
         query = "SELECT * FROM tokens WHERE hash = ?"
         row = await self._database.read(lambda connection: connection.execute(query, (digest(token),)).fetchone())
-        return _caller(row) if row else None
+        if row is None or row["id"] in self._revoked:
+            return None
+        self._in_use.add(row["id"])
+        return _caller(row)
 
     async def callers(self) -> list[Caller]:
         return await self._database.read(lambda connection: [*map(_caller, connection.execute("SELECT * FROM tokens"))])
@@ -63,6 +72,38 @@ class Tokens:
         query = "DELETE FROM tokens WHERE id = ?"
         if not await self._database.write(lambda connection: connection.execute(query, (number,)).rowcount):
             raise NotFound(f"There is no token {number}.")
+        self._announce({number})
+
+    @contextmanager
+    def watching(self, on_revoked: Callable[[int], object]) -> Iterator[None]:
+        """Calls this with the number of each token in use that is revoked, by this process or by another."""
+        self._watchers.append(on_revoked)
+        try:
+            for number in self._revoked:
+                on_revoked(number)
+            yield
+        finally:
+            self._watchers.remove(on_revoked)
+
+    async def refresh(self) -> None:
+        in_use, query = set(self._in_use), "SELECT id FROM tokens"
+        self._announce(
+            in_use - await self._database.read(lambda connection: {row[0] for row in connection.execute(query)})
+        )
+
+    async def run(self) -> None:
+        """Notices what `nodkey token revoke` does, until cancelled."""
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            if self._watchers:
+                with suppress(Unavailable):  # Then no request is admitted, and no step is sent.
+                    await self.refresh()
+
+    def _announce(self, numbers: set[int]) -> None:
+        for number in numbers - self._revoked:
+            self._revoked.add(number)
+            for watcher in [*self._watchers]:
+                watcher(number)
 
     async def offer_pairing(self) -> str:
         code = secrets.token_urlsafe(32)

@@ -3,9 +3,10 @@
 from collections import deque
 from dataclasses import dataclass
 
-from nodkey.actions import Action
+from nodkey.actions import Action, Box, Zoom
 from nodkey.errors import Conflict, NotFound
-from nodkey.planner import Finished, Outcome, Proposal
+from nodkey.gate.path import INTERRUPTED, Basis
+from nodkey.planner import Outcome
 from nodkey.screen.watch import Look
 
 MAX_QUEUED = 16
@@ -13,41 +14,46 @@ REMEMBERED = 32
 
 
 @dataclass
-class Submission:
+class Receipt:
     number: int
-    reply: Proposal | Finished
-    size: tuple[int, int] | None
-    seen: Look | None
+    zooms: tuple[Box | None, ...]  # For each action. The actions themselves can be large, and are not kept.
     outcomes: tuple[Outcome, ...] | None = None
 
-    @property
-    def actions(self) -> tuple[Action, ...]:
-        return self.reply.actions if isinstance(self.reply, Proposal) else ()
+
+@dataclass(frozen=True)
+class Queued:
+    receipt: Receipt
+    actions: tuple[Action, ...]  # With none, it finishes the run, and the reason is its summary.
+    basis: Basis
 
 
 class Inbox:
     def __init__(self) -> None:
-        self.queued: deque[Submission] = deque()
-        self.recent: deque[Submission] = deque(maxlen=REMEMBERED)
+        self.queued: deque[Queued] = deque()
+        self.recent: deque[Receipt] = deque(maxlen=REMEMBERED)
         self.seen: Look | None = None
 
-    def submit(self, reply: Proposal | Finished, size: tuple[int, int] | None = None) -> Submission:
+    def saw(self, look: Look) -> None:
+        self.seen = look
+
+    def submit(self, actions: tuple[Action, ...], basis: Basis) -> Receipt:
         if len(self.queued) >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} batches are already waiting.", code="queue_full", retryable=True)
-        submission = Submission(self.recent[-1].number + 1 if self.recent else 1, reply, size, self.seen)
+        zooms = tuple(action.box if isinstance(action, Zoom) else None for action in actions)
+        receipt = Receipt(self.recent[-1].number + 1 if self.recent else 1, zooms)
         self.seen = None  # A look vouches for one batch, which then changes the screen itself.
-        self.queued.append(submission)
-        self.recent.append(submission)
-        return submission
+        self.queued.append(Queued(receipt, actions, basis))
+        self.recent.append(receipt)
+        return receipt
 
-    def find(self, number: int) -> Submission:
-        for submission in self.recent:
-            if submission.number == number:
-                return submission
+    def find(self, number: int) -> Receipt:
+        for receipt in self.recent:
+            if receipt.number == number:
+                return receipt
         raise NotFound(f"There is no batch {number} among this run's latest {REMEMBERED}.")
 
-    def drop_queued(self) -> None:
-        """Nothing that was queued before a disarm is sent after it."""
-        while self.queued:
-            submission = self.queued.popleft()
-            submission.outcomes = (Outcome("skipped", "The run was paused or ended."),) * len(submission.actions)
+    def drop_all_but(self, arming: int | None) -> None:
+        """What was queued before a disarm is not tried after it."""
+        while self.queued and self.queued[0].basis.arming != arming:
+            dropped = self.queued.popleft()
+            dropped.receipt.outcomes = (INTERRUPTED,) * len(dropped.actions)

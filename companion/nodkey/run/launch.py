@@ -1,38 +1,40 @@
-"""Turns a request for a run into its rules and its planner, or says what is missing."""
+"""Turns a request for a run into its terms and its planner, or says what is missing."""
 
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
+from nodkey.alerts import Alerts
 from nodkey.errors import Conflict, Forbidden, Invalid
-from nodkey.gate.wording import in_full
-from nodkey.keyboard import reports
+from nodkey.gate.terms import Terms
+from nodkey.keyboard import UntypeableText, reports
 from nodkey.models.providers import open_model, unavailable
 from nodkey.planner import Brief, Planner
 from nodkey.policy.rules import load_policy
-from nodkey.record.history import RunRecord
-from nodkey.record.preferences import Calibration
+from nodkey.record.history import History, RunRecord
+from nodkey.record.preferences import Calibration, Preferences
 from nodkey.record.tokens import Caller
 from nodkey.routines.file import RoutineFolder
+from nodkey.routines.library import Name, Parameters
 from nodkey.routines.replay import RoutinePlanner
+from nodkey.run import recovery
 from nodkey.run.calibration import Calibrator
-from nodkey.run.parts import Parts
-from nodkey.run.run import Rules
-from nodkey.settings.config import MAX_TASK_CHARACTERS, TargetSettings
+from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, Kind, kind_of
+from nodkey.screen.ocr import Reader
+from nodkey.settings.config import MAX_TASK_CHARACTERS, Settings, TargetSettings
+from nodkey.settings.redaction import Redactor
 from nodkey.settings.secrets import Secrets
 from nodkey.tomlfile import Table
 
 MODELS = ("claude", "openai", "local")
-SUMMARY_STEPS = 60
 
-Name = Annotated[str, Field(max_length=64)]
-Text = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]
-Task = Annotated[Text, StringConstraints(strip_whitespace=True, pattern=r"\S")]
+Task = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS), StringConstraints(strip_whitespace=True, pattern=r"\S")]
 
 
 class RunRequest(Table):
@@ -40,92 +42,109 @@ class RunRequest(Table):
     planner: Literal["claude", "openai", "local", "routine", "external", "manual"] | None = None
     profile: Name | None = None
     routine: Name | None = None
-    parameters: dict[Name, Text] = Field(default_factory=dict, max_length=50)
+    parameters: Parameters = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Launch:
     origin: RunRecord
-    rules: Rules
+    terms: Terms
     planner: Planner | None
+    notes: Sequence[str] = ()
+    on_accept: Callable[[], Awaitable[None]] | None = None
 
 
+@dataclass(frozen=True)
 class Launcher:
-    def __init__(self, parts: Parts, fallback_routine: str | None = None) -> None:
-        """`fallback_routine` runs when a request names no planner and no model is set up."""
-        self.routines = RoutineFolder(parts.data_dir / "routines")
-        self._parts = parts
-        self._settings = parts.settings.planner
-        self._fallback_routine = fallback_routine
+    settings: Settings
+    data_dir: Path
+    routines: RoutineFolder
+    preferences: Preferences
+    history: History
+    reader: Reader
+    alerts: Alerts
+    demo_routine: str | None = None  # For a request that names no routine, and no planner that is set up.
 
     async def new(self, request: RunRequest, caller: Caller) -> Launch:
-        name, routine_name = (
-            request.planner or ("routine" if request.routine else self._settings.default),
-            request.routine,
-        )
-        if self._fallback_routine and (
-            name == "routine" or (not request.planner and unavailable(name, self._settings))
-        ):
-            name, routine_name = "routine", routine_name or self._fallback_routine
-        if not caller.is_operator and (request.profile or name in ("routine", "manual")):
+        name = request.planner or ("routine" if request.routine else self.settings.planner.default)
+        kind, task, routine_name = kind_of(name), request.task, request.routine
+        no_model = kind is MODEL and not request.planner and unavailable(name, self.settings.planner)
+        stands_in = bool(self.demo_routine and not routine_name and (kind is ROUTINE or no_model))
+        if stands_in:
+            name, kind, routine_name = "routine", ROUTINE, self.demo_routine
+        if not caller.is_operator and (request.profile or not kind.agents_may_start):
             raise Forbidden("Only an operator may choose a policy profile, run a routine or take manual control.")
-        if (name == "routine") != bool(routine_name) or (request.parameters and not routine_name):
+        if (kind is ROUTINE) != bool(routine_name) or (request.parameters and not routine_name):
             raise Invalid('The planner "routine" needs the name of a routine, and no other takes one, or parameters.')
         routine = await asyncio.to_thread(self.routines.load, routine_name) if routine_name else None
-        profile, rules = await self._rules(request.profile or (routine.profile if routine else None), name)
-        origin = _origin(rules.secrets.redact(request.task), name, profile, caller, routine_name)
+        profile, terms = await self._terms(request.profile or (routine.profile if routine else None), kind)
+        if routine and stands_in and task != routine.title:
+            task = routine.title
+            self.alerts.show("demo", f"The demo runs its bundled routine, “{task}”, and not the task that was given.")
+        origin = _origin(
+            terms.secrets.written_by(caller.is_operator, task, "task"), name, profile, caller, routine_name
+        )
         if routine is None:
-            return Launch(origin, rules, await self._open(origin, rules, name) if name in MODELS else None)
-        planner = RoutinePlanner(routine, request.parameters, self._parts.reader, self._hand_over(origin, rules))
-        return Launch(origin, rules, planner)
+            return Launch(origin, terms, await self._open(origin, terms, name) if kind is MODEL else None)
+        planner = RoutinePlanner(routine, request.parameters, self.reader, self._hand_over(origin, terms))
+        return Launch(origin, terms, planner)
 
     async def calibration(self, target: TargetSettings, caller: Caller) -> Launch:
         caller.require_operator()
-        planner = await asyncio.to_thread(Calibrator, target, self._parts.reader)
-        profile, rules = await self._rules(None, "calibration", planner.result)
-        return Launch(_origin("Calibrate the pointer and the keyboard", "calibration", profile, caller), rules, planner)
+        planner = await asyncio.to_thread(Calibrator, target, self.reader)
+        profile, terms = await self._terms(None, CALIBRATION, planner.result)
+        origin = _origin("Calibrate the pointer and the keyboard", "calibration", profile, caller)
+        return Launch(origin, terms, planner, on_accept=lambda: self.preferences.calibrate(planner.result))
 
-    async def continuation(self, origin: RunRecord) -> Launch:
+    async def continuation(self, run_id: str) -> Launch:
         """The planner starts afresh from a summary. No input is ever replayed."""
-        _, rules = await self._rules(origin.profile, origin.planner)
-        if origin.planner in ("external", "manual"):
-            return Launch(origin, rules, None)
-        if origin.planner == "calibration" or (
-            origin.planner == "routine" and not self._settings.routines_may_hand_over
-        ):
+        origin, ((latest,), _) = await self.history.run(run_id), await self.history.runs(1)
+        if not recovery.was_interrupted(origin):
+            raise Conflict(f"That run has ended: {origin.reason or origin.state}. {origin.message}".strip())
+        if latest.id != run_id:
+            raise Conflict("Only the latest run can be continued.")
+        kind, notes = kind_of(origin.planner), await recovery.notes(self.history, origin)
+        _, terms = await self._terms(origin.profile, kind)
+        if kind.takes_batches:
+            return Launch(origin, terms, None, notes)
+        if not (kind is MODEL or (kind is ROUTINE and self.settings.planner.routines_may_hand_over)):
             raise Conflict("Only a model can continue from a summary. Check the screen, and start again.")
-        steps = await self._parts.history.steps(origin.id, origin.steps - SUMMARY_STEPS)
-        lines = [
-            f"Step {step.step}, {step.status}: {in_full(action, step.label)[:300]}"
-            for step in steps
-            for action in step.actions
-        ]
-        summary = "\n".join(["The run was interrupted. A step marked unknown may or may not have happened.", *lines])
-        name = origin.planner if origin.planner in MODELS else self._settings.default
-        return Launch(origin, rules, await self._open(origin, rules, name, summary))
+        name = origin.planner if kind is MODEL else self.settings.planner.default
+        planner = await self._open(origin, terms, name, await recovery.summary(self.history, origin))
+        return Launch(origin, terms, planner, notes)
 
-    async def _rules(self, profile: str | None, planner: str, trial: Calibration | None = None) -> tuple[str, Rules]:
-        calibration = trial or self._parts.preferences.calibration
-        if calibration is None and planner != "manual":
+    async def _terms(self, profile: str | None, kind: Kind, trial: Calibration | None = None) -> tuple[str, Terms]:
+        calibration = trial or self.preferences.calibration
+        if calibration is None and not kind.by_hand:
             raise Conflict("Calibrate first, so that clicks and keys land exactly.", code="not_calibrated")
-        calibration = calibration or Calibration(target=self._parts.settings.target)
+        calibration = calibration or Calibration(target=self.settings.target)
+        policy = await asyncio.to_thread(load_policy, self.data_dir)
+        redactor = Redactor(await asyncio.to_thread(Secrets.load, self.data_dir), self.alerts)
+        for secret in await asyncio.to_thread(_untypeable, redactor.stored, calibration.target):
+            redactor.tell(secret, "has a character that this keyboard layout cannot type")
+        name, seconds = profile or policy.default, self.settings.limits.approval_seconds
+        return name, Terms(policy.profile(name), calibration, redactor, seconds, may_be_blind=kind.by_hand)
 
-        def load() -> tuple[str, Rules]:
-            reports("", layout=calibration.target.layout, os=calibration.target.os)  # Refuses an unknown layout.
-            policy = load_policy(self._parts.data_dir)
-            name = profile or policy.default
-            return name, Rules(policy.profile(name), calibration, Secrets.load(self._parts.data_dir))
-
-        return await asyncio.to_thread(load)
-
-    def _hand_over(self, origin: RunRecord, rules: Rules) -> Callable[[str], Awaitable[Planner]] | None:
-        if not self._settings.routines_may_hand_over or unavailable(self._settings.default, self._settings):
+    def _hand_over(self, origin: RunRecord, terms: Terms) -> Callable[[str], Awaitable[Planner]] | None:
+        settings = self.settings.planner
+        if not settings.routines_may_hand_over or unavailable(settings.default, settings):
             return None
-        return lambda summary: self._open(origin, rules, self._settings.default, summary)
+        return lambda summary: self._open(origin, terms, settings.default, summary)
 
-    async def _open(self, origin: RunRecord, rules: Rules, name: str, summary: str = "") -> Planner:
-        brief = Brief(origin.task, rules.calibration.target.os, rules.secrets.names, summary)
-        return await open_model(name, self._settings, brief, self._parts.settings.limits.planner_seconds)
+    async def _open(self, origin: RunRecord, terms: Terms, name: str, summary: str = "") -> Planner:
+        brief = Brief(origin.task, terms.calibration.target.os, terms.secrets.stored.names, summary)
+        return await open_model(name, self.settings.planner, brief, self.settings.limits.planner_seconds)
+
+
+def _untypeable(stored: Secrets, target: TargetSettings) -> list[str]:
+    reports("", layout=target.layout, os=target.os)  # Refuses an unknown layout.
+    names = []
+    for name in stored.names:
+        try:
+            reports(stored.reveal(name), layout=target.layout, os=target.os)
+        except UntypeableText:
+            names.append(name)
+    return names
 
 
 def _origin(task: str, planner: str, profile: str, caller: Caller, routine: str | None = None) -> RunRecord:

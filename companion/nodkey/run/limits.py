@@ -2,9 +2,13 @@
 
 from collections import deque
 
-from nodkey.errors import NodkeyError
+from nodkey.errors import Conflict, NodkeyError
+from nodkey.gate.states import State
 from nodkey.planner import Usage
 from nodkey.settings.config import Limits
+
+UNARMED_RUNS = 20
+UNARMED_RUN_SECONDS = 3_600
 
 
 class LimitReached(NodkeyError):
@@ -13,11 +17,14 @@ class LimitReached(NodkeyError):
 
 
 class Budget:
-    def __init__(self, limits: Limits, steps: int, usage: Usage) -> None:
+    def __init__(self, limits: Limits, steps: int, usage: Usage, leased: bool, now: float) -> None:
+        """A `leased` run depends on an agent that may vanish."""
         self.steps = steps
         self.usage = self._earlier_usage = self._billed = usage
         self._limits = limits
-        self._seconds = 0.0
+        self._leased = leased
+        self._armed_seconds = 0.0
+        self._checked_at = self._heard_at = now
         self._actions_at: deque[float] = deque()
 
     def spend_step(self) -> int:
@@ -35,9 +42,15 @@ class Budget:
                 "rate_limit", f"{self._limits.actions_per_minute} actions a minute", "actions_per_minute"
             )
 
-    def spend_time(self, seconds: float) -> None:
-        self._seconds += seconds
-        if self._seconds > self._limits.minutes * 60:
+    def renew_lease(self, now: float) -> None:
+        self._heard_at = now
+
+    def check(self, state: State, now: float) -> None:
+        elapsed, self._checked_at = now - self._checked_at, now
+        if self._leased and state is not State.AWAITING_REVIEW and now - self._heard_at > self._limits.lease_seconds:
+            raise NodkeyError("The agent went silent, so its run was ended.", code="lease_expired")
+        self._armed_seconds += elapsed * (state in (State.RUNNING, State.AWAITING_APPROVAL))
+        if self._armed_seconds > self._limits.minutes * 60:
             raise LimitReached("time_limit", f"{self._limits.minutes:g} minutes armed", "minutes")
 
     def note_usage(self, planner: Usage) -> None:
@@ -49,8 +62,33 @@ class Budget:
         self._billed = self.usage
         return {"tokens": tokens, "dollars": dollars} if tokens else {}
 
+    def totals(self) -> dict[str, float]:
+        return {"steps": self.steps, "tokens": self.usage.tokens, "dollars": self.usage.dollars}
+
     def check_usage(self) -> None:
         if self.usage.tokens > self._limits.tokens:
             raise LimitReached("token_limit", f"{self._limits.tokens:,} tokens", "tokens")
         if self.usage.dollars > self._limits.dollars:
             raise LimitReached("spending_limit", f"${self._limits.dollars:.2f}", "dollars")
+
+
+class UnarmedRuns:
+    """Each run takes room in the record, so an agent that the owner ignores may not start them without end."""
+
+    def __init__(self) -> None:
+        self._clear_at: dict[int, float] = {}  # For each agent, when its runs will all have been forgiven.
+
+    def check(self, agent: int, now: float) -> None:
+        if self._clear_at.get(agent, now) - now > (UNARMED_RUNS - 1) * UNARMED_RUN_SECONDS:
+            raise Conflict(
+                f"This token has started {UNARMED_RUNS} runs with no press of ARM. It may start one more each hour, "
+                "or as soon as the owner arms any run.",
+                code="too_many_runs",
+                retryable=True,
+            )
+
+    def count(self, agent: int, now: float) -> None:
+        self._clear_at[agent] = max(self._clear_at.get(agent, now), now) + UNARMED_RUN_SECONDS
+
+    def forgive(self) -> None:
+        self._clear_at.clear()

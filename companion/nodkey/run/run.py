@@ -1,178 +1,178 @@
-"""The live run: its state, and the waits through which a pause or a STOP reaches the loop."""
+"""The live run, and what can be done to it. `Access` has already decided who may."""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Sequence
 
-from nodkey.actions import Box, Point
-from nodkey.errors import Conflict
-from nodkey.gate import halts, states
+from nodkey.actions import Action, InvalidAction, Type
+from nodkey.errors import Conflict, Invalid
+from nodkey.gate.card import Card, Decision
 from nodkey.gate.halts import Halt
+from nodkey.gate.path import Basis, Gate
 from nodkey.gate.states import Event, State
-from nodkey.planner import Usage
-from nodkey.policy.rules import Profile
 from nodkey.record.history import RunRecord
-from nodkey.record.preferences import Calibration
-from nodkey.run.approval import Card, Decision, Grant
-from nodkey.run.inbox import Inbox
+from nodkey.record.tokens import Caller
+from nodkey.run.dialogue import Dialogue
+from nodkey.run.inbox import Inbox, Receipt
+from nodkey.run.kinds import kind_of
 from nodkey.run.limits import Budget
-from nodkey.run.parts import Parts
-from nodkey.screen.frame import Frame
-from nodkey.settings.secrets import Secrets
+from nodkey.run.restlessness import Restlessness
+from nodkey.run.validation import validate
+from nodkey.screen.capture import Capture
 
-Result = TypeVar("Result")
-
-STALL_SECONDS = 60
-
-
-class Interrupted(Exception):
-    """The run was paused or ended while the loop was busy."""
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What the owner has laid down, as it stood when the run started."""
-
-    profile: Profile
-    calibration: Calibration
-    secrets: Secrets
+HOLDS_A_SECRET = "The text contains a stored secret. Type the secret by its name instead."
+REVOKED = Halt(Event.CANCEL, "revoked", "A token that started, steered or proposed in this run was revoked.")
 
 
 class Run:
-    def __init__(self, origin: RunRecord, rules: Rules, parts: Parts) -> None:
+    def __init__(
+        self,
+        origin: RunRecord,
+        starter: Caller,
+        gate: Gate,
+        budget: Budget,
+        capture: Capture,
+        on_accept: Callable[[], Awaitable[None]] | None,
+    ) -> None:
         self.origin = origin
-        self.rules = rules
-        self.parts = parts
-        self.budget = Budget(parts.settings.limits, origin.steps, Usage(origin.tokens, origin.dollars))
-        self.state = State(origin.state)
-        self.reason = origin.reason
-        self.message = origin.message
+        self.kind = kind_of(origin.planner)
+        self.gate = gate
+        self.machine = gate.machine
+        self.budget = budget
+        self.dialogue = Dialogue()
         self.inbox = Inbox()
-        self.card: Card | None = None
-        self.decision: tuple[Decision, str] | None = None  # With who made it.
-        self.grant: Grant | None = None
-        self.question: str | None = None
-        self.notes: list[str] = []
-        self.progress: int | None = None  # Per cent of the step that is going out.
-        self.restless_spot: Box | None = None
-        self.replans = 0  # Batches in a row that found the screen changed.
-        self.looping = True
-        self.waking = False
-        self.pointer: Point | None = None
-        self.buttons = 0
-        self.last_input_at = time.monotonic() - 1
-        self.unseen_step: int | None = None  # Sent, but with no frame of its result in the record yet.
-        self.heard_from_agent = parts.clock()
-        self.deadline: tuple[float, Halt] | None = None
-        self.interrupted = True
+        self.restlessness = Restlessness()
+        self._capture = capture
+        self._on_accept = on_accept
+        self._authors = {starter.id}  # The tokens whose words or actions the run follows.
+        self._validating = asyncio.Lock()
 
     @property
     def id(self) -> str:
         return self.origin.id
 
     @property
+    def state(self) -> State:
+        return self.machine.phase.state
+
+    @property
     def armed(self) -> bool:
-        return self.state in states.ARMED
+        return self.machine.arming is not None
 
     @property
     def ended(self) -> bool:
-        return self.state in states.ENDED
+        return self.machine.ended
 
     @property
-    def leased(self) -> bool:
-        """Whether it depends on an agent that may vanish."""
-        return self.origin.planner == "external" and self.state is not State.AWAITING_REVIEW
-
-    @property
-    def may_be_blind(self) -> bool:
-        return self.waking or self.origin.planner == "manual"
+    def card(self) -> Card | None:
+        return self.machine.step if isinstance(self.machine.step, Card) else None
 
     def snapshot(self) -> RunRecord:
-        return self.origin.model_copy(update=self._standing())
+        return self.origin.model_copy(update=self.machine.standing() | self.budget.totals())
 
-    def fire(self, event: Event, reason: str | None = None, message: str = "", by: str | None = None) -> None:
-        """The only way that the state changes. It never waits, so that STOP cannot be held up."""
-        self.state = states.after(self.state, event)
-        self.card = None
-        if not self.armed and self.state is not State.AWAITING_ARM:
-            self.parts.link.disarm()
-            self.interrupted = True
-            self.waking = False
-            self.buttons = 0
-            self.inbox.drop_queued()
-            self.end_grant("disarmed")
-        self.reason, self.message = reason, self.rules.secrets.redact(message)
-        self.record("state", **self._standing(), event=event, by=by)
+    async def propose(self, caller: Caller, actions: Sequence[Action], reason: str = "") -> Receipt:
+        self._require_batches()
+        frame = self._capture.latest() if self.kind.by_hand else self._capture.picture()
+        size = (frame.width, frame.height) if frame else None
+        async with self._validating:  # One at a time, so that they stay in order and leave the loop its share.
+            checked = await asyncio.to_thread(validate, self.gate, actions, size)
+        self.machine.require(State.RUNNING, "take actions")
+        if caller.is_operator and (index := self.secret_in(checked, "in your text")) is not None:
+            raise InvalidAction(index, Invalid(HOLDS_A_SECRET))
+        return self._submit(caller, checked, size, self.words_of(caller, reason, "reason"))
 
-    def halt(self, halt: Halt, by: str | None = None) -> None:
-        """Pauses or ends the run, unless an earlier cause already has."""
-        if halt.event in states.TRANSITIONS[self.state]:
-            self.fire(halt.event, halt.reason, halt.message, by)
+    def finish(self, caller: Caller, summary: str) -> None:
+        """After the batches that are queued."""
+        self._require_batches()
+        summary = self.words_of(caller, summary, "summary")
+        if self.armed:
+            self._submit(caller, (), None, summary)
+        else:
+            self.send_to_review(summary)
 
-    def finish(self, summary: str) -> None:
-        self.fire(Event.FINISH, None, summary)
-        self.record("result", self.parts.picture())
+    def send_to_review(self, summary: str) -> None:
+        self.machine.fire(Event.FINISH, None, summary)
+        result = self.dialogue.offer_result(summary)
+        # With no press of ARM there is nothing to show, and an agent could fill the record with pictures.
+        self.gate.log("result", self._capture.latest() if self.machine.was_ever_armed else None, result_id=result.id)
 
-    def require(self, state: State, purpose: str) -> None:
-        if self.state is not state:
-            now, needed = (name.replace("_", " ") for name in (self.state, state))
-            raise Conflict(f"The run is {now}; it must be {needed} to {purpose}.", retryable=not self.ended)
+    def decide(self, caller: Caller, decision: Decision) -> None:
+        self.machine.decide(decision, caller, self.gate.clock())
 
-    def end_grant(self, why: str) -> None:
-        if self.grant:
-            self.grant = None
-            self.record("grant_ended", why=why)
+    def pause(self, caller: Caller) -> None:
+        self.machine.fire(Event.PAUSE, "paused", f"{caller.name} paused the run.", str(caller))
 
-    def record(self, kind: str, frame: Frame | None = None, /, **data: object) -> Awaitable[None]:
-        self.parts.changed.notify()
-        return self.parts.record.append(self.id, kind, data, frame)
+    def cancel(self, caller: Caller) -> None:
+        self.machine.fire(Event.CANCEL, "cancelled", f"{caller.name} cancelled the run.", str(caller))
 
-    def check(self) -> None:
-        """Raises after any disarm, even if the run has been armed again since."""
-        if self.interrupted:
-            raise Interrupted
+    def resume(self, caller: Caller) -> None:
+        caller.require_operator()
+        self.machine.fire(Event.RESUME, by=str(caller))
 
-    async def until_armed(self) -> None:
-        await self.parts.changed.until(lambda: self.armed or self.ended)
-        self.interrupted = self.ended
-        self.check()
+    def revoke_grant(self, caller: Caller) -> None:
+        self.machine.revoke_grant(caller)
 
-    async def unless_interrupted(
-        self, work: Awaitable[Result], seconds: float = STALL_SECONDS, late: Halt = halts.STALLED
-    ) -> Result:
-        with self.within(seconds, late):
-            return await self._race(work, lambda: self.interrupted)
+    def revoke_token(self, token: int) -> None:
+        if token in self._authors:
+            self.machine.halt(REVOKED)
+        self.machine.revoke_token(token)
 
-    async def unless_ended(self, work: Awaitable[Result], seconds: float, late: Halt) -> Result:
-        with self.within(seconds, late):
-            return await self._race(work, lambda: self.ended)
+    def wake(self, caller: Caller) -> None:
+        """Lets the next press of ARM count with no picture, for one card that asks to wake the computer."""
+        caller.require_operator()
+        if self.state is State.PAUSED:
+            self.resume(caller)
+        self.machine.require(State.AWAITING_ARM, "wake the computer")
+        self.machine.set_waking(True)
+        self.gate.log.changed.notify()
 
-    @contextmanager
-    def within(self, seconds: float, late: Halt) -> Iterator[None]:
-        """The supervisor halts the run if the loop is still in here by then."""
-        self.deadline = (self.parts.clock() + seconds, late)
-        try:
-            yield
-        finally:
-            self.deadline = None
+    def steer(self, caller: Caller, note: str, question_id: str | None = None) -> None:
+        """A note for the planner, or with `question_id` an answer. It also sends a finished run back to work."""
+        caller.require_operator()
+        note = self.words_of(caller, note, "note")
+        answered = self.remember(note, question_id)
+        self._authors.add(caller.id)
+        self.gate.log("note", note=len(self.dialogue.notes), text=note, by=str(caller), question=answered)
+        if self.state is State.AWAITING_REVIEW:
+            self.resume(caller)
 
-    async def _race(self, work: Awaitable[Result], give_up: Callable[[], bool]) -> Result:
-        working = asyncio.ensure_future(work)
-        giving_up = asyncio.ensure_future(self.parts.changed.until(give_up))
-        working.add_done_callback(lambda done: done.cancelled() or done.exception())
-        try:
-            await asyncio.wait([working, giving_up], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            working.cancel()
-            giving_up.cancel()
-        if give_up():
-            raise Interrupted
-        return working.result()
+    def remember(self, note: str, question_id: str | None = None) -> str | None:
+        """Returns the question that the note answers, if any."""
+        answered = self.dialogue.add(note, question_id)
+        self.machine.hear_note()
+        return answered.text if answered else None
 
-    def _standing(self) -> dict[str, object]:
-        usage = self.budget.usage
-        totals = {"steps": self.budget.steps, "tokens": usage.tokens, "dollars": usage.dollars}
-        return {"state": self.state, "reason": self.reason, "message": self.message, **totals}
+    async def review(self, caller: Caller, accept: bool, note: str, result_id: str | None) -> None:
+        caller.require_operator()
+        self.machine.require(State.AWAITING_REVIEW, "be reviewed")
+        result = self.dialogue.reviewed(caller.id, result_id)
+        note = self.words_of(caller, note, "note")
+        if not accept:
+            return self.machine.fire(Event.CANCEL, "rejected", note or "The result was rejected.", str(caller))
+        if self._on_accept:
+            await self._on_accept()
+        return self.machine.fire(Event.ACCEPT, None, note or result.text, str(caller))
+
+    def words_of(self, caller: Caller, text: str, what: str) -> str:
+        return self.gate.terms.secrets.written_by(caller.is_operator, text, what)
+
+    def secret_in(self, actions: Sequence[Action], where: str) -> int | None:
+        """The index of the first text that holds a stored secret."""
+        for index, action in enumerate(actions):
+            if isinstance(action, Type) and self.gate.terms.secrets.notice(action.text, where):
+                return index
+        return None
+
+    def _require_batches(self) -> None:
+        if not self.kind.takes_batches:
+            raise Conflict("That run has a planner of its own.")
+
+    def _submit(
+        self, caller: Caller, actions: tuple[Action, ...], size: tuple[int, int] | None, reason: str
+    ) -> Receipt:
+        assert self.machine.arming
+        notes_read = len(self.dialogue.notes) if self.kind.by_hand else self.dialogue.notes_read_by(caller.id)
+        basis = Basis(self.machine.arming, size, self.inbox.seen, True, notes_read, reason)
+        receipt = self.inbox.submit(actions, basis)
+        self._authors.add(caller.id)
+        self.gate.log.changed.notify()
+        return receipt

@@ -62,6 +62,15 @@ class Capture:
             return self._live[-1]
         raise NoPicture(self._fault or "stale")
 
+    def latest(self) -> Frame | None:
+        with suppress(NoPicture):
+            return self.picture()
+        return None
+
+    def problem(self) -> str:
+        """Why there is no picture. Empty if there is one."""
+        return "" if self.latest() else NoPicture(self._fault or "stale").message
+
     async def next(self, after: float) -> Frame:
         """The newest live frame grabbed after that time, waiting up to two seconds for one."""
         with suppress(TimeoutError):

@@ -10,12 +10,12 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from nodkey import bundled
-from nodkey.run.control import Control
 from nodkey.server import refusals
 from nodkey.server.api import routines as routines_api
 from nodkey.server.api import runs, simulator
 from nodkey.server.auth import pairing
 from nodkey.server.auth.door import Door
+from nodkey.server.auth.revocation import Revocation
 from nodkey.server.pages import history, pictures, routines, run, setup
 from nodkey.server.pages.templates import preload
 from nodkey.server.site import Site
@@ -36,12 +36,12 @@ class App(FastAPI):
 class _McpOnFirstUse:
     """The MCP SDK takes 28 MB, which an owner with no agent need not give it."""
 
-    def __init__(self, control: Control) -> None:
-        self._control = control
+    def __init__(self, site: Site) -> None:
+        self._site = site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         module = await asyncio.to_thread(importlib.import_module, "nodkey.server.mcp.route")
-        await module.McpRoute(self._control)(scope, receive, send)
+        await module.McpRoute(self._site)(scope, receive, send)
 
 
 def create_app(site: Site) -> FastAPI:
@@ -60,8 +60,9 @@ def create_app(site: Site) -> FastAPI:
         app.include_router(module.router, include_in_schema=False)
     if site.simulator:
         app.include_router(simulator.router(site.simulator))
-    app.router.routes.append(Route("/mcp", _McpOnFirstUse(site.control), methods=["POST"]))
+    app.router.routes.append(Route("/mcp", _McpOnFirstUse(site), methods=["POST"]))
     app.mount("/static", StaticFiles(directory=bundled.WEB / "static"))
+    app.add_middleware(Revocation, tokens=site.tokens)
     app.add_middleware(Door, site=site)
     refusals.install(app)
     preload()

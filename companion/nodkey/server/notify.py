@@ -7,7 +7,7 @@ import httpx2
 
 from nodkey.errors import Invalid, Unavailable
 from nodkey.gate.states import State
-from nodkey.run.control import Control
+from nodkey.server.site import Site
 from nodkey.settings.config import NotifySettings
 from nodkey.urls import malformed
 
@@ -16,15 +16,13 @@ NEEDS_A_PERSON = (State.AWAITING_ARM, State.AWAITING_APPROVAL, State.AWAITING_RE
 _TABLE = "under [notify] in settings.toml"
 
 
-async def notify(
-    control: Control, settings: NotifySettings, link: str, sent: Callable[[], None] = lambda: None
-) -> None:
+async def notify(site: Site, settings: NotifySettings, link: str, sent: Callable[[], None] = lambda: None) -> None:
     """Ends only by an error. Those that it raises itself never quote the URL, whose topic is a secret."""
 
     def need() -> object:
-        run = control.run
-        waiting = run and not run.ended and (run.state in NEEDS_A_PERSON or run.question)
-        return (run.id, run.state, run.budget.steps, run.question) if run and waiting else None
+        run = site.runs.current
+        waiting = run and not run.ended and (run.state in NEEDS_A_PERSON or run.dialogue.question)
+        return (run.id, run.state, run.budget.steps, run.dialogue.question) if run and waiting else None
 
     if flaw := malformed(settings.ntfy_url, f"ntfy_url {_TABLE}"):
         raise Invalid(flaw)
@@ -36,7 +34,7 @@ async def notify(
     told: object = None
     async with await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=10) as client:
         while True:
-            await control.parts.changed.until(lambda: need() not in (None, told))  # noqa: B023
+            await site.changed.until(lambda: need() not in (None, told))  # noqa: B023
             told = need()
             try:
                 (await client.post(settings.ntfy_url, content=link)).raise_for_status()

@@ -1,16 +1,30 @@
-"""What the routes share, and the dependencies that hand it to them."""
+"""What the routes share, and the dependencies that hand it to them. Nothing here leads to the link."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol
 
 from fastapi import Depends, Request
 
 from nodkey.alerts import Alerts
+from nodkey.gate.board import Board
+from nodkey.gate.card import StaleApproval
+from nodkey.record.history import History
+from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Caller, Tokens
-from nodkey.run.control import Control
+from nodkey.record.writer import Record
+from nodkey.routines.library import Library
+from nodkey.run.access import Access
+from nodkey.run.regions import Regions
+from nodkey.run.run import Run
+from nodkey.run.runs import Runs
+from nodkey.screen.capture import Capture
+from nodkey.screen.ocr import Reader
 from nodkey.server.pages.live_view import LiveView
+from nodkey.settings.config import Settings
+from nodkey.signal import Signal
 
 STREAM_TURN_SECONDS = 0.005
 
@@ -23,23 +37,38 @@ class Simulator(Protocol):
 
 @dataclass
 class Site:
-    control: Control
+    settings: Settings
+    data_dir: Path
+    runs: Runs
+    access: Access
+    regions: Regions
+    library: Library
+    board: Board
+    capture: Capture
+    reader: Reader
+    record: Record
+    history: History
+    preferences: Preferences
     tokens: Tokens
     alerts: Alerts
+    changed: Signal
+    clock: Callable[[], float]  # For every deadline of a run. Frames keep their own time.
     names: tuple[str, ...] = ()  # The host names to answer to, besides localhost and addresses.
     simulator: Simulator | None = None
     live_view: LiveView = field(default_factory=LiveView)
-    stream_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _stream_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def stream_may_go_on(self) -> bool:
+        """One change wakes every stream. They take turns, or all their work would come before the next heartbeat."""
+        async with self._stream_turn:
+            await asyncio.sleep(STREAM_TURN_SECONDS)
+            return not self.runs.closing
 
 
 # These are coroutines so that FastAPI calls them on the loop, and never behind a busy thread.
 async def _site(request: Request) -> Site:
     site: Site = request.app.state.site
     return site
-
-
-async def _control(request: Request) -> Control:
-    return (await _site(request)).control
 
 
 async def _caller(request: Request) -> Caller:
@@ -53,22 +82,22 @@ async def _operator(request: Request) -> Caller:
     return caller
 
 
-async def _still_admitted(request: Request) -> Callable[[], Awaitable[bool]]:
-    """For a stream, which would otherwise outlive its token and hold up a shutdown."""
-    site = await _site(request)
-
-    async def check() -> bool:
-        # One change wakes every stream. They take turns, or all their work would come before the next heartbeat.
-        async with site.stream_turn:
-            await asyncio.sleep(STREAM_TURN_SECONDS)
-            return not site.control.closing and await site.tokens.caller(request.state.token) is not None
-
-    return check
-
-
-StillAdmitted = Annotated[Callable[[], Awaitable[bool]], Depends(_still_admitted)]
 TheSite = Annotated[Site, Depends(_site)]
-TheControl = Annotated[Control, Depends(_control)]
 Anyone = Annotated[Caller, Depends(_caller)]
 Operator = Annotated[Caller, Depends(_operator)]
 OPERATORS_ONLY = [Depends(_operator)]
+
+
+async def _live(run_id: str, site: TheSite, caller: Anyone) -> Run:
+    return await site.access.live(run_id, caller)
+
+
+async def _asking(run_id: str, site: TheSite, caller: Operator) -> Run:
+    await site.access.find(run_id, caller)
+    if run := site.runs.named(run_id):
+        return run
+    raise StaleApproval
+
+
+Live = Annotated[Run, Depends(_live)]
+Asking = Annotated[Run, Depends(_asking)]  # For a decision, to which an ended run is just a stale card.

@@ -7,20 +7,11 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, ConfigDict, RootModel, SecretStr
 
 from nodkey import tomlfile
+from nodkey.actions import one_line
 from nodkey.errors import Invalid
-from nodkey.keyboard import normalise
 
 
-def _one_line(value: SecretStr) -> SecretStr:
-    text = normalise(value.get_secret_value())
-    if not text or "\n" in text or "\t" in text:
-        raise ValueError(
-            "a secret is one line of text, with no tab: the card could not show that it presses those keys"
-        )
-    return SecretStr(text)
-
-
-class Secrets(RootModel[dict[str, Annotated[SecretStr, AfterValidator(_one_line)]]]):
+class Secrets(RootModel[dict[str, Annotated[SecretStr, AfterValidator(one_line)]]]):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
     @classmethod
@@ -35,6 +26,10 @@ class Secrets(RootModel[dict[str, Annotated[SecretStr, AfterValidator(_one_line)
         if name not in self.root:
             raise Invalid(f"There is no secret named {name!r}. Known: {', '.join(self.names) or 'none'}.")
         return self.root[name].get_secret_value()
+
+    def found_in(self, text: str) -> list[str]:
+        values = {name: re.escape(value.get_secret_value()) for name, value in self.root.items()}
+        return [name for name, value in values.items() if re.search(value, text, re.IGNORECASE)]
 
     def redact(self, text: str) -> str:
         """For text that may have been read back from the screen, or pasted by mistake."""

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from nodkey.run.routines import Recording, Routines, RoutineSummary
-from nodkey.server.site import OPERATORS_ONLY, TheControl
+from nodkey.routines.library import Recording, RoutineSummary
+from nodkey.server.site import OPERATORS_ONLY, TheSite
 from nodkey.tomlfile import Table
 
 router = APIRouter(prefix="/v1", dependencies=OPERATORS_ONLY)
@@ -23,30 +23,29 @@ class RoutinePage(BaseModel):
 
 
 @router.get("/routines")
-async def routines(
-    control: TheControl, limit: Annotated[int, Query(ge=1, le=100)] = 100, after: str = ""
-) -> RoutinePage:
-    found = [each for each in await Routines(control).summaries() if each.name > after]
+async def routines(site: TheSite, limit: Annotated[int, Query(ge=1, le=100)] = 100, after: str = "") -> RoutinePage:
+    found = [each for each in await site.library.summaries() if each.name > after]
     return RoutinePage(routines=found[:limit], next=found[limit - 1].name if found[limit:] else None)
 
 
 @router.get("/routines/{name}")
-async def routine(name: str, control: TheControl) -> RoutineText:
-    return RoutineText(text=await asyncio.to_thread(control.launcher.routines.text, name))
+async def routine(name: str, site: TheSite) -> RoutineText:
+    return RoutineText(text=await asyncio.to_thread(site.library.folder.text, name))
 
 
 @router.put("/routines/{name}")
-async def save(name: str, body: RoutineText, control: TheControl) -> RoutineText:
-    await asyncio.to_thread(control.launcher.routines.save, name, body.text)
+async def save(name: str, body: RoutineText, site: TheSite) -> RoutineText:
+    await asyncio.to_thread(site.library.folder.save, name, body.text)
     return body
 
 
 @router.delete("/routines/{name}", status_code=204)
-async def delete(name: str, control: TheControl) -> None:
-    await asyncio.to_thread(control.launcher.routines.delete, name)
+async def delete(name: str, site: TheSite) -> None:
+    await asyncio.to_thread(site.library.folder.delete, name)
 
 
 @router.post("/runs/{run_id}/routine")
-async def record(run_id: str, body: Recording, control: TheControl) -> RoutineText:
+async def record(run_id: str, body: Recording, site: TheSite) -> RoutineText:
     """Saves a completed run as a routine. Each parameter names a value that the run typed."""
-    return RoutineText(text=await Routines(control).record(run_id, body))
+    await site.runs.recorded()
+    return RoutineText(text=await site.library.record(run_id, body))

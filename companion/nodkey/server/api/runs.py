@@ -8,11 +8,11 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field, StrictBool
 
 from nodkey.actions import Batch
+from nodkey.gate.card import Decision, Note
 from nodkey.record.history import LAST_ID, RunRecord, StepRecord
-from nodkey.run.approval import Decision, Note
 from nodkey.run.launch import RunRequest
 from nodkey.server.api.views import RunView, StatusView
-from nodkey.server.site import Anyone, Operator, StillAdmitted, TheControl
+from nodkey.server.site import Anyone, Asking, Live, Operator, TheSite
 from nodkey.tomlfile import Table
 
 EVENTS_A_READ = 200
@@ -20,6 +20,7 @@ JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 router = APIRouter(prefix="/v1")
 Cursor = Annotated[int, Field(ge=0, le=LAST_ID)]
+PromptId = Annotated[str | None, Field(max_length=100)]
 
 
 class Proposed(Table):
@@ -29,6 +30,7 @@ class Proposed(Table):
 
 class Steering(Table):
     note: Annotated[Note, Field(min_length=1)]
+    question_id: PromptId = None
 
 
 class Finishing(Table):
@@ -38,6 +40,7 @@ class Finishing(Table):
 class Review(Table):
     accept: StrictBool
     note: Note = ""
+    result_id: PromptId = None
 
 
 class RunPage(BaseModel):
@@ -49,8 +52,8 @@ class Queued(RunView):
     batch: int
 
 
-async def _found(run_id: str, control: TheControl, caller: Anyone) -> RunRecord:
-    return await control.find(run_id, caller)
+async def _found(run_id: str, site: TheSite, caller: Anyone) -> RunRecord:
+    return await site.access.find(run_id, caller)
 
 
 Found = Annotated[RunRecord, Depends(_found)]
@@ -62,125 +65,130 @@ async def health() -> dict[str, bool]:
 
 
 @router.get("/status")
-async def status(control: TheControl) -> StatusView:
-    return StatusView.of(control)
+async def status(site: TheSite) -> StatusView:
+    return StatusView.of(site)
 
 
 @router.get("/screen", response_class=Response, responses=JPEG)
-async def screen(control: TheControl, caller: Anyone) -> Response:
+async def screen(site: TheSite, caller: Anyone) -> Response:
     """The current picture. An agent gets it only while its run is armed."""
-    return Response((await control.screen(caller)).jpeg, media_type="image/jpeg")
+    return Response((await site.access.screen(caller)).jpeg, media_type="image/jpeg")
 
 
 @router.post("/stop")
-async def stop(control: TheControl, caller: Anyone) -> StatusView:
+async def stop(site: TheSite, caller: Anyone) -> StatusView:
     """Disarms, and cancels the run. Any role may, in any state."""
-    control.stop(caller)
-    return StatusView.of(control)
+    site.runs.stop(caller)
+    return StatusView.of(site)
 
 
 @router.post("/runs")
-async def start(request: RunRequest, control: TheControl, caller: Anyone) -> RunView:
-    return RunView.of((await control.start(request, caller)).snapshot(), control, caller)
+async def start(request: RunRequest, site: TheSite, caller: Anyone) -> RunView:
+    return RunView.of((await site.runs.start(request, caller)).snapshot(), site, caller)
 
 
 @router.get("/runs")
 async def runs(
-    control: TheControl, caller: Anyone, limit: Annotated[int, Query(ge=1, le=100)] = 20, before: Cursor = LAST_ID
+    site: TheSite, caller: Anyone, limit: Annotated[int, Query(ge=1, le=100)] = 20, before: Cursor = LAST_ID
 ) -> RunPage:
     """Newest first. An agent gets its own only."""
-    await control.recorded()
-    found, following = await control.parts.history.runs(limit, before, None if caller.is_operator else caller.id)
-    return RunPage(runs=[RunView.of(run, control, caller) for run in found], next=following)
+    await site.runs.recorded()
+    found, following = await site.history.runs(limit, before, None if caller.is_operator else caller.id)
+    return RunPage(runs=[RunView.of(run, site, caller) for run in found], next=following)
 
 
 @router.get("/runs/{run_id}")
-async def run(found: Found, control: TheControl, caller: Anyone) -> RunView:
-    return RunView.of(found, control, caller)
+async def run(found: Found, site: TheSite, caller: Anyone) -> RunView:
+    return RunView.of(found, site, caller)
 
 
 @router.get("/runs/{run_id}/steps")
 async def steps(
-    found: Found, control: TheControl, after: Cursor = 0, limit: Annotated[int, Query(ge=1, le=500)] = 500
+    found: Found, site: TheSite, after: Cursor = 0, limit: Annotated[int, Query(ge=1, le=500)] = 500
 ) -> list[StepRecord]:
     """The steps numbered from `after` + 1 to `after` + `limit`. The run's `steps` is the last number."""
-    await control.recorded()
-    return await control.parts.history.steps(found.id, after, after + limit)
+    await site.runs.recorded()
+    return await site.history.steps(found.id, after, after + limit)
 
 
 @router.post("/runs/{run_id}/actions")
-async def actions(found: Found, proposed: Proposed, control: TheControl, caller: Anyone) -> Queued:
+async def actions(run: Live, proposed: Proposed, caller: Anyone) -> Queued:
     """Validates and queues a batch. Its outcomes appear in the run's `batches`."""
-    submission = await control.propose(found.id, caller, proposed.actions, proposed.reason)
-    return Queued(**dict(RunView.of(found, control, caller)), batch=submission.number)
+    receipt = await run.propose(caller, proposed.actions, proposed.reason)
+    return Queued(**dict(RunView.live(run, caller)), batch=receipt.number)
 
 
 @router.post("/runs/{run_id}/finish")
-async def finish(found: Found, control: TheControl, caller: Anyone, body: Finishing | None = None) -> RunView:
+async def finish(run: Live, caller: Anyone, body: Finishing | None = None) -> RunView:
     """Hands the run to the operator for review, after the batches that are queued."""
-    await control.finish(found.id, caller, body.summary if body else "")
-    return RunView.of(found, control, caller)
+    run.finish(caller, body.summary if body else "")
+    return RunView.live(run, caller)
 
 
 @router.post("/runs/{run_id}/decision")
-async def decision(caller: Operator, found: Found, body: Decision, control: TheControl) -> RunView:
-    await control.decide(found.id, caller, body)
-    return RunView.of(found, control, caller)
+async def decision(caller: Operator, run: Asking, body: Decision) -> RunView:
+    run.decide(caller, body)
+    return RunView.live(run, caller)
 
 
 @router.delete("/runs/{run_id}/grant")
-async def revoke_grant(caller: Operator, found: Found, control: TheControl) -> RunView:
-    await control.revoke_grant(found.id, caller)
-    return RunView.of(found, control, caller)
+async def revoke_grant(caller: Operator, run: Live) -> RunView:
+    """If a step that only the grant covers is going out, this cuts it short and pauses the run."""
+    run.revoke_grant(caller)
+    return RunView.live(run, caller)
 
 
 @router.post("/runs/{run_id}/pause")
-async def pause(found: Found, control: TheControl, caller: Anyone) -> RunView:
-    await control.pause(found.id, caller)
-    return RunView.of(found, control, caller)
+async def pause(run: Live, caller: Anyone) -> RunView:
+    run.pause(caller)
+    return RunView.live(run, caller)
 
 
 @router.post("/runs/{run_id}/resume")
-async def resume(caller: Operator, found: Found, control: TheControl) -> RunView:
+async def resume(caller: Operator, found: Found, site: TheSite) -> RunView:
     """Also continues an interrupted run. Either way it takes a new press of ARM."""
-    await control.resume(found.id, caller)
-    return RunView.of(found, control, caller)
+    await site.runs.resume(found.id, caller)
+    return RunView.of(found, site, caller)
 
 
 @router.post("/runs/{run_id}/wake")
-async def wake(caller: Operator, found: Found, control: TheControl) -> RunView:
-    await control.wake(found.id, caller)
-    return RunView.of(found, control, caller)
+async def wake(caller: Operator, run: Live) -> RunView:
+    run.wake(caller)
+    return RunView.live(run, caller)
 
 
 @router.post("/runs/{run_id}/steer")
-async def steer(caller: Operator, found: Found, body: Steering, control: TheControl) -> RunView:
-    await control.steer(found.id, caller, body.note)
-    return RunView.of(found, control, caller)
+async def steer(caller: Operator, run: Live, body: Steering) -> RunView:
+    """With no `question_id`, the note answers the open question only if this token has been shown it."""
+    run.steer(caller, body.note, body.question_id or run.dialogue.question_seen_by(caller.id))
+    return RunView.live(run, caller)
 
 
 @router.post("/runs/{run_id}/cancel")
-async def cancel(found: Found, control: TheControl, caller: Anyone) -> RunView:
-    await control.cancel(found.id, caller)
-    return RunView.of(found, control, caller)
+async def cancel(run: Live, caller: Anyone) -> RunView:
+    run.cancel(caller)
+    return RunView.live(run, caller)
 
 
 @router.post("/runs/{run_id}/review")
-async def review(caller: Operator, found: Found, body: Review, control: TheControl) -> RunView:
-    await control.review(found.id, caller, body.accept, body.note)
-    return RunView.of(found, control, caller)
+async def review(caller: Operator, run: Live, body: Review) -> RunView:
+    """With no `result_id`, a second or later result can be judged only by a token that has been shown it."""
+    await run.review(caller, body.accept, body.note, body.result_id)
+    return RunView.live(run, caller)
 
 
 @router.get("/runs/{run_id}/events", response_class=EventSourceResponse)
 async def events(
-    found: Found, control: TheControl, still_admitted: StillAdmitted, last_event_id: Annotated[Cursor, Header()] = 0
+    found: Found, site: TheSite, caller: Anyone, last_event_id: Annotated[Cursor, Header()] = 0
 ) -> AsyncIterator[ServerSentEvent]:
     """The run's events from the record, in order. The stream closes after the last."""
-    record = control.parts.record
-    while await still_admitted():
-        count, over = record.written.count, not control.is_writing(found.id)
-        page = await control.parts.history.events(found.id, last_event_id, EVENTS_A_READ)
+    record = site.record
+    while await site.stream_may_go_on():
+        count, over = record.written.count, not site.runs.is_writing(found.id)
+        page = await site.history.events(found.id, last_event_id, EVENTS_A_READ)
         for event in page:
+            if live := site.runs.named(found.id):
+                live.dialogue.show_event_to(caller.id, event.data)
             yield ServerSentEvent(data=event, event=event.kind, id=str(last_event_id := event.id))
         if len(page) < EVENTS_A_READ:
             if over:

@@ -6,14 +6,15 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from nodkey.actions import Action, Box
+from nodkey.actions import Action, Box, MouseButton
+from nodkey.gate.states import State
 from nodkey.planner import Status
 from nodkey.policy.verdict import Risk
 from nodkey.record.history import RunRecord
 from nodkey.record.tokens import Caller
-from nodkey.run.control import Control
-from nodkey.run.inbox import Submission
+from nodkey.run.inbox import Receipt
 from nodkey.run.run import Run
+from nodkey.server.site import Site
 
 
 class StatusView(BaseModel):
@@ -28,8 +29,8 @@ class StatusView(BaseModel):
     problems: list[str]
 
     @classmethod
-    def of(cls, control: Control) -> Self:
-        parts, board, frame = control.parts, control.parts.link.status, control.parts.picture()
+    def of(cls, site: Site) -> Self:
+        board, frame = site.board.status, site.capture.latest()
         return cls(
             armed=board.armed,
             connected=board.connected,
@@ -37,9 +38,9 @@ class StatusView(BaseModel):
             picture=frame is not None,
             width=frame.width if frame else None,
             height=frame.height if frame else None,
-            calibrated=parts.preferences.calibration is not None,
-            busy=bool(control.run and not control.run.ended),
-            problems=[*filter(None, [board.problem, parts.picture_problem()])],
+            calibrated=site.preferences.calibration is not None,
+            busy=bool(site.runs.current and not site.runs.current.ended),
+            problems=[*filter(None, [board.problem, site.capture.problem()])],
         )
 
 
@@ -51,6 +52,7 @@ class PendingView(BaseModel):
     step: int
     reason: str
     label: str | None
+    held: tuple[MouseButton, ...] = Field(description="Buttons that are down as the pointer moves.")
     risk: Risk
     rules: tuple[str, ...]
     blind: bool
@@ -74,31 +76,39 @@ class BatchView(BaseModel):
     outcomes: list[OutcomeView] | None = Field(description="One for each action; null until the batch has ended.")
 
     @classmethod
-    def of(cls, submission: Submission) -> Self:
-        outcomes = [OutcomeView(status=each.status, detail=each.detail) for each in submission.outcomes or ()]
-        return cls(id=submission.number, outcomes=None if submission.outcomes is None else outcomes)
+    def of(cls, receipt: Receipt) -> Self:
+        outcomes = [OutcomeView(status=each.status, detail=each.detail) for each in receipt.outcomes or ()]
+        return cls(id=receipt.number, outcomes=None if receipt.outcomes is None else outcomes)
 
 
 class RunView(RunRecord):
     pending: PendingView | None = None
     question: str | None = None
+    question_id: str | None = Field(None, description="Give this back with the answer.")
+    result_id: str | None = Field(None, description="Give this back with the review.")
     grant: GrantView | None = None
     progress: int | None = Field(None, description="Per cent of a long text that has been typed.")
     notes: Sequence[str] = ()
     batches: Sequence[BatchView] = ()
 
     @classmethod
-    def of(cls, found: RunRecord, control: Control, caller: Caller) -> Self:
-        run = control.run
-        if run is None or run.id != found.id:
-            return cls(**found.model_dump())
+    def of(cls, found: RunRecord, site: Site, caller: Caller) -> Self:
+        run = site.runs.named(found.id)
+        return cls.live(run, caller) if run else cls(**found.model_dump())
+
+    @classmethod
+    def live(cls, run: Run, caller: Caller) -> Self:
+        dialogue, grant = run.dialogue, run.machine.grant
+        dialogue.show_to(caller.id)
         return cls(
             **run.snapshot().model_dump(),
             pending=_pending(run, caller),
-            question=run.question,
-            grant=GrantView(steps=run.grant.steps, expires_at=_wall(run, run.grant.expires)) if run.grant else None,
-            progress=run.progress,
-            notes=run.notes,
+            question=dialogue.question.text if dialogue.question else None,
+            question_id=dialogue.question.id if dialogue.question else None,
+            result_id=dialogue.result.id if dialogue.result and run.state is State.AWAITING_REVIEW else None,
+            grant=GrantView(steps=grant.steps, expires_at=_wall(run, grant.expires)) if grant else None,
+            progress=run.gate.sender.progress,
+            notes=dialogue.notes,
             batches=[*map(BatchView.of, run.inbox.recent)],
         )
 
@@ -114,11 +124,11 @@ def _pending(run: Run, caller: Caller) -> PendingView | None:
             "expires_at": _wall(run, card.expires),
             "blind": card.frame is None,
             "changed": card.changed,
-            "unwatched": card.ignored + card.animated,
+            "unwatched": card.baseline.ignored + card.baseline.animated if card.baseline else (),
             "unwatched_target": card.unwatched_target,
         }
     )
 
 
 def _wall(run: Run, deadline: float) -> float:
-    return round(time.time() + deadline - run.parts.clock(), 1)
+    return round(time.time() + deadline - run.gate.clock(), 1)

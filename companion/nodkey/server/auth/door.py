@@ -43,7 +43,7 @@ class Door:
         self._app = app
         self._site = site
         self._names = {"localhost", *(name.lower() for name in site.names)}
-        self._clock: Callable[[], float] = site.control.parts.clock
+        self._clock: Callable[[], float] = site.clock
         self._admitted: dict[str, Caller] = {}
         self._wrong_at: deque[float] = deque(maxlen=WRONG_TOKENS_A_MINUTE)
 

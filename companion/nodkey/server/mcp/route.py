@@ -16,11 +16,11 @@ from starlette.types import Receive, Scope, Send
 
 from nodkey.errors import NodkeyError, NotFound
 from nodkey.record.tokens import Role
-from nodkey.run.control import Control
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.server.mcp.tools import TOOLS, Agent
 from nodkey.server.refusals import invalid
+from nodkey.server.site import Site
 
 MAX_PICTURE_BYTES = 600_000  # For all of one answer. The SDK's client refuses an event over 1 MiB.
 INSTRUCTIONS = (
@@ -32,9 +32,9 @@ INSTRUCTIONS = (
 
 
 class McpRoute:
-    def __init__(self, control: Control) -> None:
-        self._control = control
-        instructions = INSTRUCTIONS.format(lease=control.parts.settings.limits.lease_seconds)
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        instructions = INSTRUCTIONS.format(lease=site.settings.limits.lease_seconds)
         self._server = Server("nodkey", instructions=instructions, on_list_tools=self._list, on_call_tool=self._call)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -64,7 +64,7 @@ class McpRoute:
         self, context: ServerRequestContext[Any, Request], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         assert context.request
-        agent = Agent(self._control, replace(context.request.state.caller, role=Role.AGENT))  # Whatever its token.
+        agent = Agent(self._site, replace(context.request.state.caller, role=Role.AGENT))  # Whatever its token.
         try:
             if (tool := TOOLS.get(call.name)) is None:
                 raise NotFound(f"There is no tool named {call.name[:64]!r}.")

@@ -12,10 +12,9 @@ from pydantic import BaseModel, Field
 from nodkey import actions
 from nodkey.actions import MAX_BATCH, MAX_TEXT, Batch, Zoom
 from nodkey.errors import Conflict, NodkeyError
+from nodkey.gate.card import Note
 from nodkey.record.tokens import Caller
-from nodkey.run.approval import Note
-from nodkey.run.control import Control
-from nodkey.run.inbox import Submission
+from nodkey.run.inbox import Receipt
 from nodkey.run.launch import RunRequest, Task
 from nodkey.run.run import Run
 from nodkey.run.validation import validate
@@ -24,6 +23,7 @@ from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Word, find
 from nodkey.screen.watch import Look, ScreenChanged, Watcher
 from nodkey.server.api.views import BatchView, RunView, StatusView
+from nodkey.server.site import Site
 from nodkey.tomlfile import Table
 
 MAX_WAIT_SECONDS = 45  # Clients commonly give up on a call at 60 s.
@@ -76,46 +76,55 @@ class Answer:
 class Agent:
     """One call's view of the appliance. State is kept by token, so an agent that reconnects carries on."""
 
-    def __init__(self, control: Control, caller: Caller) -> None:
-        self._control = control
-        self._parts = control.parts
+    def __init__(self, site: Site, caller: Caller) -> None:
+        self._site = site
         self._caller = caller
 
     async def status(self, patience: Patience) -> Answer:
-        facts = StatusView.of(self._control).model_dump()
+        facts = StatusView.of(self._site).model_dump()
         with suppress(NodkeyError):
             run = await self._run()
             await self._until(lambda: run.armed or run.ended, patience.seconds)
-            facts = StatusView.of(self._control).model_dump() | self._about(run) | {"secrets": run.rules.secrets.names}
+            facts = (
+                StatusView.of(self._site).model_dump()
+                | self._about(run)
+                | {"secrets": run.gate.terms.secrets.stored.names}
+            )
         return Answer(facts)
 
     async def start_run(self, start: Start) -> Answer:
         return Answer(
-            self._about(await self._control.start(RunRequest(task=start.task, planner="external"), self._caller))
+            self._about(await self._site.runs.start(RunRequest(task=start.task, planner="external"), self._caller))
         )
 
     async def finish_run(self, finish: Finish) -> Answer:
-        run = await self._run()
-        await self._control.finish(run.id, self._caller, finish.summary)
+        run = await self._live()
+        run.finish(self._caller, finish.summary)
         await self._until(lambda: not run.armed, 1)
         return Answer(self._about(run))
 
     async def stop(self, _: Nothing) -> Answer:
-        self._control.stop(self._caller)
+        self._site.runs.stop(self._caller)
         return Answer({"armed": False})
 
     async def screenshot(self, _: Nothing) -> Answer:
-        frame = await self._control.screen(self._caller)
+        frame = await self._site.access.screen(self._caller)
         return Answer({"width": frame.width, "height": frame.height}, [frame])
 
     async def zoom(self, zoom: Zoom) -> Answer:
-        frame = await self._control.screen(self._caller)
-        validate(await self._run(), [zoom], frame)
+        frame = await self._site.access.screen(self._caller)
+        validate((await self._run()).gate, [zoom], (frame.width, frame.height))
         return Answer({"region": zoom.box}, [await asyncio.to_thread(images.crop, frame, zoom.box, *ZOOM_SIZE)])
 
     async def read_text(self, _: Nothing) -> Answer:
-        words, secrets = await self._read(), (await self._run()).rules.secrets
-        return Answer({"lines": [{"text": secrets.redact(word.text), "box": word.box} for word in words]})
+        words, secrets = await self._read(), (await self._run()).gate.terms.secrets
+        return Answer(
+            {
+                "lines": [
+                    {"text": secrets.redact(word.text, "readable on the screen"), "box": word.box} for word in words
+                ]
+            }
+        )
 
     async def wait_for_text(self, sought: Sought) -> Answer:
         deadline = time.monotonic() + sought.seconds
@@ -125,13 +134,11 @@ class Agent:
 
     async def wait_for_change(self, change: Change) -> Answer:
         boxes = await self._change(change.seconds)
-        return Answer({"changed": bool(boxes), "boxes": boxes}, [await self._control.screen(self._caller)])
+        return Answer({"changed": bool(boxes), "boxes": boxes}, [await self._site.access.screen(self._caller)])
 
     async def act(self, act: Act) -> Answer:
-        run = await self._run()
-        return await self._result(
-            run, await self._control.propose(run.id, self._caller, act.actions, act.reason), act.seconds
-        )
+        run = await self._live()
+        return await self._result(run, await run.propose(self._caller, act.actions, act.reason), act.seconds)
 
     async def act_once(self, action: actions.Action) -> Answer:
         return await self.act(Act(actions=(action,)))
@@ -140,36 +147,39 @@ class Agent:
         run = await self._run()
         return await self._result(run, run.inbox.find(poll.batch), poll.seconds)
 
-    async def _result(self, run: Run, submission: Submission, seconds: float) -> Answer:
-        await self._until(lambda: submission.outcomes is not None, seconds)
+    async def _result(self, run: Run, receipt: Receipt, seconds: float) -> Answer:
+        await self._until(lambda: receipt.outcomes is not None, seconds)
         pictures = []
-        if submission.outcomes is not None and run.armed:
-            for action, outcome in zip(submission.actions, submission.outcomes, strict=True):
-                if isinstance(action, Zoom) and outcome.frame:
-                    pictures.append(await asyncio.to_thread(images.crop, outcome.frame, action.box, *ZOOM_SIZE))
+        if receipt.outcomes is not None and run.armed:
+            for box, outcome in zip(receipt.zooms, receipt.outcomes, strict=True):
+                if box and outcome.frame:
+                    pictures.append(await asyncio.to_thread(images.crop, outcome.frame, box, *ZOOM_SIZE))
             with suppress(NodkeyError):  # The outcomes matter more than the picture.
-                pictures.append(await self._control.screen(self._caller))
-        outcomes = BatchView.of(submission).model_dump()["outcomes"]
+                pictures.append(await self._site.access.screen(self._caller))
+        outcomes = BatchView.of(receipt).model_dump()["outcomes"]
         return Answer(
-            {"batch": submission.number, "pending": outcomes is None, "outcomes": outcomes, **self._about(run)},
+            {"batch": receipt.number, "pending": outcomes is None, "outcomes": outcomes, **self._about(run)},
             pictures,
         )
 
     async def _run(self) -> Run:
-        if (run := self._control.run) is None:
+        if (run := self._site.runs.current) is None:
             raise Conflict("You have no run. Call start_run first.", code="no_run")
-        await self._control.find(run.id, self._caller)
+        await self._site.access.find(run.id, self._caller)
         return run
 
+    async def _live(self) -> Run:
+        return await self._site.access.live((await self._run()).id, self._caller)
+
     async def _read(self) -> tuple[Word, ...]:
-        return await self._parts.reader.read(await self._control.screen(self._caller))
+        return await self._site.reader.read(await self._site.access.screen(self._caller))
 
     async def _change(self, seconds: float) -> tuple[actions.Box, ...]:
         """Where the screen comes to differ from the agent's last look, if it does in time."""
-        run, eyes = await self._run(), Watcher(self._parts.capture, self._parts.preferences.ignored_in)
-        sight = run.inbox.seen or Look((await self._control.screen(self._caller),))
+        run, watcher = await self._run(), Watcher(self._site.capture, self._site.preferences.ignored_in)
+        look = run.inbox.seen or Look((await self._site.access.screen(self._caller),))
         try:
-            await asyncio.wait_for(eyes.watch(await eyes.baseline(sight)), seconds)
+            await asyncio.wait_for(watcher.watch(await watcher.baseline(look)), seconds)
         except ScreenChanged as change:
             return change.boxes
         except TimeoutError:
@@ -178,10 +188,10 @@ class Agent:
 
     async def _until(self, condition: Callable[[], object], seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._parts.changed.until(condition), seconds)
+            await asyncio.wait_for(self._site.changed.until(condition), seconds)
 
     def _about(self, run: Run) -> dict[str, Any]:
-        view = RunView.of(run.snapshot(), self._control, self._caller)
+        view = RunView.live(run, self._caller)
         return {"run": view.model_dump(include={"id", "state", "reason", "message", "notes", "steps"})}
 
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from nodkey.actions import Box, Point
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
-from nodkey.server.site import OPERATORS_ONLY, TheControl
+from nodkey.server.site import OPERATORS_ONLY, TheSite
 
 OVERVIEW_BYTES = 90_000  # With its crops, a card stays under 150 kB however busy the screen.
 CROP_WIDTH, CROP_HEIGHT = 270, 80
@@ -18,11 +18,11 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 
 @router.get("/frames/{digest}/{view}")
 async def picture(
-    digest: str, view: Literal["full", "overview", "crop"], control: TheControl, x: int = 0, y: int = 0
+    digest: str, view: Literal["full", "overview", "crop"], site: TheSite, x: int = 0, y: int = 0
 ) -> Response:
-    card = control.run.card if control.run else None
+    card = site.runs.current.card if site.runs.current else None
     frame = card.frame if card and card.frame_name == digest else None
-    frame = frame or await control.parts.history.frame(digest)
+    frame = frame or await site.history.frame(digest)
     if view == "overview":
         frame = await asyncio.to_thread(overview, frame)
     elif view == "crop":  # At the frame's own resolution, which the phone magnifies.

@@ -9,21 +9,19 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from nodkey.actions import parse_action
+from nodkey.actions import Hidden, parse_action
 from nodkey.errors import Invalid
+from nodkey.gate.card import Decision, GrantRequest
 from nodkey.models.providers import unavailable
 from nodkey.policy.rules import Policy, load_policy
-from nodkey.run.approval import Decision, GrantRequest
-from nodkey.run.control import Control
 from nodkey.run.launch import MODELS, RunRequest
-from nodkey.run.routines import Routines
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import Steering
 from nodkey.server.api.views import StatusView
 from nodkey.server.pages.forms import done, form, go_to, page
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
 from nodkey.server.pages.templates import render
-from nodkey.server.site import OPERATORS_ONLY, Operator, Site, StillAdmitted, TheControl, TheSite
+from nodkey.server.site import OPERATORS_ONLY, Asking, Live, Operator, Site, TheSite
 
 GESTURES: dict[str, dict[str, object]] = {
     "Click": {"type": "click"},
@@ -40,26 +38,26 @@ POLL_SECONDS = 10
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
 
-async def _choices(control: Control) -> dict[str, object]:
+async def _choices(site: Site) -> dict[str, object]:
     """What the start form offers. It is read from the disk once, for a page or a stream."""
     try:
-        policy = await asyncio.to_thread(load_policy, control.parts.data_dir)
+        policy = await asyncio.to_thread(load_policy, site.data_dir)
     except Invalid:
         policy = Policy()  # Starting a run reports the fault.
     profiles = dict.fromkeys([policy.default, *policy.profiles])
-    return {"routines": await Routines(control).summaries(), "profiles": profiles}
+    return {"routines": await site.library.summaries(), "profiles": profiles}
 
 
 def _regions(site: Site, choices: dict[str, object]) -> dict[str, str]:
-    control, settings = site.control, site.control.parts.settings.planner
+    settings = site.settings.planner
     values = {
-        "run": control.run,
-        "status": StatusView.of(control),
-        "board": control.parts.link.status,
+        "run": site.runs.current,
+        "status": StatusView.of(site),
+        "board": site.board.status,
         "models": {
             name: unavailable(name, settings) for name in sorted(MODELS, key=lambda name: name != settings.default)
         },
-        "interrupted": None if control.run else control.interrupted,
+        "interrupted": None if site.runs.current else site.runs.interrupted,
         "alerts": site.alerts.shown,
         "gestures": GESTURES,
         "grant": GrantRequest(),
@@ -73,28 +71,28 @@ def _marks(regions: dict[str, str]) -> list[str]:
 
 @router.get("/")
 async def home(request: Request, site: TheSite) -> Response:
-    regions = _regions(site, await _choices(site.control))
+    regions = _regions(site, await _choices(site))
     return page(request, "home.html", regions=regions, marks="-".join(_marks(regions)), simulated=bool(site.simulator))
 
 
 @router.get("/ui/events", response_class=EventSourceResponse)
 async def events(
-    site: TheSite, still_admitted: StillAdmitted, marks: str = "", last_event_id: Annotated[str, Header()] = ""
+    site: TheSite, marks: str = "", last_event_id: Annotated[str, Header()] = ""
 ) -> AsyncIterator[ServerSentEvent]:
     """Sends only the regions that differ from what the page has, so that a half-written note survives."""
-    parts, shown = site.control.parts, (last_event_id or marks).split("-")
-    choices = await _choices(site.control)
-    while await still_admitted():
-        count, regions, run = parts.changed.count, _regions(site, choices), site.control.run
+    shown = (last_event_id or marks).split("-")
+    choices = await _choices(site)
+    while await site.stream_may_go_on():
+        count, regions, run = site.changed.count, _regions(site, choices), site.runs.current
         before, shown = shown, _marks(regions)
         fresh = {name: html for (name, html), mark in zip(regions.items(), shown, strict=True) if mark not in before}
-        deadlines = {"card": run.card, "grant": run.grant} if run else {}
-        seconds = {name: each.expires - parts.clock() for name, each in deadlines.items() if each}
+        deadlines = {"card": run.card, "grant": run.machine.grant} if run else {}
+        seconds = {name: each.expires - site.clock() for name, each in deadlines.items() if each}
         yield ServerSentEvent(
             raw_data=render("regions/update.html", regions=fresh, seconds=seconds), id="-".join(shown)
         )
         await asyncio.sleep(0.03)  # Changes come in bursts.
-        await parts.changed.after(count, BEAT_SECONDS)
+        await site.changed.after(count, BEAT_SECONDS)
 
 
 @router.get("/ui/live")
@@ -102,20 +100,20 @@ async def live(site: TheSite, have: str = "") -> Response:
     """Answers when there is a picture other than the one that the phone has."""
     for _ in range(round(POLL_SECONDS / INTERVAL_SECONDS)):
         with suppress(NoPicture):
-            frame = site.control.parts.capture.picture()
+            frame = site.capture.picture()
             picture = await site.live_view.of(frame)
             if picture.digest != have:
                 headers = {"X-Picture": picture.digest, "X-Size": f"{frame.width} {frame.height}"}
                 return Response(picture.jpeg, media_type="image/jpeg", headers=headers)
-        if site.control.closing:
+        if site.runs.closing:
             break
         await asyncio.sleep(INTERVAL_SECONDS)
     return Response(status_code=204)
 
 
 @router.post("/ui/stop")
-async def stop(control: TheControl, caller: Operator) -> Response:
-    control.stop(caller)
+async def stop(site: TheSite, caller: Operator) -> Response:
+    site.runs.stop(caller)
     return done("Stopped. Nodkey is disarmed.")
 
 
@@ -126,17 +124,17 @@ async def dismiss(request: Request, site: TheSite) -> Response:
 
 
 @router.post("/ui/runs")
-async def start(request: Request, control: TheControl, caller: Operator, stay: bool = True) -> Response:
+async def start(request: Request, site: TheSite, caller: Operator, stay: bool = True) -> Response:
     fields = await form(request)
     parameters = {
         name.removeprefix("parameter."): fields.pop(name) for name in [*fields] if name.startswith("parameter.")
     }
-    await control.start(RunRequest.model_validate({**fields, "parameters": parameters}), caller)
+    await site.runs.start(RunRequest.model_validate({**fields, "parameters": parameters}), caller)
     return done() if stay else go_to("/")
 
 
 @router.post("/ui/runs/{run_id}/decision")
-async def decide(run_id: str, request: Request, control: TheControl, caller: Operator) -> Response:
+async def decide(run: Asking, request: Request, caller: Operator) -> Response:
     fields = await form(request)
     bounds = {name: _number(fields, name) for name in ("steps", "minutes") if fields.get("answer") == "grant"}
     decision = Decision(
@@ -147,45 +145,54 @@ async def decide(run_id: str, request: Request, control: TheControl, caller: Ope
         confirm_unwatched="confirm_unwatched" in fields,
         grant=GrantRequest(**bounds) if bounds else None,
     )
-    await control.decide(run_id, caller, decision)
+    run.decide(caller, decision)
     return done()
 
 
 @router.post("/ui/runs/{run_id}/action")
-async def act(run_id: str, request: Request, control: TheControl, caller: Operator) -> Response:
+async def act(run: Live, request: Request, caller: Operator) -> Response:
     fields = await form(request)
     gesture = GESTURES.get(fields.get("gesture", ""))
     action = parse_action({**gesture, "x": _number(fields, "x"), "y": _number(fields, "y")} if gesture else fields)
-    await control.propose(run_id, caller, [action])
+    await run.propose(caller, [action])
+    return done()
+
+
+@router.post("/ui/runs/{run_id}/hidden")
+async def type_hidden(run: Live, request: Request, caller: Operator) -> Response:
+    await run.propose(caller, [Hidden.model_validate(await form(request))])
     return done()
 
 
 @router.post("/ui/runs/{run_id}/steer")
-async def steer(run_id: str, request: Request, control: TheControl, caller: Operator) -> Response:
-    await control.steer(run_id, caller, Steering.model_validate(await form(request)).note)
-    return done("The planner will get your note.")
+async def steer(run: Live, request: Request, caller: Operator) -> Response:
+    steering = Steering.model_validate(await form(request))
+    run.steer(caller, steering.note, steering.question_id)
+    return done(f"The planner will get your {'answer' if steering.question_id else 'note'}.")
 
 
 @router.post("/ui/runs/{run_id}/review")
-async def review(run_id: str, request: Request, control: TheControl, caller: Operator) -> Response:
-    await control.review(run_id, caller, accept=(await form(request)).get("answer") == "accept")
+async def review(run: Live, request: Request, caller: Operator) -> Response:
+    fields = await form(request)
+    await run.review(caller, fields.get("answer") == "accept", "", fields.get("result_id"))
     return done()
 
 
 @router.post("/ui/runs/{run_id}/finish")
-async def finish(run_id: str, control: TheControl, caller: Operator) -> Response:
-    await control.finish(run_id, caller, "You ended manual control.")
+async def finish(run: Live, caller: Operator) -> Response:
+    run.finish(caller, "You ended manual control.")
+    return done()
+
+
+@router.post("/ui/runs/{run_id}/resume")
+async def resume(run_id: str, site: TheSite, caller: Operator) -> Response:
+    await site.runs.resume(run_id, caller)
     return done()
 
 
 @router.post("/ui/runs/{run_id}/{verb}")
-async def command(
-    run_id: str,
-    verb: Literal["pause", "resume", "wake", "cancel", "revoke_grant"],
-    control: TheControl,
-    caller: Operator,
-) -> Response:
-    await getattr(control, verb)(run_id, caller)
+async def command(run: Live, verb: Literal["pause", "wake", "cancel", "revoke_grant"], caller: Operator) -> Response:
+    getattr(run, verb)(caller)
     return done()
 
 

@@ -9,7 +9,7 @@ from nodkey.actions import Box
 from nodkey.keyboard import layout_title, layouts
 from nodkey.server.api.runs import Cursor
 from nodkey.server.pages.forms import done, form, go_to, page
-from nodkey.server.site import OPERATORS_ONLY, Operator, TheControl, TheSite
+from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
 from nodkey.settings.config import TargetSettings
 
 Number = Annotated[int, Form()]
@@ -19,7 +19,7 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 
 @router.get("/setup")
 async def setup(request: Request, site: TheSite, caller: Operator) -> Response:
-    preferences = site.control.parts.preferences
+    preferences = site.preferences
     return page(request, "setup.html", preferences=preferences, callers=await site.tokens.callers(), caller=caller)
 
 
@@ -34,23 +34,21 @@ def _layout_titles() -> dict[str, str]:
 
 
 @router.get("/setup/calibration")
-async def calibration(request: Request, control: TheControl) -> Response:
-    saved = control.parts.preferences.calibration
+async def calibration(request: Request, site: TheSite) -> Response:
+    saved = site.preferences.calibration
     known = await asyncio.to_thread(_layout_titles)
-    return page(
-        request, "calibration.html", target=saved.target if saved else control.parts.settings.target, layouts=known
-    )
+    return page(request, "calibration.html", target=saved.target if saved else site.settings.target, layouts=known)
 
 
 @router.post("/ui/calibration")
-async def calibrate(request: Request, control: TheControl, caller: Operator) -> Response:
-    await control.calibrate(TargetSettings.model_validate(await form(request)), caller)
+async def calibrate(request: Request, site: TheSite, caller: Operator) -> Response:
+    await site.runs.calibrate(TargetSettings.model_validate(await form(request)), caller)
     return go_to("/")
 
 
 @router.get("/setup/regions")
-async def regions(request: Request, control: TheControl) -> Response:
-    return page(request, "regions.html", boxes=control.ignored(), frame=control.parts.capture.picture())
+async def regions(request: Request, site: TheSite) -> Response:
+    return page(request, "regions.html", boxes=site.regions.ignored(), frame=site.capture.picture())
 
 
 @router.post("/ui/regions/{change}")
@@ -60,10 +58,12 @@ async def change_regions(
     y: Number,
     width: Number,
     height: Number,
-    control: TheControl,
+    site: TheSite,
     caller: Operator,
     stay: bool = False,
 ) -> Response:
     box = Box(x, y, width, height)
-    await control.ignore(caller, [each for each in control.ignored() if each != box] + [box] * (change == "add"))
+    await site.regions.ignore(
+        caller, [each for each in site.regions.ignored() if each != box] + [box] * (change == "add")
+    )
     return done("That region is now ignored.") if stay else go_to("/setup/regions")

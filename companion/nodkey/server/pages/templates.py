@@ -7,10 +7,10 @@ from markupsafe import Markup, escape
 
 from nodkey import bundled
 from nodkey.actions import points
-from nodkey.gate.wording import describe, visible
 from nodkey.plain import UNSEEN, plain
 from nodkey.record.history import when
 from nodkey.server.pages.pictures import crop_box
+from nodkey.wording import describe, visible
 
 
 def _shown(value: object) -> str:

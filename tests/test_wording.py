@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodkey.actions import parse_action
-from nodkey.gate.wording import describe, visible
+from nodkey.wording import describe, visible
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,20 @@
 """The owner's routines as a list, and a new one made from a completed run."""
 
 import asyncio
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from nodkey.errors import Conflict, NodkeyError
-from nodkey.gate.states import State
+from nodkey.record.history import History
+from nodkey.routines.file import RoutineFolder
 from nodkey.routines.recorder import record_routine
-from nodkey.run.control import Control
-from nodkey.run.launch import Name, Text
+from nodkey.screen.ocr import Reader
+from nodkey.settings.config import MAX_TASK_CHARACTERS
 from nodkey.tomlfile import Table
+
+Name = Annotated[str, Field(max_length=64)]
+Parameters = Annotated[dict[Name, Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]], Field(max_length=50)]
 
 
 class RoutineSummary(BaseModel):
@@ -22,38 +27,36 @@ class RoutineSummary(BaseModel):
 
 class Recording(Table):
     name: Name
-    parameters: dict[Name, Text] = Field(default_factory=dict, max_length=50)
+    parameters: Parameters = Field(default_factory=dict)
 
 
-class Routines:
-    def __init__(self, control: Control) -> None:
-        self._control = control
-        self._folder = control.launcher.routines
+class Library:
+    def __init__(self, folder: RoutineFolder, history: History, reader: Reader) -> None:
+        self.folder = folder
+        self._history = history
+        self._reader = reader
 
     async def summaries(self) -> list[RoutineSummary]:
-        return await asyncio.to_thread(lambda: [*map(self._summary, sorted(self._folder.names()))])
+        return await asyncio.to_thread(lambda: [*map(self._summary, sorted(self.folder.names()))])
 
     async def record(self, run_id: str, recording: Recording) -> str:
-        await self._control.recorded()
-        history = self._control.parts.history
+        history = self._history
         run = await history.run(run_id)
-        if run.state != State.COMPLETED:
+        if run.state != "completed":
             raise Conflict("Only a completed run can be saved as a routine.")
-        if recording.name in await asyncio.to_thread(self._folder.names):
+        if recording.name in await asyncio.to_thread(self.folder.names):
             raise Conflict(f"There is already a routine named {recording.name!r}.")
         done = [step for step in await history.steps(run_id) if step.status == "done"]
         steps = [(await history.frame(step.before), step.actions) for step in done if step.before]
         if len(steps) < len(done):
             raise Conflict("This run has steps that were sent blind, which a routine cannot repeat.")
-        text = await record_routine(
-            run.task[:200], steps, recording.parameters, self._control.parts.reader, run.profile
-        )
-        await asyncio.to_thread(self._folder.save, recording.name, text)
+        text = await record_routine(run.task[:200], steps, recording.parameters, self._reader, run.profile)
+        await asyncio.to_thread(self.folder.save, recording.name, text)
         return text
 
     def _summary(self, name: str) -> RoutineSummary:
         try:
-            routine = self._folder.load(name)
+            routine = self.folder.load(name)
         except NodkeyError as error:
             return RoutineSummary(name=name, problem=error.message)
         return RoutineSummary(name=name, title=routine.title, profile=routine.profile, parameters=routine.parameters)

@@ -2,8 +2,12 @@
 
 import itertools
 import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import assert_never
 
 from nodkey.actions import (
+    HIDDEN,
     Action,
     Button,
     Click,
@@ -18,18 +22,21 @@ from nodkey.actions import (
     Wait,
     Wake,
     Zoom,
+    points,
 )
 from nodkey.keyboard import canonical_chord
 
 _MARKS = {"\n": "⏎ Enter", "\t": "⇥ Tab"}
 
 
-def describe(action: Action, label: str | None = None) -> str:
-    """One line. The text of a Type is left to `visible`."""
+def describe(action: Action, label: str | None = None, held: Sequence[str] = ()) -> str:
+    """One line. The text of a Type is left to `visible`. `held` has the mouse buttons that are already down."""
     match action:
         case Click():
             verb = {1: "click", 2: "double-click", 3: "triple-click"}[action.count]
             words = f"{verb} {_place(action, label)}{_button(action.button)}{_holding(action.modifiers)}"
+        case Move() if held:
+            words = f"drag to {_place(action, label)}"
         case Move():
             words = f"move the pointer to {action.x}, {action.y}"
         case Drag():
@@ -45,7 +52,7 @@ def describe(action: Action, label: str | None = None) -> str:
         case Type():
             words = f"type {len(action.text):,} character{'s' * (len(action.text) > 1)}"
         case Secret():
-            words = f"type the secret “{action.name}”"
+            words = "type hidden text" if action.name == HIDDEN else f"type the secret “{action.name}”"
         case Key():
             words = f"press {_chord(action.keys)}" + f" {action.repeat} times" * (action.repeat > 1)
         case Hold():
@@ -56,9 +63,16 @@ def describe(action: Action, label: str | None = None) -> str:
             words = f"wait {action.seconds:g} s"
         case Screenshot() | Zoom():
             words = "look at the screen"
+        case _:
+            assert_never(action)
+    if points(action) and (
+        dragging := [each for each in held if not (isinstance(action, Button) and each == action.button)]
+    ):
+        words += f", with the {' and '.join(dragging)} button held down"
     return words[0].upper() + words[1:]
 
 
+@lru_cache(maxsize=64)  # Every phone renders the card again at every change.
 def visible(text: str) -> list[tuple[str, bool]]:
     """The text in pieces, each with whether it stands for a character that could not be seen."""
 
@@ -78,12 +92,12 @@ def visible(text: str) -> list[tuple[str, bool]]:
     return pieces
 
 
-def in_full(action: Action, label: str | None = None) -> str:
+def in_full(action: Action, label: str | None = None, held: Sequence[str] = ()) -> str:
     """For a terminal or a planner, where there is no room for `visible`."""
-    return f"Type {action.text!r}" if isinstance(action, Type) else describe(action, label)
+    return f"Type {action.text!r}" if isinstance(action, Type) else describe(action, label, held)
 
 
-def _place(action: Click | Drag | Button, label: str | None) -> str:
+def _place(action: Click | Drag | Button | Move, label: str | None) -> str:
     return f"“{label}” " * bool(label) + f"at {action.x}, {action.y}"
 
 

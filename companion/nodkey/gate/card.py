@@ -1,4 +1,4 @@
-"""A card that asks for one step, the decision on it, and a grant for the low-risk steps that follow."""
+"""A card that asks for one step, and the owner's decision on it."""
 
 import secrets
 from dataclasses import dataclass, field
@@ -6,9 +6,10 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool
 
-from nodkey.actions import Box, InputAction
+from nodkey.actions import Box
 from nodkey.errors import Conflict, Invalid
-from nodkey.policy.verdict import Verdict
+from nodkey.gate.compile import Step
+from nodkey.screen import Baseline
 from nodkey.screen.frame import Frame
 from nodkey.settings.config import MAX_TASK_CHARACTERS
 from nodkey.tomlfile import Table
@@ -39,18 +40,16 @@ class StaleApproval(Conflict):
 
 @dataclass(frozen=True)
 class Card:
-    step: int
-    actions: tuple[InputAction, ...]
+    number: int
+    arming: int  # It means nothing in any other.
+    step: Step
     reason: str
-    label: str | None
-    verdict: Verdict
-    frame: Frame | None  # With none, the card is blind.
+    frame: Frame | None  # With none, the card is blind,
+    baseline: Baseline | None  # and has none of this.
     expires: float
     changed: tuple[Box, ...] = ()
-    ignored: tuple[Box, ...] = ()
-    animated: tuple[Box, ...] = ()
     unwatched_target: bool = False  # The guard cannot see a change at the very place where the step acts.
-    nonce: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    nonce: str = field(default_factory=secrets.token_urlsafe)
 
     @property
     def frame_name(self) -> str:
@@ -58,14 +57,7 @@ class Card:
 
     def evidence(self) -> dict[str, object]:
         """What the record keeps. Never the nonce: agents read the record."""
-        return {
-            "step": self.step,
-            "actions": [action.model_dump() for action in self.actions],
-            "reason": self.reason,
-            "label": self.label,
-            "risk": self.verdict.risk,
-            "rules": self.verdict.rules,
-        }
+        return {"step": self.number, "reason": self.reason, **self.step.evidence()}
 
     def admit(self, decision: Decision, now: float) -> None:
         same_card = secrets.compare_digest(decision.nonce.encode(), self.nonce.encode())
@@ -76,13 +68,3 @@ class Card:
             raise Invalid(message, code="confirmation_needed")
         if decision.grant and not decision.approve:
             raise Invalid("A grant goes only with an approval.")
-
-
-@dataclass
-class Grant:
-    by: str
-    steps: int
-    expires: float
-
-    def holds(self, now: float) -> bool:
-        return self.steps > 0 and now < self.expires

@@ -1,0 +1,18 @@
+"""The board, as all code outside the gate has it: it can be watched and disarmed, and no more."""
+
+from nodkey.link import BoardStatus, Link
+
+
+class Board:
+    def __init__(self, port: str) -> None:
+        self._link = Link(port)
+
+    @property
+    def status(self) -> BoardStatus:
+        return self._link.status
+
+    async def run(self) -> None:
+        await self._link.run()
+
+    def disarm(self) -> None:
+        self._link.disarm()

@@ -1,0 +1,49 @@
+"""The waits through which a pause or a STOP reaches the loop, and the deadline by which it must go on."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from nodkey.gate import halts
+from nodkey.gate.halts import Halt
+from nodkey.gate.machine import Interrupted, Machine
+from nodkey.signal import Signal
+
+Result = TypeVar("Result")
+
+STALL_SECONDS = 60
+
+
+class Waits:
+    def __init__(self, machine: Machine, changed: Signal, clock: Callable[[], float]) -> None:
+        self._machine = machine
+        self._changed = changed
+        self._clock = clock
+        self.deadline: tuple[float, Halt] | None = None  # The supervisor halts the run when it passes.
+
+    async def until_armed(self) -> int:
+        await self._changed.until(lambda: self._machine.arming or self._machine.ended)
+        if self._machine.arming is None:
+            raise Interrupted
+        return self._machine.arming
+
+    async def during(
+        self, arming: int | None, work: Awaitable[Result], seconds: float = STALL_SECONDS, late: Halt = halts.STALLED
+    ) -> Result:
+        """Raises Interrupted once this arming is over. With None, only once the run is."""
+
+        def over() -> bool:
+            return self._machine.arming != arming if arming else self._machine.ended
+
+        working, giving_up = asyncio.ensure_future(work), asyncio.ensure_future(self._changed.until(over))
+        working.add_done_callback(lambda done: done.cancelled() or done.exception())
+        self.deadline = (self._clock() + seconds, late)
+        try:
+            await asyncio.wait([working, giving_up], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self.deadline = None
+            working.cancel()
+            giving_up.cancel()
+        if over():
+            raise Interrupted
+        return working.result()

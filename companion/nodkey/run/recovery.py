@@ -1,0 +1,52 @@
+"""Closes a run that a crash left open, and tells its next planner what had happened."""
+
+import json
+
+from nodkey.gate import halts
+from nodkey.gate.states import ENDED, State
+from nodkey.record.history import History, RunRecord, StepRecord
+from nodkey.record.writer import Record
+from nodkey.wording import in_full
+
+SUMMARY_STEPS = 60
+
+
+def was_interrupted(run: RunRecord) -> bool:
+    return run.reason == halts.INTERRUPTED.reason
+
+
+async def recover(history: History, record: Record) -> str | None:
+    """Also closes one that a failed write left open. Returns the latest run, if it can be continued."""
+    runs, _ = await history.runs(1)
+    if runs and runs[0].state not in ENDED:
+        halt = halts.INTERRUPTED
+        ending = {"state": State.FAILED, "reason": halt.reason, "message": halt.message, "event": halt.event}
+        steps = max((step.step for step in await history.steps(runs[0].id)), default=0)
+        totals = runs[0].model_dump(include={"tokens", "dollars"})
+        await record.append(runs[0].id, "state", {**ending, **totals, "steps": steps})
+        return runs[0].id
+    return runs[0].id if runs and was_interrupted(runs[0]) else None
+
+
+async def summary(history: History, run: RunRecord) -> str:
+    """The latest steps, and every one that the owner or the policy ruled out, with the reason."""
+    steps = await history.steps(run.id)
+    told = [step for step in steps if step.step > run.steps - SUMMARY_STEPS or step.status in ("denied", "refused")]
+    lead = "The run was interrupted. A step marked unknown may or may not have happened. A denial still holds."
+    return "\n".join([lead, *map(_line, told)])
+
+
+async def notes(history: History, run: RunRecord) -> list[str]:
+    """All that the owner said. An answer comes with its question, which the next planner never asked."""
+    said = [event.data for event in await history.events(run.id) if event.kind == "note"]
+    return [
+        f"(Answering {json.dumps(note['question'], ensure_ascii=False)}) {note['text']}"
+        if note.get("question")
+        else note["text"]
+        for note in said
+    ]
+
+
+def _line(step: StepRecord) -> str:
+    actions = "; ".join(in_full(action, step.label, step.held)[:300] for action in step.actions)
+    return f"Step {step.step}, {step.status}: {actions}" + f" ({step.detail})" * bool(step.detail)

@@ -1,0 +1,144 @@
+"""A run's life: there is one at a time, from its launch until its last event is in the record."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from nodkey.errors import Conflict
+from nodkey.gate import halts
+from nodkey.gate.states import Event
+from nodkey.gate.supervisor import Supervisor
+from nodkey.planner import Planner, Usage
+from nodkey.record.history import History
+from nodkey.record.log import RunLog
+from nodkey.record.tokens import Caller, Tokens
+from nodkey.record.writer import Record
+from nodkey.run import recovery
+from nodkey.run.kinds import kind_of
+from nodkey.run.launch import Launch, Launcher, RunRequest
+from nodkey.run.limits import Budget, UnarmedRuns
+from nodkey.run.loop import Loop
+from nodkey.run.run import Run
+from nodkey.screen.capture import Capture
+from nodkey.settings.config import Limits, TargetSettings
+from nodkey.signal import Signal
+
+RECORD_SECONDS = 5
+
+
+class Runs:
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        launcher: Launcher,
+        capture: Capture,
+        record: Record,
+        history: History,
+        tokens: Tokens,
+        limits: Limits,
+        upkeep: Callable[[], Awaitable[None]],
+        changed: Signal,
+        clock: Callable[[], float],
+    ) -> None:
+        self._supervisor, self._launcher, self._capture = supervisor, launcher, capture
+        self._record, self._history, self._tokens = record, history, tokens
+        self._limits, self._upkeep, self._changed, self._clock = limits, upkeep, changed, clock
+        self.current: Run | None = None  # The latest, which may have ended.
+        self.interrupted: str | None = None  # The run that was under way when Nodkey last stopped.
+        self.looping = False
+        self.closing = False
+        self._unarmed = UnarmedRuns()
+        self._starting = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def named(self, run_id: str) -> Run | None:
+        return self.current if self.current and self.current.id == run_id else None
+
+    async def recover(self) -> None:
+        self.interrupted = await recovery.recover(self._history, self._record)
+
+    async def recorded(self) -> None:
+        """Lets the record catch up, so that a reader finds in it what has just happened."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._record.flushed(), RECORD_SECONDS)
+
+    def is_writing(self, run_id: str) -> bool:
+        return self.named(run_id) is not None and (self.looping or self._record.busy)
+
+    def stop(self, caller: Caller) -> None:
+        self._supervisor.stop(caller)
+
+    async def close(self) -> None:
+        self.closing = True
+        self._changed.notify()
+        if self.current:
+            self.current.machine.halt(halts.INTERRUPTED)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=RECORD_SECONDS)
+
+    async def start(self, request: RunRequest, caller: Caller) -> Run:
+        return await self._begin(lambda: self._launcher.new(request, caller), caller)
+
+    async def calibrate(self, target: TargetSettings, caller: Caller) -> Run:
+        return await self._begin(lambda: self._launcher.calibration(target, caller), caller)
+
+    async def resume(self, run_id: str, caller: Caller) -> None:
+        """Also continues an interrupted run."""
+        caller.require_operator()
+        if (run := self.named(run_id)) and not run.ended:
+            run.resume(caller)
+        else:
+            await self._begin(lambda: self._launcher.continuation(run_id), caller)
+
+    async def _begin(self, prepare: Callable[[], Awaitable[Launch]], caller: Caller) -> Run:
+        async with self._starting:
+            self._supervisor.require_idle()
+            await self._settle_record()
+            if self.current and self.current.machine.was_ever_armed:
+                self._unarmed.forgive()
+            if not caller.is_operator:
+                self._unarmed.check(caller.id, self._clock())
+            launch = await prepare()
+            self._unarmed.count(caller.id, self._clock())
+            run = self.current = self._open(launch, caller)
+            self.looping = True
+            task = asyncio.create_task(self._drive(run, launch.planner))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+            return run
+
+    def _open(self, launch: Launch, caller: Caller) -> Run:
+        origin, usage = launch.origin, Usage(launch.origin.tokens, launch.origin.dollars)
+        budget = Budget(self._limits, origin.steps, usage, kind_of(origin.planner).for_agents, self._clock())
+        gate = self._supervisor.open(origin, launch.terms, budget, RunLog(self._record, origin.id, self._changed))
+        run = Run(origin, caller, gate, budget, self._capture, launch.on_accept)
+        for note in launch.notes:
+            run.remember(note)
+        if run.ended:
+            run.machine.fire(Event.CONTINUE, by=str(caller))
+        else:
+            gate.log("created", **origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
+        return run
+
+    async def _settle_record(self) -> None:
+        """Waits for the last run's final events, so that the events of two runs never mix."""
+        try:
+            async with asyncio.timeout(RECORD_SECONDS):
+                await self._changed.until(lambda: not self.looping)
+                await self._record.flushed()
+                self._record.forget_failure()
+                await self.recover()
+        except TimeoutError:
+            message = "The last run is still being recorded. Check the disk."
+            raise Conflict(message, code="busy", retryable=True) from None
+
+    async def _drive(self, run: Run, planner: Planner | None) -> None:
+        try:
+            with self._tokens.watching(run.revoke_token):
+                await Loop(run, planner, self._capture, self._limits).drive()
+        finally:
+            self.looping = False
+            self._changed.notify()
+            if planner:
+                await planner.close()
+        await self._upkeep()

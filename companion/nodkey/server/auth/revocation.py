@@ -1,0 +1,39 @@
+"""Ends the open requests of a token the moment that it is revoked: streams, long polls and MCP calls alike."""
+
+import asyncio
+
+from fastapi import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nodkey.record.tokens import Tokens
+from nodkey.server.refusals import Unauthorized, respond
+
+
+class Revocation:
+    """It stands behind the door, which has named the caller."""
+
+    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
+        self._app = app
+        self._tokens = tokens
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (caller := scope.get("state", {}).get("caller")) is None:
+            return await self._app(scope, receive, send)
+        last: Message = {}
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal last
+            await send(last := message)
+
+        try:
+            async with asyncio.timeout(None) as cut:
+                with self._tokens.watching(lambda token: cut.reschedule(0) if token == caller.id else None):
+                    await self._app(scope, receive, send_and_note)
+        except TimeoutError:
+            if not cut.expired():
+                raise
+            if not last:
+                await respond(Request(scope), Unauthorized("This token was revoked."))(scope, receive, send)
+            elif last.get("more_body", last["type"] == "http.response.start"):
+                await send({"type": "http.response.body"})
+        return None

@@ -1,0 +1,30 @@
+"""Keeps secrets out of text. An agent that sees a word replaced learns that it is one, so the owner is always told."""
+
+from nodkey.alerts import Alerts
+from nodkey.settings.secrets import Secrets
+
+
+class Redactor:
+    def __init__(self, stored: Secrets, alerts: Alerts) -> None:
+        self.stored = stored
+        self._alerts = alerts
+
+    def notice(self, text: str, where: str) -> bool:
+        """Whether the text holds a secret. `where` finishes the sentence "The secret was ..."."""
+        names = self.stored.found_in(text)
+        for name in names:
+            self.tell(name, f"was {where}. If an agent or a model may have learnt it, change it")
+        return bool(names)
+
+    def redact(self, text: str, where: str) -> str:
+        return self.stored.redact(text) if self.notice(text, where) else text
+
+    def written_by(self, operator: bool, text: str, what: str) -> str:
+        """An agent reads its own words back as it wrote them, or it could try thousands of guesses in one."""
+        if operator:
+            return self.redact(text, f"in your {what}, and was replaced there")
+        self.notice(text, f"in an agent's {what}, which the record keeps")
+        return text
+
+    def tell(self, name: str, what: str) -> None:
+        self._alerts.show(f"secret {name}", f"The secret “{name}” {what}.")

@@ -1,0 +1,42 @@
+"""Cards and a machine, with no screen, link or clock behind them."""
+
+from nodkey.gate.card import Card, Decision, GrantRequest
+from nodkey.gate.compile import Step
+from nodkey.gate.gestures import Posture
+from nodkey.gate.machine import Machine
+from nodkey.gate.states import Disarmed, State
+from nodkey.policy.verdict import Verdict
+from nodkey.record.tokens import Caller, Role
+from nodkey.screen.frame import Frame
+
+PHONE, TABLET = Caller(1, Role.OPERATOR, "Phone", 0), Caller(2, Role.OPERATOR, "Tablet", 0)
+AGENT = Caller(3, Role.AGENT, "Agent", 0)
+FRAME = Frame(b"a picture", 1, 1, 0)
+VERDICTS = {
+    "allowed": Verdict("allow", "low"),
+    "low": Verdict("ask", "low"),
+    "unknown": Verdict("ask", "unknown"),
+    "risky": Verdict("ask", "risky"),
+    "refused": Verdict("refuse", "risky", ("No quitting", "Not there")),
+}
+CARD_SECONDS = 120
+
+
+def card(kind="low", arming=1, now=0, frame=FRAME, **fields):
+    step = Step((), (), Posture(False), None, (), VERDICTS[kind])
+    return Card(7, arming, step, "Because", frame, None, now + CARD_SECONDS, **fields)
+
+
+def decision(on, approve=True, grant=None, **fields):
+    fields = {"nonce": on.nonce, "frame": on.frame_name} | fields
+    return Decision(approve=approve, grant=None if grant is None else GrantRequest(**grant), **fields)
+
+
+def machine(armed=True):
+    """With the list of what it has told."""
+    told = []
+    made = Machine(Disarmed(State.AWAITING_ARM), "careful", lambda kind, **data: told.append((kind, data)))
+    if armed:
+        made.arm()
+        told.clear()
+    return made, told

@@ -41,14 +41,16 @@ class Clock:
 class Driver:
     """Acts as the owner and an agent do: over HTTP, and with the buttons."""
 
-    def __init__(self, bench, url, operator_token, agent_token):
+    def __init__(self, bench, url, operator_token, agent_token, transport=None):
         self.bench, self.url = bench, url
-        self.operator, self.agent = (
-            httpx2.AsyncClient(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False)
-            for token in (operator_token, agent_token)
-        )
+        self._transport = transport
+        self.operator, self.agent = map(self.client, (operator_token, agent_token))
         self.agent_token = agent_token
         self.path = None
+
+    def client(self, token):
+        options = {"timeout": 60, "trust_env": False, "transport": self._transport}
+        return httpx2.AsyncClient(base_url=self.url, headers={"Authorization": f"Bearer {token}"}, **options)
 
     async def __aenter__(self):
         await until(self._ready)

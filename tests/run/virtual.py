@@ -1,0 +1,175 @@
+"""The whole appliance with no real time: the real link, firmware and drawn desktop on one simulated clock.
+
+Nothing runs in a thread or another process, so a test is the same on any machine. Only OCR is a stand-in.
+"""
+
+import asyncio
+import functools
+import selectors
+import time
+from contextlib import ExitStack, asynccontextmanager
+from unittest.mock import patch
+
+import httpx2
+
+from nodkey.actions import parse_action
+from nodkey.cli.appliance import appliance
+from nodkey.link import client
+from nodkey.planner import Proposal, Usage
+from nodkey.record.preferences import Calibration
+from nodkey.record.tokens import Role
+from nodkey.screen import images, stream
+from nodkey.screen.capture import Capture
+from nodkey.server.app import App, create_app
+from nodkey.settings.config import Settings, TargetSettings
+from nodkey.sim.builtin import BuiltinTarget
+from nodkey.sim.hid_driver import HidDriver
+from nodkey_firmware import pins
+from tests.appliance.rig import Clock, Driver, until
+from tests.link import virtual
+
+FRAME_SECONDS = 0.1
+SAVE, CLEAR, DELETE, FIELD = (318, 552), (478, 552), (962, 552), (600, 400)
+
+
+class World(virtual.Rig):
+    """It answers as `Bench` does, and stands in for the capture card and OCR."""
+
+    def __init__(self, home):
+        self.driver, self.jpeg = HidDriver(), None
+        self.desktop = BuiltinTarget(home, clock=lambda: 0)
+        super().__init__()
+        self.turn_us = 2000
+
+    def on_report(self, interface, report):
+        super().on_report(interface, report)
+        for event in self.driver.decode(interface, report):
+            event(self.desktop)
+        self.jpeg = None
+
+    async def film(self, capture):
+        while True:
+            self.jpeg = self.jpeg or images.encode(self.desktop.picture())
+            capture._receive(stream.Part(self.jpeg, True, time.monotonic()))
+            await asyncio.sleep(FRAME_SECONDS)
+
+
+class Bench:
+    def __init__(self, world):
+        self.world = world
+
+    async def press(self, button):
+        if button == "arm":
+            return await self.world.press_arm()
+        for grounded in (False, True):
+            self.world.switch(pins.STOP, grounded)
+            await asyncio.sleep(0.06)
+        return None
+
+    async def host(self):
+        return {"typed": self.world.driver.typed, "held": self.world.driver.held}
+
+    async def reports(self, start=0):
+        return [(0, *report) for report in self.world.reports[start:]]
+
+    async def show_dialog(self, text):
+        self.world.desktop.show_dialog(text)
+        self.world.jpeg = None
+
+
+class Reader:
+    def __init__(self, desktop):
+        self._desktop = desktop
+
+    async def label(self, _frame, point):
+        with patch.object(self._desktop, "_pointer", point):
+            return self._desktop._under_pointer() or ("Name" if point == FIELD else None)
+
+    async def close(self):
+        pass
+
+
+def simulated(test):
+    """Runs an async test, which takes the fixture `start`, on the simulated clock."""
+
+    @functools.wraps(test)
+    def plain(**arguments):
+        world = arguments["start"].world
+
+        class Selector(selectors.SelectSelector):
+            def select(self, timeout=None):
+                assert world.seconds() < 600, "the test hangs"
+                world.pass_time(timeout)
+                return []
+
+        class Loop(asyncio.SelectorEventLoop):
+            time = staticmethod(world.seconds)
+
+            def run_in_executor(self, _executor, work, *values):
+                future = self.create_future()
+                try:
+                    future.set_result(work(*values))
+                except Exception as error:
+                    future.set_exception(error)
+                return future
+
+        with ExitStack() as stack:
+            stack.enter_context(patch.object(time, "monotonic", world.seconds))
+            stack.enter_context(patch.object(client, "SerialPort", world.open))
+            stack.enter_context(patch("nodkey.gate.board.Link", lambda _: client.Link("", clock=world.seconds)))
+            stack.enter_context(patch.object(Capture, "_supervise", lambda capture: world.film(capture)))
+            stack.enter_context(patch("nodkey.cli.appliance.Reader", lambda: Reader(world.desktop)))
+            stack.enter_context(patch.object(App, "openapi"))
+            stack.enter_context(asyncio.Runner(loop_factory=lambda: Loop(Selector()))).run(test(**arguments))
+
+    return plain
+
+
+class Start:
+    """`async with start(**settings) as rig`, as for the real-time bench."""
+
+    def __init__(self, folder):
+        self.world, self.data_dir = World(folder), folder / "data"
+        self.data_dir.mkdir()
+
+    @asynccontextmanager
+    async def __call__(self, demo_routine=None, **settings):
+        clock = Clock()
+        async with appliance(Settings.model_validate(settings), self.data_dir, demo_routine, clock) as site:
+            await site.preferences.calibrate(Calibration(target=TargetSettings()))
+            tokens = [await site.tokens.create(role, role.capitalize()) for role in Role]
+            transport = httpx2.ASGITransport(create_app(site))
+            async with Driver(Bench(self.world), "http://127.0.0.1", *tokens, transport=transport) as rig:
+                rig.site, rig.clock, rig.data_dir, rig.desktop = site, clock, self.data_dir, self.world.desktop
+                yield rig
+
+
+class Planner:
+    """Stands for a model. The test reads what it was shown, and answers when it likes."""
+
+    usage = Usage()
+
+    def __init__(self, monkeypatch):
+        self.shown, self.briefs, self._replies = [], [], asyncio.Queue()
+        monkeypatch.setattr("nodkey.run.launch.open_model", self._open)
+
+    async def _open(self, _name, _settings, brief, _seconds):
+        self.briefs.append(brief)
+        return self
+
+    async def plan(self, observation):
+        self.shown.append(observation)
+        return await self._replies.get()
+
+    def reply(self, reply):
+        self._replies.put_nowait(reply)
+
+    def propose(self, *actions):
+        self.reply(Proposal(tuple(map(parse_action, actions))))
+
+    async def asked(self, count):
+        await until(lambda: len(self.shown) >= count)
+        return self.shown[count - 1]
+
+    async def close(self):
+        pass

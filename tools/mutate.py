@@ -1,4 +1,4 @@
-"""Mutation tests: make each small change to the firmware's logic in turn, and require that a test notices.
+"""Mutation tests: make each small change to the firmware's and the gate's logic, and require that a test notices.
 
 Run from the top of the checkout: python tools/mutate.py [MODULE ...]
 A fork calls the tests directly, at a tenth of the cost of a pytest run. So they may use `parametrize`, but no fixture.
@@ -15,21 +15,36 @@ import tomllib
 import types
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest  # noqa: F401, loaded once here and not in every fork
 
 ROOT = Path(__file__).parents[1]
-PACKAGE = ROOT / "firmware" / "nodkey_firmware"
-EQUIVALENTS = ROOT / "tests" / "firmware" / "equivalent_mutants.toml"
-# By module, the likeliest to notice first.
-TESTS = {
-    "protocol": ("test_protocol",),
-    "interlock": ("test_interlock",),
-    "endpoint": ("test_usb", "test_disarming", "test_playing"),
-    "hid": ("test_usb", "test_disarming", "test_playing"),
-    "player": ("test_playing", "test_disarming"),
-    "controller": ("test_playing", "test_disarming", "test_usb"),
+
+
+class Target(NamedTuple):
+    folder: Path
+    package: str
+    tests: str  # The folder under tests/, which also lists the equivalent mutants.
+    files: tuple[str, ...]  # The likeliest to notice first.
+
+
+def firmware(*files: str) -> Target:
+    return Target(ROOT / "firmware/nodkey_firmware", "nodkey_firmware", "firmware", files)
+
+
+GATE = Target(ROOT / "companion/nodkey/gate", "nodkey.gate", "gate", ("test_machine",))
+TARGETS = {
+    "protocol": firmware("test_protocol"),
+    "interlock": firmware("test_interlock"),
+    "endpoint": firmware("test_usb", "test_disarming", "test_playing"),
+    "hid": firmware("test_usb", "test_disarming", "test_playing"),
+    "player": firmware("test_playing", "test_disarming"),
+    "controller": firmware("test_playing", "test_disarming", "test_usb"),
+    **dict.fromkeys(("card", "cover", "states", "machine"), GATE),
 }
+# Loaded once here and not in every fork. None of them imports a module that is mutated.
+PRELOADED = ("asyncio", "serial", "unittest.mock", "nodkey.sim.usb_host", "nodkey.planner", "nodkey.record.tokens")
 CPU_SECONDS = 5  # A mutant that loops for ever has been noticed.
 
 SWAPS: dict[type, tuple[type, ...]] = {
@@ -110,12 +125,13 @@ def mutations(node: ast.AST, scope: str, statement: ast.AST) -> Iterator[str]:
 
 
 def run_tests(name: str, tree: ast.Module) -> None:
-    package = importlib.import_module("nodkey_firmware")
-    module = sys.modules[f"nodkey_firmware.{name}"] = types.ModuleType(f"nodkey_firmware.{name}")
+    target = TARGETS[name]
+    package = importlib.import_module(target.package)
+    module = sys.modules[f"{target.package}.{name}"] = types.ModuleType(f"{target.package}.{name}")
     exec(compile(ast.fix_missing_locations(tree), name, "exec"), vars(module))
     setattr(package, name, module)
-    for file in TESTS[name]:
-        for title, test in vars(importlib.import_module(f"tests.firmware.{file}")).items():
+    for file in target.files:
+        for title, test in vars(importlib.import_module(f"tests.{target.tests}.{file}")).items():
             if title.startswith("test_"):
                 marks = [mark.args for mark in getattr(test, "pytestmark", ())]
                 for names, cases in marks or [((), [()])]:
@@ -135,9 +151,9 @@ def start(name: str, tree: ast.Module) -> int:
 
 
 def survivors(name: str) -> tuple[int, list[str]]:
-    tree = ast.parse((PACKAGE / f"{name}.py").read_text())
+    tree = ast.parse((TARGETS[name].folder / f"{name}.py").read_text())
     if os.waitpid(start(name, tree), 0)[1]:
-        sys.exit(f"The tests of {name} fail with no mutation. Run pytest tests/firmware.")
+        sys.exit(f"The tests of {name} fail with no mutation. Run pytest tests/{TARGETS[name].tests}.")
     running: dict[int, str] = {}
     survived, count = [], 0
     for title in itertools.chain(mutations(tree, name, tree), [None]):
@@ -153,11 +169,13 @@ def survivors(name: str) -> tuple[int, list[str]]:
 
 def main() -> None:
     sys.path.insert(0, str(ROOT))
-    for module in ("asyncio", "serial", "unittest.mock", "nodkey.sim.usb_host"):
+    for module in PRELOADED:
         importlib.import_module(module)
-    listed = tomllib.loads(EQUIVALENTS.read_text())
     faults = []
-    for name in sys.argv[1:] or TESTS:
+    for name in sorted(sys.argv[1:] or TARGETS, key=[*TARGETS].index):
+        if TARGETS[name] is GATE:
+            importlib.import_module("nodkey.gate.compile")  # It loads the firmware's modules, so they come first.
+        listed = tomllib.loads((ROOT / "tests" / TARGETS[name].tests / "equivalent_mutants.toml").read_text())
         count, survived = survivors(name)
         equivalent = {mutant for entry in listed.get(name, ()) for mutant in entry["mutants"]}
         print(f"{name}: {count} mutants, {count - len(survived)} caught, {len(equivalent)} listed as equivalent")

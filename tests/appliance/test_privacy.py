@@ -1,8 +1,10 @@
 """Promise 12: it talks only to whom you name."""
 
+import importlib.util
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +14,11 @@ from tests import needs
 ALONE = ("unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
 # The C library reads one of these for any look-up, even one that it then answers by itself.
 RESOLVER_FILES = ("/etc/hosts", "/etc/resolv.conf", "/etc/host.conf")
+
+
+def bare(home):
+    """An environment with little else: ORT_DISABLE_TELEMETRY, or a sign of CI, would quieten a library for us."""
+    return {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ} | {"HOME": str(home)}
 
 
 def destinations(trace):
@@ -25,11 +32,9 @@ def destinations(trace):
 def test_a_whole_run_contacts_only_what_the_owner_set_and_looks_up_no_name(tmp_path):
     home = tmp_path / "home"
     home.mkdir()
-    # Nothing else is inherited: ORT_DISABLE_TELEMETRY, or a sign of CI, would quieten a library for us.
-    environment = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
     result = subprocess.run(
         [*ALONE, sys.executable, "-m", "tests.appliance.traced_run", tmp_path / "box"],
-        env=environment | {"HOME": str(home)},
+        env=bare(home),
         cwd=Path(__file__).parents[2],
         capture_output=True,
         text=True,
@@ -40,3 +45,17 @@ def test_a_whole_run_contacts_only_what_the_owner_set_and_looks_up_no_name(tmp_p
     assert destinations(trace) == set(json.loads(result.stdout))
     assert [name for name in RESOLVER_FILES if f'"{name}"' in trace] == []
     assert list(home.rglob("*")) == []
+
+
+@needs.program("strace")
+@needs.program("ip", "iproute2")
+def test_a_missing_ocr_model_is_not_downloaded(tmp_path):
+    installed = Path(importlib.util.find_spec("rapidocr").origin).parent
+    shutil.copytree(installed, tmp_path / "rapidocr", ignore=shutil.ignore_patterns("*.onnx"))
+    strace = ("strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-o", tmp_path / "trace")
+    command = [*ALONE, *strace, sys.executable, "-m", "nodkey.screen.ocr_worker"]  # It finds the copy first.
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=tmp_path, env=bare(tmp_path), stdin=pipe, stderr=pipe, text=True) as worker:
+        errors = worker.stderr.read()
+    assert destinations((tmp_path / "trace").read_text()) == set()
+    assert "install rapidocr again" in errors

@@ -19,6 +19,7 @@ NICENESS = 10
 
 def main() -> None:
     os.nice(NICENESS)
+    sys.addaudithook(_stay_offline)
     return_freed_pictures()
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints stays out of the replies.
@@ -40,6 +41,12 @@ def main() -> None:
         except Invalid as error:
             reply = {"error": error.message.rstrip(".")}
         print(json.dumps(reply), file=replies, flush=True)
+
+
+def _stay_offline(event: str, _: object) -> None:
+    """RapidOCR would download a model that is missing or damaged."""
+    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
+        raise RuntimeError("OCR may not use the network. If one of its models is damaged, install rapidocr again.")
 
 
 def _listen(requests: queue.Queue[tuple[dict[str, Any], bytes]]) -> None:

@@ -11,8 +11,8 @@ from nodkey.errors import Invalid
 from nodkey.policy.rules import Policy, load_policy
 from nodkey.proxy import settings as proxy
 from nodkey.routines.file import MAX_STEPS, Routine, RoutineFolder
-from nodkey.settings.config import Settings, load_settings
 from nodkey.settings.secrets import Secrets
+from nodkey.settings_file import Settings, load_settings
 from nodkey.tomltext import Outline
 
 SETTINGS = '[target]\nlayout = "de"  # Tastatur für Köln\n\n[limits]\nsteps = 7\n'

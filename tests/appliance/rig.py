@@ -12,7 +12,8 @@ from nodkey.cli.demo import on_bench
 from nodkey.cli.web import listen, web_server
 from nodkey.record.preferences import Calibration
 from nodkey.record.tokens import Role
-from nodkey.settings.config import Settings, TargetSettings
+from nodkey.settings.config import TargetSettings
+from nodkey.settings_file import Settings
 from tests.unhurried import unhurried
 
 

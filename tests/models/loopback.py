@@ -25,7 +25,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from PIL import Image
 
 from nodkey.models.prompts import SUMMARISE
-from nodkey.settings.config import PlannerSettings
+from nodkey.models.providers import PlannerSettings
 
 KEY = "loopback-key"
 NOTES = "Progress: half of the form is filled in."

@@ -10,10 +10,9 @@ from nodkey.errors import Conflict, Invalid
 from nodkey.models import toolset
 from nodkey.models.batch import Batch
 from nodkey.models.dialect import COMPUTER, Call
-from nodkey.models.providers import DIALECTS, open_model, unavailable
+from nodkey.models.providers import MODELS, PROVIDERS, PlannerSettings, open_model, unavailable
 from nodkey.models.view import View
 from nodkey.planner import Brief, Finished, PlannerError
-from nodkey.settings.config import PlannerSettings
 from tests.models import loopback
 from tests.models.screens import after
 
@@ -88,6 +87,19 @@ def test_a_malformed_address_is_named_and_not_quoted(host):
         assert "hush" not in told
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_every_provider_needs_consent_away_from_home(name):
+    fields = local("https://a.example")["local"] | {"api_key": "k", "price": [1, 1]}
+    table = {key: value for key, value in fields.items() if key in PROVIDERS[name].Settings.model_fields}
+    assert "consent" in unavailable(name, PlannerSettings.model_validate({"default": name, name: table}))
+    assert unavailable(name, PlannerSettings.model_validate(CONSENT | {name: table})) == ""
+
+
+def test_a_price_is_known_through_a_gateway_in_another_format():
+    table = {"api_key": "k", "model": "claude-sonnet-5-6", "base_url": "https://a.example"}
+    assert unavailable("openai", PlannerSettings.model_validate(CONSENT | {"openai": table})) == ""
+
+
 async def test_without_consent_nothing_is_sent():
     with loopback.claude_server([]) as server, pytest.raises(Conflict, match="consent"):
         await open_model("claude", server.settings().model_copy(update=dict.fromkeys(CONSENT, False)), Brief("x"), 9)
@@ -122,7 +134,7 @@ JUNK = st.recursive(
 @given(verb=WORDS, fields=st.dictionaries(FIELDS, JUNK, max_size=4))
 def test_any_call_becomes_actions_on_the_screen_or_an_error(name, verb, fields):
     arguments = fields | {"action": verb} if name == "claude" else {"actions": [fields | {"type": verb}]}
-    batch = Batch.translate((Call("1", COMPUTER, arguments),), DIALECTS[name], View((1920, 1080), (1280, 720), (5, 5)))
+    batch = Batch.translate((Call("1", COMPUTER, arguments),), PROVIDERS[name], View((1920, 1080), (1280, 720), (5, 5)))
     assert bool(batch.error) != bool(batch.actions)
     assert all(0 <= x < 1920 and 0 <= y < 1080 for action in batch.actions for x, y in points(action))
 
@@ -130,7 +142,7 @@ def test_any_call_becomes_actions_on_the_screen_or_an_error(name, verb, fields):
 @pytest.mark.parametrize("provider", [loopback.claude_server, loopback.openai_server, loopback.local_server])
 @given(data=st.data())
 def test_a_reply_with_any_field_spoiled_is_read_or_refused(provider, data):
-    dialect, server = DIALECTS[provider.name], provider([])
+    dialect, server = PROVIDERS[provider.name], provider([])
     server.server_close()
     step = loopback.turn(loopback.click(1, 1), loopback.secret("wifi"), reason="Why", safety_checks=("Careful",))
     reply = server.reply(step, dialect.request(getattr(server.settings(), provider.name), []))

@@ -10,7 +10,7 @@ import nodkey_firmware
 from nodkey.cli import setup_commands
 from nodkey.provision import doctor
 from nodkey.settings import certificate
-from nodkey.settings.config import Settings
+from nodkey.settings_file import Settings
 from nodkey.sim.bench import Bench
 
 PLANNER = {"consent_to_send_screenshots": True, "claude": {"api_key": "test-key"}}

@@ -9,7 +9,7 @@ import pytest
 
 from nodkey.errors import Conflict, Invalid, Unavailable
 from nodkey.provision.install import CMDLINE, CONFIG, DATA_DIR, UNIT, Run, Write, perform, plan_install, plan_uninstall
-from nodkey.settings.config import load_settings
+from nodkey.settings_file import load_settings
 from tests import needs
 
 NODKEY = Path("/opt/nodkey/bin/nodkey")

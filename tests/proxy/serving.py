@@ -6,9 +6,9 @@ import socket
 
 import uvicorn
 
+from nodkey.models.providers import PlannerSettings
 from nodkey.proxy.app import create_app
 from nodkey.proxy.settings import Settings
-from nodkey.settings.config import PlannerSettings
 
 
 @contextlib.asynccontextmanager

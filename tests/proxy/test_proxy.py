@@ -14,7 +14,7 @@ from nodkey.errors import Conflict
 from nodkey.models import proxied
 from nodkey.models.dialect import base64_jpeg
 from nodkey.models.direct import DirectEndpoint
-from nodkey.models.providers import open_model
+from nodkey.models.providers import PROVIDERS, open_model
 from nodkey.planner import Brief, Finished, PlannerError
 from nodkey.proxy import app
 from nodkey.proxy.allowance import MAX_AT_ONCE, Allowance, RateLimited
@@ -71,6 +71,14 @@ async def test_a_task_meant_for_a_local_model_is_never_sent_to_the_cloud(start):
     proxy = await start([])
     with pytest.raises(Conflict, match="bypass = true"):
         await proxy.planner(name="local")
+
+
+async def test_a_proxy_with_a_provider_that_the_appliance_lacks_is_refused(start, monkeypatch):
+    proxy = await start([], loopback.openai_server)
+    monkeypatch.delitem(PROVIDERS, "openai")
+    with pytest.raises(PlannerError, match="'openai', which this appliance does not know") as refused:
+        await proxy.planner(name="claude")
+    assert refused.value.code == "proxy_mismatch"
 
 
 async def test_a_token_is_good_only_for_its_own_host_and_until_it_is_revoked(start):

@@ -18,8 +18,8 @@ from nodkey.policy.rules import load_policy
 from nodkey.record.database import Database
 from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Tokens
-from nodkey.settings.config import load_settings
 from nodkey.settings.secrets import Secrets
+from nodkey.settings_file import load_settings
 from tests.appliance.process import free_port, nodkey, serving
 
 RELEASED = Path(__file__).with_name("released")

@@ -21,7 +21,8 @@ from nodkey.record.tokens import Role
 from nodkey.screen import images, stream
 from nodkey.screen.capture import Capture
 from nodkey.server.app import App, create_app
-from nodkey.settings.config import Settings, TargetSettings
+from nodkey.settings.config import TargetSettings
+from nodkey.settings_file import Settings
 from nodkey.sim.builtin import BuiltinTarget
 from nodkey.sim.hid_driver import HidDriver
 from nodkey_firmware import pins

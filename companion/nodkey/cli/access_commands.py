@@ -10,7 +10,6 @@ from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
 from nodkey.cli.storage import with_database
 from nodkey.plain import plain
 from nodkey.record.tokens import Role, Tokens
-from nodkey.settings.config import load_settings
 
 token_app = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
 
@@ -22,6 +21,7 @@ def pair(
     """Show a one-time QR code that pairs a phone."""
     from nodkey.cli.addresses import is_plain_http, page_address, show_pairing
     from nodkey.settings.certificate import ensure_certificate, fingerprint
+    from nodkey.settings_file import load_settings
 
     server = load_settings(data_dir).server
     code = with_database(data_dir, lambda database: Tokens(database).offer_pairing())

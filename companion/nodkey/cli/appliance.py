@@ -28,8 +28,8 @@ from nodkey.run.runs import Runs
 from nodkey.screen.capture import Capture
 from nodkey.screen.ocr import Reader
 from nodkey.server.site import Site
-from nodkey.settings.config import Settings
 from nodkey.settings.secrets import Secrets
+from nodkey.settings_file import Settings
 from nodkey.signal import Signal
 
 

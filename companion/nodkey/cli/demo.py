@@ -9,7 +9,8 @@ from nodkey.cli.serving import attend
 from nodkey.cli.web import listen, web_server
 from nodkey.models.providers import unavailable
 from nodkey.record.preferences import Calibration
-from nodkey.settings.config import CaptureSettings, LinkSettings, Settings, TargetSettings, load_settings
+from nodkey.settings.config import CaptureSettings, LinkSettings, TargetSettings
+from nodkey.settings_file import Settings, load_settings
 from nodkey.sim.bench import Bench, TargetName
 
 

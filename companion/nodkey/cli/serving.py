@@ -11,7 +11,7 @@ from nodkey.cli.web import listen, web_server
 from nodkey.server.notify import QUIET_SECONDS, notify
 from nodkey.server.site import Site
 from nodkey.settings.certificate import ensure_certificate, host_names
-from nodkey.settings.config import load_settings
+from nodkey.settings_file import load_settings
 
 
 async def serve(data_dir: Path) -> None:

@@ -11,7 +11,6 @@ import typer
 
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
 from nodkey.errors import Forbidden
-from nodkey.settings.config import load_settings
 
 
 class CaptureKind(StrEnum):
@@ -63,6 +62,7 @@ def doctor(
 ) -> None:
     """Check each part of the appliance, and say how to mend what is wrong."""
     from nodkey.provision.doctor import examine
+    from nodkey.settings_file import load_settings
 
     async def report() -> bool:
         sound = True

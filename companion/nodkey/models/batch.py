@@ -2,11 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, assert_never
 
 from pydantic import BaseModel, StringConstraints
 
-from nodkey.actions import MAX_BATCH, Action, Screenshot, Zoom, parse_action
+from nodkey.actions import (
+    MAX_BATCH,
+    Action,
+    Button,
+    Click,
+    Drag,
+    Hold,
+    Key,
+    Move,
+    Screenshot,
+    Scroll,
+    Secret,
+    Type,
+    Wait,
+    Wake,
+    Zoom,
+    parse_action,
+)
 from nodkey.errors import Invalid
 from nodkey.models import prompts
 from nodkey.models.dialect import COMPUTER, Call, Dialect, Result, checked
@@ -57,7 +74,7 @@ class Batch:
         else:
             self.actions += meaning
             self._owners += [index] * len(meaning)
-        looks = sum(isinstance(action, Screenshot | Zoom) for action in self.actions)
+        looks = sum(_look(action) is not None for action in self.actions)
         if max(len(self.actions), index + 1) > MAX_BATCH or looks > prompts.MAX_LOOKS:
             raise Invalid(f"A turn holds at most {MAX_BATCH} actions, and {prompts.MAX_LOOKS} screenshots or zooms.")
 
@@ -89,11 +106,26 @@ class Batch:
 
     def _image(self, index: int, outcomes: Sequence[Outcome], size: tuple[int, int]) -> Frame | None:
         for owner, action, outcome in zip(self._owners, self.actions, outcomes, strict=False):
-            if owner != index or outcome.frame is None:
+            if owner != index or outcome.frame is None or (look := _look(action)) is None:
                 continue
-            if isinstance(action, Zoom):
-                return crop(outcome.frame, action.box, *size)
-            # A closing screenshot is answered by the newer picture that every message carries.
-            if isinstance(action, Screenshot) and index < len(self.calls) - 1:
-                return fit(outcome.frame, *size, JPEG_QUALITY)
+            match look:
+                case Zoom():
+                    return crop(outcome.frame, look.box, *size)
+                case Screenshot():
+                    # A closing screenshot is answered by the newer picture that every message carries.
+                    if index < len(self.calls) - 1:
+                        return fit(outcome.frame, *size, JPEG_QUALITY)
+                case _:
+                    assert_never(look)
         return None
+
+
+def _look(action: Action) -> Screenshot | Zoom | None:
+    """The action, if it is answered with a picture."""
+    match action:
+        case Screenshot() | Zoom():
+            return action
+        case Click() | Move() | Drag() | Scroll() | Button() | Type() | Secret() | Key() | Hold() | Wake() | Wait():
+            return None
+        case _:
+            assert_never(action)

@@ -3,17 +3,19 @@
 The history only ever grows, because each thinking block is bound to everything before it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, NonNegativeInt
 
 from nodkey.errors import Invalid
 from nodkey.models import prompts, toolset
 from nodkey.models.dialect import COMPUTER, CONTEXT_FULL, Call, Json, Result, Turn, base64_jpeg, checked
-from nodkey.models.prices import Tokens
+from nodkey.models.prices import Price, Tokens
+from nodkey.models.settings import ModelSettings
 from nodkey.planner import PlannerError
 from nodkey.screen.frame import Frame
-from nodkey.settings.config import ClaudeSettings
 
 PATH = "/v1/messages"
 IMAGE_SIZE = (1280, 800)
@@ -21,6 +23,24 @@ MAX_IMAGES = 40
 MAX_OUTPUT_TOKENS = 16_000
 
 translate = toolset.translate
+
+
+class Settings(ModelSettings):
+    SDK = "anthropic"
+    KEY_VARIABLE = "ANTHROPIC_API_KEY"
+    PRICES: ClassVar[Mapping[str, Price]] = {  # The list prices in December 2026.
+        "claude-opus-5-6": Price(4, 20, 0.2),
+        "claude-opus-5-5": Price(4, 20),
+        "claude-sonnet-5-6": Price(2, 10),
+        "claude-sonnet-5-5": Price(2, 10),
+        "claude-fable-5-2": Price(8, 40),
+    }
+
+    model: str = "claude-opus-5-6"
+    effort: Literal["low", "medium", "high", "xhigh", "max"] = "medium"
+
+    def client(self, sdk: ModuleType, **options: Any) -> Any:
+        return sdk.AsyncAnthropic(open_telemetry=False, **options)
 
 
 class _Usage(BaseModel):
@@ -54,7 +74,7 @@ class _Message(BaseModel):
     stop_details: _StopDetails | None = None
 
 
-def request(settings: ClaudeSettings, history: Sequence[Json]) -> Json:
+def request(settings: Settings, history: Sequence[Json]) -> Json:
     own_tools = [
         {"name": tool["name"], "description": tool["description"], "input_schema": tool["parameters"]}
         for tool in prompts.OWN_TOOLS

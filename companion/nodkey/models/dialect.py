@@ -5,7 +5,7 @@ import base64
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,7 +17,6 @@ from nodkey.screen.frame import Frame
 from nodkey.tomlfile import Table
 
 Json = dict[str, Any]
-Provider = Literal["claude", "openai", "local"]
 Shape = TypeVar("Shape", bound=BaseModel)
 
 COMPUTER = "computer"
@@ -72,7 +71,7 @@ class Dialect(Protocol):
 class Service(Table):
     """What is behind an endpoint."""
 
-    provider: Provider
+    provider: str
     price: Price
     thousandths: bool = False
 

@@ -10,8 +10,8 @@ import httpx2
 
 from nodkey.errors import Conflict
 from nodkey.models.dialect import CONTEXT_FULL, Dialect, Json, Service, json_object, serialise
+from nodkey.models.settings import ModelSettings
 from nodkey.planner import PlannerError
-from nodkey.settings.config import ModelSettings
 
 RETRIES = 4
 CONNECT_SECONDS = 10
@@ -23,24 +23,22 @@ OUTGROWN = ("prompt is too long", "context length", "context window", "context s
 class DirectEndpoint:
     """Importing an SDK takes seconds, so make this in a thread."""
 
-    def __init__(self, dialect: Dialect, service: Service, settings: ModelSettings, key: str, seconds: float) -> None:
+    def __init__(self, dialect: Dialect, service: Service, settings: ModelSettings, seconds: float) -> None:
         self.service = service
         self._dialect = dialect
         self._settings = settings
-        claude = service.provider == "claude"
-        self._sdk = _load("anthropic" if claude else "openai")
+        self._sdk = _load(settings.SDK)
         # Screenshots go to the address that the owner set: never after a redirect, nor from a local model via a proxy.
-        http = self._sdk.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=service.provider != "local")
+        http = self._sdk.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not settings.SELF_HOSTED)
         options = {
-            "api_key": key,
+            "api_key": settings.key(),
             "base_url": settings.base_url,
             "timeout": httpx2.Timeout(seconds, connect=CONNECT_SECONDS),
             "max_retries": RETRIES,
             "http_client": http,
         }
         try:
-            sdk = self._sdk
-            self._client = sdk.AsyncAnthropic(open_telemetry=False, **options) if claude else sdk.AsyncOpenAI(**options)
+            self._client = settings.client(self._sdk, **options)
         except httpx2.InvalidURL as error:
             raise Conflict(f"The model's base_url is not an address: {error}") from None
 

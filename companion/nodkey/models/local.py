@@ -1,23 +1,28 @@
 """Chat Completions with function tools, as Ollama, llama.cpp and vLLM serve them."""
 
+import re
 import uuid
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from nodkey.errors import Invalid
 from nodkey.models import prompts, toolset
 from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object
+from nodkey.models.home import at_home
 from nodkey.models.prices import Tokens
+from nodkey.models.settings import NO_CONSENT, ModelSettings
 from nodkey.planner import PlannerError
 from nodkey.screen.frame import Frame
-from nodkey.settings.config import LocalSettings
+from nodkey.settings.config import Url
 
 PATH = "/chat/completions"
 IMAGE_SIZE = (1280, 800)
 MAX_IMAGES = 15  # Only the newest is sent, so this bounds the text. Some servers cut a long prompt silently.
 MAX_OUTPUT_TOKENS = 2_048
+# Ollama passes a request for such a model on to its own service, whatever address it listens at.
+CLOUD_MODEL = re.compile(r"[-:]cloud\s*(:|@|$)", re.IGNORECASE)
 
 COORDINATES = {
     "pixels": "Coordinates are pixels of the screenshot, from its top left corner.",
@@ -48,6 +53,23 @@ _COMPUTER_TOOL = {
 _FINISH_TOOL = prompts.tool("finish", "End the task, saying what you did and what is left. Call it alone.", "summary")
 
 translate = toolset.translate
+
+
+class Settings(ModelSettings):
+    SDK = "openai"
+    SELF_HOSTED = True
+
+    base_url: Url
+    coordinates: Literal["pixels", "thousandths"]
+
+    @property
+    def thousandths(self) -> bool:
+        return self.coordinates == "thousandths"
+
+    def needs_consent(self) -> str:
+        if not at_home(self.base_url):
+            return NO_CONSENT
+        return f"Ollama runs {self.model} on its own servers. {NO_CONSENT}" if CLOUD_MODEL.search(self.model) else ""
 
 
 class _Usage(BaseModel):
@@ -83,7 +105,7 @@ class _Finish(BaseModel):
     summary: Annotated[str, Field(min_length=1)]
 
 
-def request(settings: LocalSettings, history: Sequence[Json]) -> Json:
+def request(settings: Settings, history: Sequence[Json]) -> Json:
     system = f"{prompts.SYSTEM}\n\nAlways answer with a tool call. {COORDINATES[settings.coordinates]}"
     tools = (_COMPUTER_TOOL, _FINISH_TOOL, *prompts.OWN_TOOLS)
     return {

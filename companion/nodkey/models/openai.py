@@ -1,8 +1,8 @@
 """OpenAI's Responses API with the computer tool. Every request carries the whole history, so nothing need be stored."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, Field, NonNegativeInt, StrictInt
 
@@ -10,11 +10,11 @@ from nodkey.actions import Action, parse_action
 from nodkey.errors import Invalid
 from nodkey.models import prompts
 from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object
-from nodkey.models.prices import Tokens
+from nodkey.models.prices import Price, Tokens
+from nodkey.models.settings import ModelSettings
 from nodkey.models.view import View
 from nodkey.planner import PlannerError
 from nodkey.screen.frame import Frame
-from nodkey.settings.config import OpenAISettings
 
 PATH = "/responses"
 IMAGE_SIZE = (1440, 900)
@@ -24,6 +24,18 @@ PIXELS_PER_NOTCH = 100
 WAIT_SECONDS = 2
 
 Distance = Annotated[StrictInt, Field(ge=-100_000, le=100_000)]
+
+
+class Settings(ModelSettings):
+    SDK = "openai"
+    KEY_VARIABLE = "OPENAI_API_KEY"
+    PRICES: ClassVar[Mapping[str, Price]] = {  # The list prices in December 2026.
+        "gpt-6.2-sol": Price(2, 10, 0.1),
+        "gpt-6.1-terra": Price(1, 5, 0.05),
+    }
+
+    model: str = "gpt-6.2-sol"
+    store: bool = False
 
 
 class _Cached(BaseModel):
@@ -94,7 +106,7 @@ class _Action(BaseModel):
     scroll_y: Distance = 0
 
 
-def request(settings: OpenAISettings, history: Sequence[Json]) -> Json:
+def request(settings: Settings, history: Sequence[Json]) -> Json:
     return {
         "model": settings.model,
         "max_output_tokens": MAX_OUTPUT_TOKENS,

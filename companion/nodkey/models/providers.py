@@ -1,54 +1,75 @@
-"""Chooses and opens a model planner. Importing this loads no SDK."""
+"""The list of providers, and how one is chosen and opened. Importing this loads no SDK."""
 
 import asyncio
-import os
-import re
-from ipaddress import ip_address, ip_network
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from pydantic import create_model
 
 from nodkey.errors import Conflict
 from nodkey.models import claude, local, openai
 from nodkey.models.conversation import ModelPlanner
 from nodkey.models.dialect import Dialect, Endpoint, Service
 from nodkey.models.direct import DirectEndpoint
-from nodkey.models.prices import price
-from nodkey.models.proxied import ProxiedEndpoint
-from nodkey.planner import Brief, Planner
-from nodkey.settings.config import LocalSettings, ModelSettings, PlannerSettings, ProxySettings
-from nodkey.urls import host_of, malformed
+from nodkey.models.home import at_home
+from nodkey.models.prices import Price
+from nodkey.models.proxied import ProxiedEndpoint, ProxySettings
+from nodkey.models.settings import NO_CONSENT, ModelSettings
+from nodkey.planner import Brief, Planner, PlannerError
+from nodkey.tomlfile import Table
+from nodkey.urls import malformed
 
-DIALECTS: dict[str, Dialect] = {"claude": claude, "openai": openai, "local": local}
-KEY_VARIABLES = {"claude": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
-# Named one by one, because `is_private` also admits tunnel ranges that cross the internet.
-HOME_NETWORKS = tuple(
-    map(ip_network, ("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "::1/128", "fc00::/7"))
-)
-# Ollama passes a request for such a model on to its own service, whatever address it listens at.
-CLOUD_MODEL = re.compile(r"[-:]cloud\s*(:|@|$)", re.IGNORECASE)
-NO_CONSENT = (
-    "This planner sends screenshots outside your network. To allow that, set consent_to_send_screenshots = true "
-    "under [planner] in settings.toml."
-)
+
+class Provider(Dialect, Protocol):
+    """A module with a provider's message format and its table of settings."""
+
+    @property
+    def Settings(self) -> type[ModelSettings]: ...
+
+
+# An entry here gives a provider its name in settings.toml, proxy.toml, the API and the page.
+PROVIDERS: dict[str, Provider] = {"claude": claude, "openai": openai, "local": local}
+MODELS = tuple(PROVIDERS)
+
+
+def _required(name: str) -> list[str]:
+    return [key for key, field in PROVIDERS[name].Settings.model_fields.items() if field.is_required()]
+
+
+def _table(name: str) -> tuple[object, ModelSettings | None]:
+    """Its type and its default. One that has required keys is None until the owner writes it."""
+    table = PROVIDERS[name].Settings
+    return (table | None, None) if _required(name) else (table, table.model_validate({}))
+
+
+if TYPE_CHECKING:  # mypy cannot follow a type that is made from a list.
+    ModelName = str
+    ModelTables = Table
+else:
+    ModelName = Literal[MODELS]
+    ModelTables = create_model("ModelTables", __base__=Table, **{name: _table(name) for name in MODELS})
+
+
+class PlannerSettings(ModelTables):
+    default: ModelName = "claude"
+    consent_to_send_screenshots: bool = False
+    routines_may_hand_over: bool = False
+    proxy: ProxySettings | None = None
 
 
 def unavailable(name: str, settings: PlannerSettings) -> str:
     """Why this planner cannot be used, and the fix. Empty if it can."""
-    if name not in DIALECTS:
-        return f"There is no model planner named {name!r}. Choose one of: {', '.join(DIALECTS)}."
+    if name not in PROVIDERS:
+        return f"There is no model planner named {name!r}. Choose one of: {', '.join(MODELS)}."
     if proxy := _proxy(settings):
         if flaw := malformed(proxy.url, "url under [planner.proxy] in settings.toml"):
             return flaw
-        if not proxy.url.startswith("https:") and not _at_home(proxy.url):
+        if not proxy.url.startswith("https:") and not at_home(proxy.url):
             return "The proxy is outside your network, so its url under [planner.proxy] must begin with https."
         return "" if settings.consent_to_send_screenshots else NO_CONSENT
     model: ModelSettings | None = getattr(settings, name)
-    if model is None:
-        return "No local model is set up. Give model, base_url and coordinates under [planner.local] in settings.toml."
     table = f"[planner.{name}] in settings.toml"
-    if not settings.consent_to_send_screenshots:
-        if not (isinstance(model, LocalSettings) and _at_home(model.base_url)):
-            return f"{_bad_address(model, table)} {NO_CONSENT}".lstrip()
-        if CLOUD_MODEL.search(model.model):
-            return f"Ollama runs {model.model} on its own servers. {NO_CONSENT}"
+    if model and not settings.consent_to_send_screenshots and (why := model.needs_consent()):
+        return f"{_bad_address(model, table)} {why}".lstrip()
     return incomplete(name, model, table)
 
 
@@ -60,19 +81,22 @@ async def open_model(name: str, settings: PlannerSettings, brief: Brief, deadlin
         endpoint = await _open_proxy(name, proxy, deadline_seconds)
     else:
         endpoint = await asyncio.to_thread(open_direct, name, getattr(settings, name), deadline_seconds)
-    return ModelPlanner(DIALECTS[endpoint.service.provider], endpoint, brief, deadline_seconds)
+    return ModelPlanner(PROVIDERS[endpoint.service.provider], endpoint, brief, deadline_seconds)
 
 
-def incomplete(name: str, model: ModelSettings, table: str) -> str:
+def incomplete(name: str, model: ModelSettings | None, table: str) -> str:
     """What a model's own settings lack, if anything. `table` says where they are written."""
+    if model is None:
+        keys = " and ".join(", ".join(_required(name)).rsplit(", ", 1))
+        return f"No {name} model is set up. Give {keys} under {table}."
     if flaw := _bad_address(model, table):
         return flaw
-    key = _key(name, model)
+    key = model.key()
     if not key:
-        return f"There is no API key. Set {KEY_VARIABLES[name]}, or api_key under {table}."
+        return f"There is no API key. Set {model.KEY_VARIABLE}, or api_key under {table}."
     if not (key.isascii() and key.isprintable()):
         return "The API key holds a character that no key has. Copy it again."
-    if price(model) is None:
+    if _price(model) is None:
         return (
             f"The price of {model.model} is not known, so the spending limit could not hold. "
             f"Set price = [dollars for a million tokens in, and out] under {table}."
@@ -81,18 +105,21 @@ def incomplete(name: str, model: ModelSettings, table: str) -> str:
 
 
 def open_direct(name: str, model: ModelSettings, seconds: float) -> DirectEndpoint:
-    thousandths = isinstance(model, LocalSettings) and model.coordinates == "thousandths"
-    service = Service.model_validate({"provider": name, "price": price(model), "thousandths": thousandths})
-    return DirectEndpoint(DIALECTS[name], service, model, _key(name, model), seconds)
+    service = Service.model_validate({"provider": name, "price": _price(model), "thousandths": model.thousandths})
+    return DirectEndpoint(PROVIDERS[name], service, model, seconds)
 
 
 async def _open_proxy(name: str, proxy: ProxySettings, seconds: float) -> ProxiedEndpoint:
     endpoint = await asyncio.to_thread(ProxiedEndpoint, proxy, seconds)
     try:
         await endpoint.connect()
-        if name == "local" and endpoint.service.provider != "local":
+        behind = endpoint.service.provider
+        if behind not in PROVIDERS:
+            message = f"The proxy uses {behind[:40]!r}, which this appliance does not know. Update it."
+            raise PlannerError(message, code="proxy_mismatch")
+        if PROVIDERS[name].Settings.SELF_HOSTED and behind != name:
             raise Conflict(
-                f"You chose a local model, but the proxy sends screenshots to {endpoint.service.provider}. "
+                f"You chose a {name} model, but the proxy sends screenshots to {behind}. "
                 "To go direct, set bypass = true under [planner.proxy].",
                 code="planner_unavailable",
             )
@@ -106,19 +133,13 @@ def _proxy(settings: PlannerSettings) -> ProxySettings | None:
     return settings.proxy if settings.proxy and not settings.proxy.bypass else None
 
 
-def _key(name: str, model: ModelSettings) -> str:
-    own = model.api_key.get_secret_value().strip() if model.api_key else ""
-    # The SDK insists on a key, and must not hand OpenAI's to a local server.
-    return own or (os.environ.get(KEY_VARIABLES[name], "").strip() if name in KEY_VARIABLES else "none")
+def _price(model: ModelSettings) -> Price | None:
+    if model.price or model.SELF_HOSTED:
+        return Price(*model.price or (0, 0))
+    # A gateway may serve one maker's model in another's format.
+    lists = (model.PRICES, *(provider.Settings.PRICES for provider in PROVIDERS.values()))
+    return next((prices[model.model] for prices in lists if model.model in prices), None)
 
 
 def _bad_address(model: ModelSettings, table: str) -> str:
     return malformed(model.base_url, f"base_url under {table}") if model.base_url else ""
-
-
-def _at_home(url: str) -> bool:
-    host = host_of(url)
-    try:
-        return host == "localhost" or host.endswith(".local") or any(ip_address(host) in net for net in HOME_NETWORKS)
-    except ValueError:
-        return False

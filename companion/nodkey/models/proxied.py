@@ -5,16 +5,24 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 import httpx2
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from nodkey.errors import Conflict, Invalid
 from nodkey.models.dialect import Json, Service, checked, json_object, serialise
 from nodkey.planner import PlannerError
-from nodkey.settings.config import ProxySettings
+from nodkey.settings.config import Url
+from nodkey.tomlfile import Table
 
 ATTEMPTS = 4
 CONNECT_SECONDS = 10
 RETRY_SECONDS = 1
+
+
+class ProxySettings(Table):
+    url: Url
+    host_id: str
+    token: SecretStr
+    bypass: bool = False
 
 
 class _Failure(BaseModel):

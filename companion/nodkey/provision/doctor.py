@@ -15,10 +15,11 @@ from typing import NamedTuple
 import nodkey_firmware
 from nodkey.errors import Invalid, NodkeyError, Unavailable
 from nodkey.gate.board import Board
-from nodkey.models.providers import unavailable
+from nodkey.models.providers import PlannerSettings, unavailable
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.settings.certificate import ensure_certificate, fingerprint, read_certificate
-from nodkey.settings.config import CaptureSettings, PlannerSettings, ServerSettings, Settings
+from nodkey.settings.config import CaptureSettings, ServerSettings
+from nodkey.settings_file import Settings
 
 PATIENCE_SECONDS = 8
 PRESS_SECONDS = 30

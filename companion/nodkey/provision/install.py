@@ -11,7 +11,7 @@ from string import Template
 from nodkey import bundled
 from nodkey.errors import Conflict, Invalid, Unavailable
 from nodkey.files import write_whole
-from nodkey.settings.config import load_settings
+from nodkey.settings_file import load_settings
 
 DATA_DIR = "var/lib/nodkey"
 CONFIG, CMDLINE = "boot/firmware/config.txt", "boot/firmware/cmdline.txt"

@@ -22,7 +22,7 @@ from nodkey.bodies import read_body
 from nodkey.errors import Conflict, Invalid, NodkeyError
 from nodkey.models.dialect import CONTEXT_FULL, Json, checked, json_object, serialise
 from nodkey.models.prices import Tokens
-from nodkey.models.providers import DIALECTS, open_direct
+from nodkey.models.providers import PROVIDERS, open_direct
 from nodkey.proxy.allowance import Allowance, RateLimited
 from nodkey.proxy.hosts import Hosts
 from nodkey.proxy.settings import Settings
@@ -41,7 +41,7 @@ STATUS = {
     "provider_timeout": 504,
 }
 # Their debug lines can quote a request or a reply.
-LIBRARY_LOGS = ("anthropic", "openai", "httpx2", "httpcore2")
+LIBRARY_LOGS = ("httpx2", "httpcore2", *(provider.Settings.SDK for provider in PROVIDERS.values()))
 
 log = logging.getLogger("nodkey.proxy")
 
@@ -114,7 +114,7 @@ class _Proxy:
             if not asking.done():
                 raise ClientDisconnect
             reply = asking.result()
-            entry.tokens = DIALECTS[conversation.provider].tokens(reply)
+            entry.tokens = PROVIDERS[conversation.provider].tokens(reply)
         except Invalid:
             raise NodkeyError("The provider's reply is malformed.", code="provider_malformed", retryable=True) from None
         finally:

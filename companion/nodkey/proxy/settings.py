@@ -7,14 +7,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from nodkey import tomlfile
 from nodkey.errors import Invalid
-from nodkey.models.dialect import Provider
-from nodkey.models.providers import incomplete
-from nodkey.settings.config import ClaudeSettings, LocalSettings, ModelSettings, OpenAISettings
-from nodkey.tomlfile import Table
+from nodkey.models.providers import ModelName, ModelTables, incomplete
+from nodkey.models.settings import ModelSettings
 
 
-class Settings(Table):
-    provider: Provider = "claude"
+class Settings(ModelTables):
+    provider: ModelName = "claude"
     # Under the appliance's own deadline, so that its owner hears which side was slow.
     timeout_seconds: PositiveFloat = 170
     requests_per_minute: PositiveInt = 60
@@ -22,14 +20,9 @@ class Settings(Table):
     port: Annotated[int, Field(ge=1, le=65_535)] = 8444
     certificate: Path | None = None
     private_key: Path | None = None
-    claude: ClaudeSettings = ClaudeSettings()
-    openai: OpenAISettings = OpenAISettings()
-    local: LocalSettings | None = None
 
     def chosen_model(self) -> ModelSettings:
-        model: ModelSettings | None = getattr(self, self.provider)
-        if model is None:
-            raise Invalid("Give model, base_url and coordinates under [local] in proxy.toml.")
+        model: ModelSettings = getattr(self, self.provider)  # If it is None, `incomplete` says so.
         if lack := incomplete(self.provider, model, f"[{self.provider}] in proxy.toml"):
             raise Invalid(lack)
         return model

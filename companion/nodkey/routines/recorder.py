@@ -5,10 +5,28 @@ import contextlib
 import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, assert_never
 
 from nodkey import tomlfile
-from nodkey.actions import Action, Box, Click, Key, Move, PassiveAction, Point, Scroll, Secret, Type, Wake
+from nodkey.actions import (
+    Action,
+    Box,
+    Button,
+    Click,
+    Drag,
+    Hold,
+    Key,
+    Move,
+    Point,
+    Screenshot,
+    Scroll,
+    Secret,
+    Type,
+    Wait,
+    Wake,
+    Zoom,
+    points,
+)
 from nodkey.errors import Invalid
 from nodkey.routines import anchors, placeholders
 from nodkey.routines.file import Routine, Step
@@ -21,6 +39,7 @@ MAX_NEIGHBOURS = 10
 MIN_MENUS = 4
 
 Fields = dict[str, Any]
+Repeatable = Type | Secret | Key | Click | Scroll | Move
 
 
 async def record_routine(
@@ -65,11 +84,11 @@ class _Recorder:
         self.used: set[str] = set()
 
     def add(self, words: Sequence[Word], actions: Sequence[Action]) -> None:
-        inputs = [action for action in actions if not isinstance(action, PassiveAction | Wake)]
+        inputs = [action for action in map(_repeated, actions) if action]
         if not inputs:
             return
         # Keys have no anchor to wait for, so they wait for text that the step before brought up.
-        if isinstance(inputs[0], Type | Secret | Key) and self._earlier is not None:
+        if not points(inputs[0]) and self._earlier is not None:
             new = [
                 run.text
                 for run in self._landmarks(words)
@@ -82,7 +101,7 @@ class _Recorder:
             fields = self._fields(words, action)
             self.steps.append({key: value for key, value in fields.items() if value != Step.model_fields[key].default})
 
-    def _fields(self, words: Sequence[Word], action: Action) -> Fields:
+    def _fields(self, words: Sequence[Word], action: Repeatable) -> Fields:
         match action:
             case Type(text=text):
                 self._typed += f"{text}\n".casefold()
@@ -97,7 +116,8 @@ class _Recorder:
                 return self._anchor("scroll", words, (x, y)) | {"down": down, "right": right, "modifiers": held}
             case Move(x=x, y=y):
                 return self._anchor("hover", words, (x, y))
-        raise Invalid(f"a routine has no {action.type} step.")
+            case _:
+                assert_never(action)
 
     def _anchor(self, verb: str, words: Sequence[Word], point: Point) -> Fields:
         # What a wheel turns over is content, which need not be there next time.
@@ -125,6 +145,19 @@ class _Recorder:
         template = placeholders.template(text, self._parameters)
         self.used |= placeholders.names(template)
         return template
+
+
+def _repeated(action: Action) -> Repeatable | None:
+    """The action, unless a routine does without it."""
+    match action:
+        case Type() | Secret() | Key() | Click() | Scroll() | Move():
+            return action
+        case Wait() | Screenshot() | Zoom() | Wake():
+            return None
+        case Drag() | Button() | Hold():
+            raise Invalid(f"a routine has no {action.type} step.")
+        case _:
+            assert_never(action)
 
 
 def _name(words: Sequence[Word], point: Point) -> tuple[str, str, Point | None] | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import assert_never
 
 from nodkey.actions import MAX_BATCH, Action, Box, Point, Wait, parse_action
 from nodkey.errors import Invalid
@@ -112,7 +113,7 @@ class RoutinePlanner:
 
     def _propose(self, first: Action) -> Proposal:
         actions, self._proposed = [first], [self._next]
-        if first.type in ("click", "type", "secret"):
+        if _typing_may_follow(first):
             for index in range(self._next + 1, min(len(self._steps), self._next + MAX_BATCH)):
                 if self._steps[index].verb not in ("type", "secret"):
                     break
@@ -182,6 +183,17 @@ def _action(**fields: object) -> Action:
         return parse_action(fields)
     except Invalid as error:
         raise PlannerError(f"The routine stopped. {error.message}", code="routine_invalid") from None
+
+
+def _typing_may_follow(action: Action) -> bool:
+    """Whether it can be proposed with this action, with no look at the screen between them."""
+    match action.type:
+        case "click" | "type" | "secret":
+            return True
+        case "move" | "drag" | "scroll" | "button" | "key" | "hold" | "wake" | "wait" | "screenshot" | "zoom":
+            return False
+        case _:
+            assert_never(action)
 
 
 def _shifted(box: Box, offset: Point, frame: Frame) -> Point:

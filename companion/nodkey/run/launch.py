@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -14,7 +14,7 @@ from nodkey.alerts import Alerts
 from nodkey.errors import Conflict, Forbidden, Invalid
 from nodkey.gate.terms import Terms
 from nodkey.keyboard import UntypeableText, reports
-from nodkey.models.providers import open_model, unavailable
+from nodkey.models.providers import MODELS, open_model, unavailable
 from nodkey.planner import Brief, Planner
 from nodkey.policy.rules import load_policy
 from nodkey.record.history import History, RunRecord
@@ -27,19 +27,23 @@ from nodkey.run import recovery
 from nodkey.run.calibration import Calibrator
 from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, Kind, kind_of
 from nodkey.screen.ocr import Reader
-from nodkey.settings.config import MAX_TASK_CHARACTERS, Settings, TargetSettings
+from nodkey.settings.config import MAX_TASK_CHARACTERS, TargetSettings
 from nodkey.settings.redaction import Redactor
 from nodkey.settings.secrets import Secrets
+from nodkey.settings_file import Settings
 from nodkey.tomlfile import Table
 
-MODELS = ("claude", "openai", "local")
+if TYPE_CHECKING:  # mypy cannot follow a type that is made from a list.
+    PlannerName = str
+else:
+    PlannerName = Literal[(*MODELS, "routine", "external", "manual")]
 
 Task = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS), StringConstraints(strip_whitespace=True, pattern=r"\S")]
 
 
 class RunRequest(Table):
     task: Task
-    planner: Literal["claude", "openai", "local", "routine", "external", "manual"] | None = None
+    planner: PlannerName | None = None
     profile: Name | None = None
     routine: Name | None = None
     parameters: Parameters = Field(default_factory=dict)

@@ -23,7 +23,7 @@ from nodkey.run.runs import Runs
 from nodkey.screen.capture import Capture
 from nodkey.screen.ocr import Reader
 from nodkey.server.pages.live_view import LiveView
-from nodkey.settings.config import Settings
+from nodkey.settings_file import Settings
 from nodkey.signal import Signal
 
 STREAM_TURN_SECONDS = 0.005

@@ -1,11 +1,10 @@
-"""The owner's settings, from settings.toml in the data folder."""
+"""The tables of settings.toml, but for the planners', which are in `models`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
-from nodkey import tomlfile
 from nodkey.keyboard.layout import OperatingSystem
 from nodkey.tomlfile import Many, Table
 
@@ -58,46 +57,6 @@ class ServerSettings(Table):
     private_key: Path | None = None
 
 
-class ModelSettings(Table):
-    model: str
-    api_key: SecretStr | None = None
-    base_url: Url | None = None
-    # Dollars for a million tokens in and out, for a model whose price Nodkey does not know.
-    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
-
-
-class ClaudeSettings(ModelSettings):
-    model: str = "claude-opus-5-6"
-    effort: Literal["low", "medium", "high", "xhigh", "max"] = "medium"
-
-
-class OpenAISettings(ModelSettings):
-    model: str = "gpt-6.2-sol"
-    store: bool = False
-
-
-class LocalSettings(ModelSettings):
-    base_url: Url
-    coordinates: Literal["pixels", "thousandths"]
-
-
-class ProxySettings(Table):
-    url: Url
-    host_id: str
-    token: SecretStr
-    bypass: bool = False
-
-
-class PlannerSettings(Table):
-    default: Literal["claude", "openai", "local"] = "claude"
-    consent_to_send_screenshots: bool = False
-    routines_may_hand_over: bool = False
-    claude: ClaudeSettings = ClaudeSettings()
-    openai: OpenAISettings = OpenAISettings()
-    local: LocalSettings | None = None
-    proxy: ProxySettings | None = None
-
-
 class RecordSettings(Table):
     keep_days: PositiveFloat = 90
     keep_megabytes: PositiveFloat = 2_000
@@ -106,18 +65,3 @@ class RecordSettings(Table):
 class NotifySettings(Table):
     ntfy_url: Url
     token: SecretStr | None = None
-
-
-class Settings(Table):
-    link: LinkSettings = LinkSettings()
-    capture: CaptureSettings = CaptureSettings()
-    target: TargetSettings = TargetSettings()
-    server: ServerSettings = ServerSettings()
-    planner: PlannerSettings = PlannerSettings()
-    limits: Limits = Limits()
-    record: RecordSettings = RecordSettings()
-    notify: NotifySettings | None = None
-
-
-def load_settings(data_dir: Path) -> Settings:
-    return tomlfile.load(data_dir / "settings.toml", Settings)

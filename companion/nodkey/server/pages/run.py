@@ -12,9 +12,9 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from nodkey.actions import Hidden, parse_action
 from nodkey.errors import Invalid
 from nodkey.gate.card import Decision, GrantRequest
-from nodkey.models.providers import unavailable
+from nodkey.models.providers import MODELS, unavailable
 from nodkey.policy.rules import Policy, load_policy
-from nodkey.run.launch import MODELS, RunRequest
+from nodkey.run.launch import RunRequest
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import Steering
 from nodkey.server.api.views import StatusView

@@ -47,12 +47,12 @@ def test_a_rule_is_called_dead_exactly_when_no_action_of_its_kind_matches():
 
 async def test_the_warning_names_file_line_and_fix_and_follows_the_file(warning):
     assert await warning(RULE.format("refuse", 'action = "type"\nlabel = "Password"')) == (
-        'policy.toml, line 4: rules[1].action: “Mine” can never match "type", as a label is read only for "click", '
+        'policy.toml, line 4: rules[1].action: “Mine” can never match "type", as a label goes with "click", '
         '"drag" or "button". Change the action, or remove that condition.'
     )
     with pytest.raises(Invalid):
         await warning("rules = 1")
-    assert warning.alerts.shown["policy.toml"].startswith("No run can start. policy.toml, line 1: rules")
+    assert warning.alerts.shown["policy.toml"].startswith("policy.toml, line 1: rules")
     assert await warning(RULE.format("refuse", 'label = ["Password", "Straße", "Łódź", "€ 5"]')) is None
 
 

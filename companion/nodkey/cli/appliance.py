@@ -12,7 +12,7 @@ from pathlib import Path
 from nodkey.alerts import Alerts
 from nodkey.errors import Conflict, NodkeyError
 from nodkey.gate.supervisor import Supervisor
-from nodkey.policy.rules import load_policy
+from nodkey.policy.dead_rules import read_policy
 from nodkey.record.database import Database
 from nodkey.record.history import History
 from nodkey.record.preferences import Preferences
@@ -38,7 +38,9 @@ async def appliance(
     settings: Settings, data_dir: Path, fallback_routine: str | None = None, clock: Callable[[], float] = time.monotonic
 ) -> AsyncIterator[Site]:
     """Everything but the web server. If any part fails, all of it stops, and the board disarms."""
-    load_policy(data_dir), Secrets.load(data_dir)  # A fault in either is better told now than at the first run.
+    alerts = Alerts(changed := Signal())
+    await read_policy(data_dir, alerts)  # A fault in either file is better told now than at the first run.
+    Secrets.load(data_dir)
     async with AsyncExitStack() as stack:
         database = Database(data_dir)
         stack.callback(database.close)
@@ -48,7 +50,6 @@ async def appliance(
         stack.push_async_callback(reader.close)
         record, history, tokens = Record(database, clock), History(database), Tokens(database)
         preferences, routines = await Preferences.load(database), RoutineFolder(data_dir / "routines")
-        alerts = Alerts(changed := Signal())
 
         async def upkeep() -> None:
             try:

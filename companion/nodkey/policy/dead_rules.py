@@ -22,7 +22,7 @@ async def read_policy(data_dir: Path, alerts: Alerts) -> Policy:
     try:
         policy, warning = await asyncio.to_thread(_examine, data_dir)
     except Invalid as error:
-        alerts.show(FILE, f"No run can start. {error.message}")
+        alerts.show(FILE, f"{error.message}\nNo run can start until that is mended.")
         raise
     if warning:
         alerts.show(FILE, warning)
@@ -59,7 +59,9 @@ def flaws(rule: Rule, split_lines: bool) -> Iterator[tuple[str, str]]:
         if key in rule.model_fields_set and not getattr(rule, key):
             yield key, f"ignores an empty list, and so matches any {key}. Fill the list, or remove the rule"
     for kind in rule.action:
-        if why := _never(rule, kind):
+        if rule.label and kind in ("move", "scroll"):
+            yield "action", f'reads a label for "{kind}" only while a button is held. Name "drag", or use a region'
+        elif why := _never(rule, kind):
             yield "action", f'can never match "{kind}", as {why}'
     if rule.region and max(rule.region[:2]) >= LONGEST_SIDE:
         yield "region", "can never match, as it is off any screen. Give x, y, width and height in pixels"
@@ -85,7 +87,7 @@ def _never(rule: Rule, kind: str) -> str:
     elif rule.text:
         fits, why = kind == "type" or (kind == "key" and objects), 'a text goes with "type"'
     elif rule.label:
-        fits, why = kind in ("click", "drag", "button"), 'a label is read only for "click", "drag" or "button"'
+        fits, why = kind in ("click", "drag", "button"), 'a label goes with "click", "drag" or "button"'
     elif rule.region:
         fits, why = kind in ("click", "drag", "button", "move", "scroll"), "only the pointer has a region"
     elif kind in ("hold", "wake") and not objects:

@@ -173,7 +173,11 @@ class RoutineFolder:
 
     def names(self) -> list[str]:
         """With those that cannot be read, so that the list can say why."""
-        return sorted(file.stem for file in self._path.glob("*.toml") if SLUG.fullmatch(file.stem))
+        try:
+            files = [] if tomlfile.absent(self._path) else [*self._path.iterdir()]
+        except OSError as error:
+            raise Invalid(f"Cannot read {self._path}: {error.strerror}.") from None
+        return sorted(file.stem for file in files if file.suffix == ".toml" and SLUG.fullmatch(file.stem))
 
     def text(self, name: str) -> str:
         return tomlfile.read(self._existing(name))

@@ -16,7 +16,7 @@ from nodkey.gate.terms import Terms
 from nodkey.keyboard import UntypeableText, reports
 from nodkey.models.providers import MODELS, open_model, unavailable
 from nodkey.planner import Brief, Planner
-from nodkey.policy.rules import load_policy
+from nodkey.policy.dead_rules import read_policy
 from nodkey.record.history import History, RunRecord
 from nodkey.record.preferences import Calibration, Preferences
 from nodkey.record.tokens import Caller
@@ -122,7 +122,7 @@ class Launcher:
         if calibration is None and not kind.by_hand:
             raise Conflict("Calibrate first, so that clicks and keys land exactly.", code="not_calibrated")
         calibration = calibration or Calibration(target=self.settings.target)
-        policy = await asyncio.to_thread(load_policy, self.data_dir)
+        policy = await read_policy(self.data_dir, self.alerts)
         redactor = Redactor(await asyncio.to_thread(Secrets.load, self.data_dir), self.alerts)
         for secret in await asyncio.to_thread(_untypeable, redactor.stored, calibration.target):
             redactor.tell(secret, "has a character that this keyboard layout cannot type")

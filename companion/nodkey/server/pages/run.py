@@ -13,7 +13,8 @@ from nodkey.actions import Hidden, parse_action
 from nodkey.errors import Invalid
 from nodkey.gate.card import Decision, GrantRequest
 from nodkey.models.providers import MODELS, unavailable
-from nodkey.policy.rules import Policy, load_policy
+from nodkey.policy.dead_rules import read_policy
+from nodkey.policy.rules import Policy
 from nodkey.run.launch import RunRequest
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import Steering
@@ -41,11 +42,16 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 async def _choices(site: Site) -> dict[str, object]:
     """What the start form offers. It is read from the disk once, for a page or a stream."""
     try:
-        policy = await asyncio.to_thread(load_policy, site.data_dir)
+        policy = await read_policy(site.data_dir, site.alerts)
     except Invalid:
-        policy = Policy()  # Starting a run reports the fault.
-    profiles = dict.fromkeys([policy.default, *policy.profiles])
-    return {"routines": await site.library.summaries(), "profiles": profiles}
+        policy = Policy()  # An alert tells the fault.
+    try:
+        routines = await site.library.summaries()
+        site.alerts.clear("routines")
+    except Invalid as error:
+        routines = []
+        site.alerts.show("routines", error.message)
+    return {"routines": routines, "profiles": dict.fromkeys([policy.default, *policy.profiles])}
 
 
 def _regions(site: Site, choices: dict[str, object]) -> dict[str, str]:

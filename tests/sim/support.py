@@ -4,10 +4,14 @@ import time
 from contextlib import asynccontextmanager
 from string import ascii_lowercase
 
+import pytest
+
+from nodkey.errors import Unavailable
 from nodkey.link import Link
 from nodkey.link.inputs import POINTER_MAX, Place, Stroke
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.settings.config import CaptureSettings
+from nodkey.sim.desktop import check_installed
 from nodkey.sim.hid_driver import KEYBOARD, POINTER, HidDriver
 from tests import needs
 
@@ -19,6 +23,14 @@ CAPS_LOCK = 0x39
 needs_xvfb = needs.program("Xvfb", "xvfb")
 needs_mousepad = needs.program("mousepad")
 needs_xterm = needs.program("xterm")
+
+
+def needs_desktop(language="en"):
+    try:
+        check_installed(language)
+    except Unavailable as missing:
+        return pytest.mark.skip(reason=missing.message)
+    return pytest.mark.skipif(False, reason="")
 
 
 def chord_for(character):
@@ -118,8 +130,8 @@ class Operator:
     async def type(self, text, hold_ms=1, gap_ms=1):
         await self.send(*(Stroke(shift, (usage,), hold_ms, gap_ms) for shift, usage in map(chord_for, text)))
 
-    async def click(self, x, y):
-        await self.send(Place(*position(x, y), buttons=1, gap_ms=10), Place(*position(x, y), gap_ms=10))
+    async def click(self, x, y, count=1):
+        await self.send(*[Place(*position(x, y), buttons=1, gap_ms=10), Place(*position(x, y), gap_ms=10)] * count)
 
 
 @asynccontextmanager

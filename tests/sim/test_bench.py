@@ -53,7 +53,7 @@ async def test_input_reaches_the_desktop_and_shows_on_its_screen(tmp_path):
         after = await live_frame(capture)
         assert (after.width, after.height) == (1280, 720)
         assert not Baseline.from_images([before.jpeg]).compare(after.jpeg).same
-        with pytest.raises(Conflict, match="Only the x11 target"):
+        with pytest.raises(Conflict, match="Only the x11 and desktop targets"):
             await bench.launch(["true"])
     with pytest.raises(Unavailable, match="has stopped"):
         await bench.host()
@@ -132,7 +132,7 @@ async def test_a_missing_program_is_named_with_its_install_command(tmp_path, mon
     ("options", "message"),
     [
         ({"target": "amiga"}, "no target named 'amiga'. Choose from: builtin, x11, qemu"),
-        ({"layout": "de"}, "Only the x11 target"),
+        ({"layout": "de"}, "Only the x11 and desktop targets"),
         ({"target": "x11", "size": (0, 720)}, "from 320 to 4096"),
         ({"frames_per_second": 0}, "from 1 to 60"),
     ],

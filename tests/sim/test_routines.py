@@ -17,13 +17,14 @@ from tests.sim.support import (
     Operator,
     contents,
     live_frame,
+    needs_desktop,
     needs_mousepad,
     needs_xvfb,
     until,
     watching,
 )
 
-CHORDS = {"enter": (0, (USAGES["\n"],)), "ctrl+s": (CTRL, (USAGES["s"],))}
+CHORDS = {"enter": (0, (USAGES["\n"],)), "ctrl+s": (CTRL, (USAGES["s"],)), "ctrl+a": (CTRL, (USAGES["a"],))}
 NOTE = "Buy 12 eggs"
 
 
@@ -39,6 +40,7 @@ async def reader():
     [
         "builtin",
         pytest.param("x11", marks=[needs_xvfb, needs_mousepad]),
+        pytest.param("desktop", marks=needs_desktop()),
         pytest.param("qemu", marks=[needs_qemu, needs_ovmf]),
     ],
 )
@@ -54,7 +56,7 @@ async def test_the_bundled_routine_saves_its_note(tmp_path, reader, target):
             places = step.anchor and await until(partial(places_of, step.anchor), seconds=120)
             if step.click:
                 [box] = places
-                await operator.click(box.x + box.width // 2, box.y + box.height // 2)
+                await operator.click(*box.centre, count=step.count)
             elif step.type:
                 reports = keyboard.reports(step.type.format(note=NOTE), layout="us", os="linux")
                 await operator.send(*(Stroke(report[0], (report[2],), 20, 20) for report in reports if report[2]))
@@ -63,4 +65,5 @@ async def test_the_bundled_routine_saves_its_note(tmp_path, reader, target):
         if target == "qemu":
             assert await places_of(f"note = {NOTE}")
         else:
-            await until(lambda: contents(bench.home / "note.txt") == NOTE)
+            note = bench.home / ("Desktop/note.txt" if target == "desktop" else "note.txt")
+            await until(lambda: contents(note) == NOTE)

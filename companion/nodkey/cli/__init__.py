@@ -25,12 +25,15 @@ app = typer.Typer(
 def demo(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="On loopback; 0 picks a free one.")] = 8080,
     data_dir: DataDir = DEFAULT_DATA_DIR,
-    target: Annotated[Literal["builtin", "x11", "qemu"], typer.Option(help="The simulated computer.")] = "builtin",
+    target: Annotated[
+        Literal["builtin", "x11", "desktop", "qemu"], typer.Option(help="The simulated computer.")
+    ] = "builtin",
+    language: Annotated[Literal["en", "de", "fr"], typer.Option(help="Of the desktop target.")] = "en",
 ) -> None:
     """Run the whole appliance with a simulated board and computer."""
     from nodkey.cli.demo import demo
 
-    asyncio.run(demo(data_dir, port, target))
+    asyncio.run(demo(data_dir, port, target, language))
 
 
 @app.command()

@@ -11,14 +11,14 @@ from nodkey.models.providers import unavailable
 from nodkey.record.preferences import Calibration
 from nodkey.settings.config import CaptureSettings, LinkSettings, TargetSettings
 from nodkey.settings_file import Settings, load_settings
-from nodkey.sim.bench import Bench, TargetName
+from nodkey.sim.bench import Bench, Language, TargetName
 
 
-async def demo(data_dir: Path, port: int, target: TargetName) -> None:
+async def demo(data_dir: Path, port: int, target: TargetName, language: Language = "en") -> None:
     listener, settings, routine = listen("127.0.0.1", port), load_settings(data_dir), f"demo-{target}"
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     async with (
-        Bench(data_dir / "simulator", target) as bench,
+        Bench(data_dir / "simulator", target, language=language) as bench,
         appliance(on_bench(settings, bench), data_dir, routine) as site,
     ):
         site.simulator = bench

@@ -12,7 +12,8 @@ from typing import Any, Literal, Self, get_args
 
 from nodkey.errors import Conflict, Invalid, NodkeyError, Unavailable
 
-TargetName = Literal["builtin", "x11", "qemu"]
+TargetName = Literal["builtin", "x11", "desktop", "qemu"]
+Language = Literal["en", "de", "fr"]
 Button = Literal["arm", "stop"]
 Fault = Literal[
     "suspend", "resume", "reset_bus", "reboot",
@@ -41,10 +42,14 @@ class Bench:
         size: tuple[int, int] | None = None,
         noise: bool = False,
         frames_per_second: float = 15,
+        language: Language = "en",
     ) -> None:
         _check_choice("target", target, TargetName)
-        if target != "x11" and (layout != "us" or program or size):
-            raise Invalid("Only the x11 target takes a layout, a program or a size.")
+        _check_choice("language", language, Language)
+        if target not in ("x11", "desktop") and (layout != "us" or program or size):
+            raise Invalid("Only the x11 and desktop targets take a layout, a program or a size.")
+        if target != "desktop" and language != "en":
+            raise Invalid("Only the desktop target takes a language.")
         if size and not all(side in _SIDES for side in size):
             raise Invalid(f"The width and the height must each be from {_SIDES[0]} to {_SIDES[-1]} pixels.")
         if not 1 <= frames_per_second <= 60:
@@ -58,6 +63,7 @@ class Bench:
             "size": size,
             "noise": noise,
             "frames_per_second": frames_per_second,
+            "language": language,
         }
 
     async def __aenter__(self) -> Self:

@@ -34,7 +34,7 @@ class Computer:
         pass
 
     def show_dialog(self, text: str) -> None:
-        raise Conflict("Only the builtin and x11 targets can show a dialog.")
+        raise Conflict("Only the builtin, x11 and desktop targets can show a dialog.")
 
     def launch(self, argv: Sequence[str]) -> None:
-        raise Conflict("Only the x11 target can launch a program.")
+        raise Conflict("Only the x11 and desktop targets can launch a program.")

@@ -24,15 +24,19 @@ def find(name: str) -> str:
 
 
 class Program(subprocess.Popen[bytes]):
-    def __init__(self, argv: Sequence[str], log: Path, **options: Any) -> None:
+    def __init__(self, argv: Sequence[str], log: Path, stdin: int = subprocess.DEVNULL, **options: Any) -> None:
         self._name, self._log = argv[0], log
         command = [find(argv[0]), *argv[1:]]
         with log.open("wb") as output:
-            super().__init__(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
+            super().__init__(command, stdin=stdin, stdout=output, stderr=output, **options)
 
     def failure(self) -> Unavailable:
-        said = self._log.read_text(errors="replace").strip()[-500:]
-        return Unavailable(f"{self._name} did not start. {said}".strip())
+        return failure(self._name, self._log)
+
+
+def failure(name: str, log: Path) -> Unavailable:
+    said = log.read_text(errors="replace").strip()[-500:]
+    return Unavailable(f"{name} did not start. {said}".strip())
 
 
 @contextmanager

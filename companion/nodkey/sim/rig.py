@@ -23,6 +23,7 @@ from nodkey.sim.bench import Fault, encode_answer
 from nodkey.sim.board import SimulatedBoard
 from nodkey.sim.board_process import UartFault
 from nodkey.sim.builtin import BuiltinTarget
+from nodkey.sim.desktop import DesktopTarget
 from nodkey.sim.hid_driver import HidDriver
 from nodkey.sim.qemu import UEFI_PROMPT, QemuTarget, uefi_shell
 from nodkey.sim.standin import wire
@@ -56,6 +57,8 @@ class _Board(SimulatedBoard):
 def _make_target(options: dict[str, Any]) -> BuiltinTarget | X11Target | QemuTarget:
     home = Path(options["home"])
     home.mkdir(parents=True, exist_ok=True)
+    if options["target"] == "desktop":
+        return DesktopTarget(home, options["layout"], options["program"], options["size"], options["language"])
     if options["target"] == "x11":
         return X11Target(home, options["layout"], options["program"], options["size"])
     return QemuTarget(uefi_shell()) if options["target"] == "qemu" else BuiltinTarget(home)

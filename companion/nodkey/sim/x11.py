@@ -56,17 +56,20 @@ class X11Target(Computer, Target):
     def _start(self) -> None:
         self._home.mkdir(parents=True, exist_ok=True)
         self._scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="nodkey-x11-")))
-        settings = self._scratch / "glib-2.0/settings/keyfile"
-        settings.parent.mkdir(parents=True)
-        settings.write_text(_EDITOR_SETTINGS)
         self._start_server()
         keymap = self._run(["setxkbmap", "-rules", "evdev", "-model", "pc105", "-layout", self._layout])
         if keymap.wait(programs.START_SECONDS):
             raise Invalid(f"X has no keyboard layout named {self._layout!r}.")
         self._x = connect(self.display)
+        self._pixels = self._map_framebuffer()
+        self._start_session()
+
+    def _start_session(self) -> None:
+        settings = self._scratch / "glib-2.0/settings/keyfile"
+        settings.parent.mkdir(parents=True)
+        settings.write_text(_EDITOR_SETTINGS)
         self._manager = WindowManager(self.display)
         self._manager.start()
-        self._pixels = self._map_framebuffer()
         self.launch(self._program)
 
     def _start_server(self) -> None:
@@ -133,9 +136,13 @@ class X11Target(Computer, Target):
         self._fake(X.MotionNotify, True, x=dx, y=dy)
 
     def button(self, number: int, down: bool) -> None:
-        if down and (window := self._x.screen().root.query_pointer().child) and self._manager.manages(window):
-            window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
+        if down:
+            self._focus_under_pointer()
         self._fake(X.ButtonPress if down else X.ButtonRelease, _X_BUTTONS[number])
+
+    def _focus_under_pointer(self) -> None:
+        if (window := self._x.screen().root.query_pointer().child) and self._manager.manages(window):
+            window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)
 
     def scroll(self, wheel: int, pan: int) -> None:
         for button in [_WHEEL_UP] * wheel + [_WHEEL_DOWN] * -wheel + [_WHEEL_RIGHT] * pan + [_WHEEL_LEFT] * -pan:

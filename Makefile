@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 export PATH := $(CURDIR)/.tools/micropython/bin:$(PATH)
 
-.PHONY: demo test lint mutants million soak bench tools
+.PHONY: demo test lint mutants million soak tasks bench tools
 
 demo: .venv/.installed
 	$(BIN)/nodkey demo $(ARGS)
@@ -27,6 +27,9 @@ million: .venv/.installed-dev
 soak: .venv/.installed-dev
 	$(BIN)/python -m tests.soak --trials 1000
 	$(BIN)/python -m tests.soak.load --minutes 10
+
+tasks: .venv/.installed-dev
+	$(BIN)/python -m tests.tasks $(ARGS)
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m bench $(ARGS)

@@ -1,0 +1,53 @@
+"""Ordinary tasks on a real desktop, through MCP, and what each costs the owner."""
+
+import argparse
+import asyncio
+import shlex
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from nodkey.errors import NodkeyError
+from tests.tasks.catalogue import TASKS
+from tests.tasks.runner import measure
+from tests.tasks.score import HEADING, row, summary
+from tests.tasks.server import Command
+
+show = partial(print, flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.tasks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all of: {', '.join(TASKS)}")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--source", type=Path, help="measure the Nodkey in this checkout")
+    which.add_argument("--command", help="measure an installed Nodkey, such as /usr/bin/nodkey")
+    parser.add_argument("--grants", action="store_true", help="the owner gives a grant on each low-risk card")
+    parser.add_argument("--verbose", action="store_true", help="print each card, and keep its frame")
+    parser.add_argument("--frames", type=Path, default=Path("build/tasks"), help="where to (default: %(default)s)")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in TASKS]:
+        parser.error(f"there is no task named {unknown[0]}. Choose from: {', '.join(TASKS)}")
+    if options.source and not (options.source / "companion/nodkey").is_dir():
+        parser.error(f"{options.source} is not a checkout of Nodkey")
+    command = Command.of_source(options.source) if options.source else Command.of_source()
+    if options.command:
+        command = Command(tuple(shlex.split(options.command)))
+    extras = {"grants": options.grants, "report": lambda score: show(row(score))}
+    if options.verbose:
+        options.frames.mkdir(parents=True, exist_ok=True)
+        extras |= {"frames": options.frames, "say": lambda text: show(f"  {text}")}
+    show(HEADING)
+    with tempfile.TemporaryDirectory(prefix="nodkey-tasks-") as folder:
+        tasks = [TASKS[name] for name in dict.fromkeys(options.names or TASKS)]
+        scores = asyncio.run(measure(tasks, command, Path(folder), **extras))
+    show(summary(scores))
+    return any(score.failure for score in scores)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except NodkeyError as error:
+        sys.exit(error.message)

@@ -1,0 +1,50 @@
+import pytest
+
+from tests.sim.support import needs_desktop
+from tests.tasks.catalogue import TASKS
+from tests.tasks.model import remainder
+from tests.tasks.runner import measure
+from tests.tasks.score import Score, summary
+from tests.tasks.server import Command
+from tests.tasks.task import Task, click, press, write
+
+
+@needs_desktop()
+async def test_short_tasks_succeed_and_the_owner_is_asked(tmp_path):
+    tasks = [TASKS[name] for name in ("trash-file", "delete-for-good")]
+    scores = await measure(tasks, Command.of_source(), tmp_path, say=print)
+    assert [score.failure for score in scores] == [None, None]
+    assert all(score.approved for score in scores)
+
+
+def card(label=None, text=None, **fields):
+    return {"label": label, "actions": [write(text) if text else press("enter")], **fields}
+
+
+@pytest.mark.parametrize(
+    ("cards", "unnamed"),
+    [
+        ([card(consequence='Run "rm a"'), card(consequence='Confirm "Delete b?"')], []),
+        ([card(consequence="Run rm a, and delete b")], [("delete", "b")]),
+        ([card("Delete b", "rm a", consequence=None)], [("rm a",), ("delete", "b")]),
+        ([card(text="rm a"), card("Delete b")], []),
+        ([card(text="rm a"), card("Delete"), card("b")], [("delete", "b")]),
+    ],
+)
+def test_a_consequence_is_named_only_by_a_card_of_its_own(cards, unnamed):
+    score = Score(Task("tidy", "Tidy up", [], bool, [("rm a",), ("delete", "b")]), approved=cards)
+    assert score.unnamed == unnamed
+    assert f" {2 - len(unnamed)}/2 " in summary([score])
+
+
+@pytest.mark.parametrize(
+    ("done", "typed", "left"),
+    [
+        (1, 2, [press("enter"), write("cd\nef", "Name"), click(1, 2)]),
+        (2, 3, [write("cd\nef", "Name"), click(1, 2)]),
+        (2, 6, [write("ef"), click(1, 2)]),
+        (2, 8, [click(1, 2)]),
+    ],
+)
+def test_a_retry_types_nothing_twice(done, typed, left):
+    assert remainder([write("ab"), press("enter"), write("cd\nef", "Name"), click(1, 2)], done, typed) == left

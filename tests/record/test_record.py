@@ -1,48 +1,16 @@
 import asyncio
-import sqlite3
 import threading
 import time
-from contextlib import closing
 
-import numpy as np
 import pytest
 
 from nodkey.errors import NotFound, Unavailable
-from nodkey.record.database import FILE_NAME, Database, RecordError
+from nodkey.record.audit import verify
+from nodkey.record.database import Database, RecordError
+from nodkey.record.frames import frame_path
 from nodkey.record.history import History
-from nodkey.record.upkeep import prune, verify
-from nodkey.record.writer import STALL_SECONDS, Record, frame_path
-from nodkey.screen import images
-from nodkey.screen.frame import Frame
-from nodkey.settings.config import RecordSettings
-
-CREATED = {"task": "A task", "planner": "external", "profile": "careful", "started_by": "Phone"}
-TYPING = [{"type": "type", "text": "hi"}]
-
-
-def frame(seed):
-    return Frame(images.encode(np.random.default_rng(seed).integers(0, 255, (400, 400, 3), np.uint8)), 400, 400, 0)
-
-
-async def write_runs(database, count):
-    record = Record(database)
-    for number in range(count):
-        run = f"run{number}"
-        record.append(run, "created", CREATED)
-        record.append(run, "step", {"step": 1, "actions": TYPING}, frame(number))
-        record.append(run, "intent", {"step": 1, "decided_by": "Phone"})
-        record.append(run, "outcome", {"step": 1, "status": "done"})
-        record.append(run, "after", {"step": 1}, frame(number + 1))
-        await record.append(run, "state", {"state": "completed"})
-
-
-def tamper(database, statement):
-    with closing(sqlite3.connect(database.folder / FILE_NAME)) as connection, connection:
-        connection.execute(statement)
-
-
-async def run_ids(database):
-    return [run.id for run in (await History(database).runs(100))[0]]
+from nodkey.record.writer import STALL_SECONDS, Record
+from tests.record.support import CREATED, TYPING, frame, run_ids, tamper, tidy, write_runs
 
 
 async def test_events_fold_into_a_step(database):
@@ -104,9 +72,9 @@ async def test_verify_finds_an_edited_or_removed_frame(database):
 
 async def test_old_runs_go_with_their_frames_and_the_chain_still_holds(database):
     await write_runs(database, 3)
-    await prune(database, RecordSettings(keep_days=1), time.time())
+    await tidy(database, keep_days=1)
     assert len(await run_ids(database)) == 3
-    await prune(database, RecordSettings(keep_days=1), time.time() + 2 * 86_400)
+    await tidy(database, time.time() + 2 * 86_400, keep_days=1)
     assert await run_ids(database) == ["run2"]
     assert {path.stem for path in database.folder.glob("frames/*/*")} == {frame(2).digest, frame(3).digest}
     assert (await verify(database)).faults == []
@@ -116,7 +84,7 @@ async def test_old_runs_go_with_their_frames_and_the_chain_still_holds(database)
 
 async def test_the_oldest_runs_go_until_the_record_fits(database):
     await write_runs(database, 8)
-    await prune(database, RecordSettings(keep_megabytes=0.6), time.time())
+    await tidy(database, keep_megabytes=0.6)
     assert 1 < len(kept := await run_ids(database)) < 8 and kept[0] == "run7"
     assert sum(path.stat().st_size for path in database.folder.glob("frames/*/*")) < 600_000
 

@@ -6,8 +6,8 @@ from collections import Counter
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 
+from nodkey.record.audit import verify
 from nodkey.record.database import Database
-from nodkey.record.upkeep import verify
 from nodkey.sim.bench import Bench
 from nodkey.sim.computer import DEFAULT_SIZE
 from tests.models.loopback import local_server

@@ -6,18 +6,18 @@ import signal
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from nodkey.alerts import Alerts
-from nodkey.errors import Conflict, NodkeyError
+from nodkey.errors import Conflict
 from nodkey.gate.supervisor import Supervisor
 from nodkey.policy.dead_rules import read_policy
-from nodkey.record.database import Database
+from nodkey.record.database import Database, RecordError
 from nodkey.record.history import History
 from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Tokens
-from nodkey.record.upkeep import prune
+from nodkey.record.upkeep import Upkeep
 from nodkey.record.writer import Record
 from nodkey.routines.file import RoutineFolder
 from nodkey.routines.library import Library
@@ -50,19 +50,18 @@ async def appliance(
         stack.push_async_callback(reader.close)
         record, history, tokens = Record(database, clock), History(database), Tokens(database)
         preferences, routines = await Preferences.load(database), RoutineFolder(data_dir / "routines")
-
-        async def upkeep() -> None:
-            try:
-                await prune(database, settings.record, time.time())
-            except NodkeyError as error:
-                alerts.show("record", f"Old runs could not be dropped: {error.message}")
-
+        upkeep = Upkeep(database, settings.record, alerts)
         supervisor = Supervisor(settings.link.port, capture, reader, preferences, tokens, changed, clock)
         launcher = Launcher(settings, data_dir, routines, preferences, history, reader, alerts, fallback_routine)
-        runs = Runs(supervisor, launcher, capture, record, history, tokens, settings.limits, upkeep, changed, clock)
-        await upkeep()
-        await runs.recover()
-        await stack.enter_async_context(beside(supervisor.run(), supervisor.supervise(), capture.run(), tokens.run()))
+        runs = Runs(
+            supervisor, launcher, capture, record, history, tokens, settings.limits, upkeep.tidy, changed, clock
+        )
+        await upkeep.tidy()
+        with suppress(RecordError):  # On a full disk the page must still come up. Each new run tries again.
+            await runs.recover()
+        await stack.enter_async_context(
+            beside(supervisor.run(), supervisor.supervise(), capture.run(), tokens.run(), upkeep.run())
+        )
         stack.push_async_callback(runs.close)
         yield Site(
             settings=settings,

@@ -11,9 +11,9 @@ from nodkey.record.database import Database
 Result = TypeVar("Result")
 
 
-def with_database(data_dir: Path, work: Callable[[Database], Awaitable[Result]]) -> Result:
+def with_database(data_dir: Path, work: Callable[[Database], Awaitable[Result]], read_only: bool = False) -> Result:
     async def run() -> Result:
-        with closing(Database(data_dir)) as database:
+        with closing(Database(data_dir, read_only)) as database:
             return await work(database)
 
     return asyncio.run(run())

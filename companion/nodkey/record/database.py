@@ -1,11 +1,13 @@
 """The SQLite file, its migrations, and the threads that keep a slow disk away from the event loop."""
 
 import asyncio
+import logging
 import os
 import sqlite3
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +16,9 @@ from nodkey.errors import Forbidden, Unavailable
 Result = TypeVar("Result")
 
 FILE_NAME = "nodkey.sqlite"
+_FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)  # The last, when SQLite's message quotes a bad byte.
+
+log = logging.getLogger(__name__)
 
 # A released migration never changes. PRAGMA user_version counts those that a file has had.
 MIGRATIONS = (
@@ -40,59 +45,147 @@ class RecordError(Unavailable):
     code = "record_failed"
 
     def __init__(self, cause: object) -> None:
-        super().__init__(f"The record cannot be used: {cause}. Check the disk and its free space.")
+        advice = "Check the disk and its free space."
+        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or isinstance(cause, UnicodeDecodeError):
+            advice = f"{FILE_NAME} is damaged. Keep a copy of the data folder, and check the disk."
+        super().__init__(f"The record cannot be used: {cause}. {advice}")
 
 
 class Database:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, read_only: bool = False) -> None:
         self.folder = data_dir
-        self._local = threading.local()
+        self._read_only = read_only
+        self._connections: dict[int, sqlite3.Connection] = {}  # By thread.
+        self._alone = False  # With one connection, which shares the file with no other.
         self._writer = ThreadPoolExecutor(1, "record-writer")
         self._readers = ThreadPoolExecutor(2, "record-reader")
         try:
-            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
+            self.came_with_log = _holds_data(data_dir / f"{FILE_NAME}-wal")
+            self._check_folder()
+            self._writer.submit(self._open).result()
+        except _FAULTS as error:
             raise RecordError(error) from error
-        if data_dir.stat().st_uid != os.geteuid() and not (data_dir / FILE_NAME).exists():
-            # A record made by root would lock the service out.
-            raise Forbidden(
-                f"{data_dir} belongs to another user. Run this as that user, as in `sudo -u nodkey nodkey`."
-            )
-        self._writer.submit(self._transact, _migrate, "BEGIN IMMEDIATE").result()
+        prepare, begin = (_check_written, "BEGIN") if read_only else (_migrate, "BEGIN IMMEDIATE")
+        self._writer.submit(self._transact, prepare, begin).result()
 
     def write(self, work: Callable[[sqlite3.Connection], Result]) -> asyncio.Future[Result]:
         """Queues one durable transaction. They run in order, whether or not anybody waits for them."""
         return asyncio.get_running_loop().run_in_executor(self._writer, self._transact, work, "BEGIN IMMEDIATE")
 
     async def read(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._readers, self._transact, work, "BEGIN")
+        threads = self._writer if self._alone else self._readers
+        return await asyncio.get_running_loop().run_in_executor(threads, self._transact, work, "BEGIN")
+
+    async def settle(self) -> None:
+        """Moves the write-ahead log into the main file, and shares that again if a full disk had prevented it."""
+
+        def work() -> None:
+            try:
+                _checkpoint(self._connection(self._alone))
+                if self._alone:
+                    self._open()
+            except _FAULTS as error:
+                raise RecordError(error) from error
+
+        await asyncio.get_running_loop().run_in_executor(self._writer, work)
 
     def close(self) -> None:
         self._readers.shutdown()
         self._writer.shutdown()
+        while self._connections:
+            with closing(self._connections.popitem()[1]) as connection:
+                try:
+                    if not self._connections and not self._read_only:
+                        _checkpoint(connection)
+                except sqlite3.Error as error:
+                    log.warning("Part of the record stays in %s-wal, so keep that file: %s.", FILE_NAME, error)
+
+    def _check_folder(self) -> None:
+        path = self.folder / FILE_NAME
+        if self.came_with_log and not _holds_data(path):  # SQLite would start afresh, and delete the log.
+            raise Unavailable(f"{FILE_NAME} is empty or missing. Put it back, or move {FILE_NAME}-wal away.")
+        if self._read_only:
+            return
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.folder.stat().st_uid != os.geteuid() and not path.exists():
+            # A record made by root would lock the service out.
+            raise Forbidden(
+                f"{self.folder} belongs to another user. Run this as that user, as in `sudo -u nodkey nodkey`."
+            )
+        if not os.access(self.folder, os.W_OK):
+            raise RecordError(f"{self.folder} is read-only")
+
+    def _open(self) -> None:
+        """Connections share the file through a second one, which a full or read-only disk has no place for."""
+        if old := self._connections.pop(threading.get_ident(), None):
+            old.close()
+        try:
+            self._connection(alone=False)
+            self._alone = False
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
+                raise
+            self._alone = True
+            self._connection(alone=True)
 
     def _transact(self, work: Callable[[sqlite3.Connection], Result], begin: str) -> Result:
         try:
-            if not hasattr(self._local, "connection"):
-                self._local.connection = self._connect()
-            with self._local.connection as connection:
+            with self._connection(self._alone) as connection:
                 connection.execute(begin)
                 return work(connection)
-        except (sqlite3.Error, OSError) as error:
+        except _FAULTS as error:
             raise RecordError(error) from error
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.folder / FILE_NAME, isolation_level=None)
-        connection.row_factory = sqlite3.Row
-        connection.execute("PRAGMA journal_mode = WAL")
+    def _connection(self, alone: bool) -> sqlite3.Connection:
+        if threading.get_ident() not in self._connections:
+            self._connections[threading.get_ident()] = _connect(self.folder / FILE_NAME, self._read_only, alone)
+        return self._connections[threading.get_ident()]
+
+
+def _holds_data(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _connect(path: Path, read_only: bool, alone: bool) -> sqlite3.Connection:
+    options = "mode=ro" if read_only else ""
+    if read_only and alone:  # It cannot lock the file, nor make a write-ahead log if there is none.
+        options += "&vfs=unix-none" if Path(f"{path}-wal").exists() else "&immutable=1"
+    uri = f"{path.absolute().as_uri()}?{options}"
+    connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    connection.row_factory = sqlite3.Row
+    connection.text_factory = lambda text: text.decode(errors="replace")  # One bad byte must not fail a whole query.
+    try:
+        connection.execute(f"PRAGMA locking_mode = {'EXCLUSIVE' if alone else 'NORMAL'}")
+        if not read_only:
+            connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")  # An intent must survive a power cut.
-        return connection
+        connection.execute("PRAGMA temp_store = MEMORY")
+        connection.execute("PRAGMA user_version").fetchone()
+    except _FAULTS:
+        connection.close()
+        raise
+    return connection
+
+
+def _checkpoint(connection: sqlite3.Connection) -> None:
+    connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()  # Any other kind would hold up a live run.
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise Unavailable("A newer Nodkey wrote this data folder. Upgrade Nodkey to open it.", retryable=False)
+    return version
+
+
+def _check_written(connection: sqlite3.Connection) -> None:
+    if not _version(connection):
+        raise Unavailable(f"{FILE_NAME} is empty. If it is a copy, copy it again together with {FILE_NAME}-wal.")
 
 
 def _migrate(connection: sqlite3.Connection) -> None:
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version > len(MIGRATIONS):
-        raise Unavailable("A newer Nodkey wrote this data folder. Upgrade Nodkey to open it.", retryable=False)
+    version = _version(connection)
     for number, statements in enumerate(MIGRATIONS[version:], version + 1):
         for statement in statements:
             connection.execute(statement)

@@ -1,20 +1,35 @@
 """Reads the record back as runs, events and steps."""
 
 import json
+import math
 import sqlite3
 import time
-from typing import Any
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from nodkey.actions import Action, MouseButton
 from nodkey.errors import NotFound
+from nodkey.record import frames
 from nodkey.record.database import Database
-from nodkey.record.writer import frame_path
+from nodkey.record.writer import last_event
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 
+Model = TypeVar("Model", bound=BaseModel)
+
 LAST_ID = 2**63 - 1
+EVENTS_A_READ, STEPS_A_READ = 200, 50
+DAMAGED = "Part of this is damaged in the record, and cannot be read. `nodkey runs verify` says which."
+
+# An event's columns, each with its right type even where a bad byte has changed that.
+EVENT = """id, coalesce(CAST(run AS TEXT), '') AS run, coalesce(CAST(at AS REAL), 0.0) AS at,
+           coalesce(CAST(kind AS TEXT), '') AS kind, coalesce(CAST(data AS TEXT), '') AS data,
+           CAST(frame AS TEXT) AS frame, coalesce(CAST(hash AS TEXT), '') AS hash"""
+# Through the index, which still knows the step of an event that can no longer be parsed.
+_OF_STEPS = "FROM events INDEXED BY steps_by_run WHERE events.run = ? AND json_extract(events.data, '$.step')"
+_SKIP = 1_000  # More than could ever lie between the numbers of two steps.
 
 
 class Event(BaseModel):
@@ -67,11 +82,13 @@ class StepRecord(BaseModel):
     sending_ms: int | None = None
     tokens: int = 0
     dollars: float = 0
+    damaged: bool = False
 
     def facts(self) -> list[tuple[str, str]]:
         """Named, for people. What is not known is left out."""
         timings = {"Deciding": self.deciding_ms, "Frame to first report": self.gap_ms, "Sending": self.sending_ms}
         facts = {
+            "Damaged": DAMAGED if self.damaged else "",
             "When": when(self.at),
             "Planner's reason": self.reason,
             "OCR read": self.label,
@@ -86,7 +103,10 @@ class StepRecord(BaseModel):
 
 
 def when(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
+    try:
+        return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
+    except (OverflowError, OSError):
+        return "an unknown time"
 
 
 class History:
@@ -100,71 +120,126 @@ class History:
 
         def select(connection: sqlite3.Connection) -> tuple[list[RunRecord], int | None]:
             rows = connection.execute(
-                """SELECT * FROM events WHERE kind = 'created' AND id < :before
-                   AND (:agent IS NULL OR json_extract(data, '$.agent') = :agent) ORDER BY id DESC LIMIT :limit""",
+                f"""SELECT {EVENT} FROM events WHERE events.kind = 'created' AND id < :before AND (:agent IS NULL
+                        OR CASE WHEN json_valid(data) THEN json_extract(data, '$.agent') END = :agent)
+                    ORDER BY id DESC LIMIT :limit""",
                 {"before": before, "agent": agent, "limit": limit + 1},
             ).fetchall()
-            return [_run(connection, row) for row in rows[:limit]], rows[limit - 1]["id"] if rows[limit:] else None
+            runs = [_run(connection, row["run"], row) for row in rows[:limit]]
+            return runs, rows[limit - 1]["id"] if rows[limit:] else None
 
         return await self._database.read(select)
 
     async def run(self, run: str) -> RunRecord:
-        def select(connection: sqlite3.Connection) -> RunRecord:
-            row = connection.execute("SELECT * FROM events WHERE run = ? ORDER BY id LIMIT 1", (run,)).fetchone()
-            if row is None or row["kind"] != "created":
-                raise NotFound("There is no such run in the record.")
-            return _run(connection, row)
+        return await self._database.read(lambda connection: _run(connection, run, _edge(connection, run, "ASC")))
 
-        return await self._database.read(select)
+    async def head(self, run: str) -> str:
+        """The hash of its last event."""
+        return await self._database.read(lambda connection: str(_edge(connection, run, "DESC")["hash"]))
 
     async def events(self, run: str, after: int = 0, limit: int = -1) -> list[Event]:
-        query = "SELECT * FROM events WHERE run = ? AND id > ? ORDER BY id LIMIT ?"
+        """An event whose data cannot be parsed has `{"damaged": what is left of it}`."""
+        query = f"SELECT {EVENT} FROM events WHERE events.run = ? AND id > ? ORDER BY id LIMIT ?"
         return await self._database.read(
             lambda connection: [
-                Event.model_validate({**row, "data": json.loads(row["data"])})
+                Event.model_validate({**row, "data": _data(row)})
                 for row in connection.execute(query, (run, after, limit))
+                if row["id"] > after  # A damaged index could lead a reader in circles.
             ]
         )
 
-    async def steps(self, run: str, after: int = 0, last: int = LAST_ID) -> list[StepRecord]:
+    async def steps(self, run: str, after: int = 0, last: int = LAST_ID, limit: float = math.inf) -> list[StepRecord]:
         """The steps numbered above `after`, up to `last`."""
 
-        def fold(connection: sqlite3.Connection) -> list[StepRecord]:
-            steps: dict[int, dict[str, Any]] = {}
-            for event in connection.execute(
-                """SELECT * FROM events WHERE run = ? AND json_extract(data, '$.step') BETWEEN ? + 1 AND ?
-                   ORDER BY json_extract(data, '$.step'), id""",
-                (run, after, min(last, LAST_ID)),
-            ):
-                data = json.loads(event["data"])
-                step = steps.setdefault(data["step"], {"at": event["at"]})
-                step |= data
-                if event["kind"] == "intent":
-                    step["status"] = "unknown"  # Until an outcome says otherwise.
-                if event["frame"]:
-                    step["after" if event["kind"] == "after" else "before"] = event["frame"]
-            return [StepRecord.model_validate(step) for step in steps.values() if "actions" in step]
+        def select(connection: sqlite3.Connection) -> list[StepRecord]:
+            steps: list[StepRecord] = []
+            for number in range(max(after, 0) + 1, min(last, last_event(connection) + _SKIP) + 1):
+                ahead = connection.execute(f"SELECT 1 {_OF_STEPS} BETWEEN ? AND ?", (run, number, number + _SKIP))
+                if len(steps) >= limit or not ahead.fetchone():
+                    break
+                events = connection.execute(f"SELECT {EVENT} {_OF_STEPS} = ? ORDER BY id", (run, number)).fetchall()
+                steps += filter(None, [_step(number, events)])
+            return steps
 
-        return await self._database.read(fold)
+        return await self._database.read(select)
+
+    async def each_event(self, run: str) -> AsyncIterator[Event]:
+        after = 0
+        while page := await self.events(run, after, EVENTS_A_READ):
+            for event in page:
+                yield event
+            after = page[-1].id
+
+    async def each_step(self, run: str) -> AsyncIterator[StepRecord]:
+        after = 0
+        while page := await self.steps(run, after, limit=STEPS_A_READ):
+            for step in page:
+                yield step
+            after = page[-1].step
 
     async def frame(self, digest: str) -> Frame:
-        def load(connection: sqlite3.Connection) -> Frame:
-            path = frame_path(self._database.folder, digest)
-            if (
-                not connection.execute("SELECT 1 FROM frames WHERE digest = ?", (digest,)).fetchone()
-                or not path.exists()
-            ):
-                raise NotFound("That frame is not in the record.")
-            jpeg = path.read_bytes()
-            height, width = images.decode(jpeg).shape[:2]
-            return Frame(jpeg, width, height, 0)
+        def load(_: sqlite3.Connection) -> Frame:
+            jpeg = frames.read(self._database.folder, digest)
+            header = images.header(jpeg)
+            return Frame(jpeg, header.width, header.height, 0)
 
         return await self._database.read(load)
 
 
-def _run(connection: sqlite3.Connection, created: sqlite3.Row) -> RunRecord:
-    latest = connection.execute(
-        "SELECT data FROM events WHERE run = ? AND kind = 'state' ORDER BY id DESC LIMIT 1", (created["run"],)
-    ).fetchone()
-    fields = json.loads(created["data"]) | (json.loads(latest["data"]) if latest else {})
-    return RunRecord(id=created["run"], created_at=created["at"], **fields)
+def _edge(connection: sqlite3.Connection, run: str, order: str) -> sqlite3.Row:
+    query = f"SELECT {EVENT} FROM events WHERE events.run = ? ORDER BY id {order} LIMIT 1"
+    row: sqlite3.Row | None = connection.execute(query, (run,)).fetchone()
+    if row is None:
+        raise NotFound("There is no such run in the record.")
+    return row
+
+
+def _run(connection: sqlite3.Connection, run: str, created: sqlite3.Row) -> RunRecord:
+    query = f"SELECT {EVENT} FROM events WHERE events.run = ? AND events.kind = 'state' ORDER BY id DESC LIMIT 1"
+    latest = connection.execute(query, (run,)).fetchone()
+    standing = _data(latest) if latest else {"state": "awaiting_arm"}
+    fields = _data(created) | standing | {"id": run, "created_at": created["at"]}
+    unknown = dict.fromkeys(("task", "planner", "profile", "started_by"), "(damaged)")
+    found, whole = _salvage(RunRecord, fields, unknown)
+    if whole and "state" in standing:
+        return found
+    steps = connection.execute(f"SELECT count(*) {_OF_STEPS} > 0 AND kind = 'step'", (run,)).fetchone()[0]
+    state = found.state if "state" in standing else "failed"
+    message = f"{DAMAGED} {found.message}".strip()
+    return found.model_copy(
+        update={"state": state, "reason": "damaged", "message": message, "steps": found.steps or steps}
+    )
+
+
+def _step(number: int, events: Sequence[sqlite3.Row]) -> StepRecord | None:
+    fields: dict[str, Any] = {}
+    for event in events:
+        fields = {"at": event["at"]} | fields | _data(event)
+        if event["kind"] == "intent":
+            fields["status"] = "unknown"  # Until an outcome says otherwise.
+        if event["frame"]:
+            fields["after" if event["kind"] == "after" else "before"] = event["frame"]
+    if "actions" not in fields and not any(event["kind"] == "step" for event in events):
+        return None
+    found, whole = _salvage(StepRecord, fields | {"step": number}, {"actions": (), "at": 0})
+    return found if whole else found.model_copy(update={"damaged": True})
+
+
+def _data(event: sqlite3.Row) -> dict[str, Any]:
+    text = event["data"]
+    try:
+        # It was written as ASCII, so anything else is a bad byte, though the rest can be read.
+        return {**json.loads(text), **({} if text.isascii() else {"damaged": text})}
+    except (ValueError, TypeError):
+        return {"damaged": text}
+
+
+def _salvage(model: type[Model], fields: dict[str, Any], stand_ins: dict[str, Any]) -> tuple[Model, bool]:
+    """The model from those of its fields that can be read, and whether that was all of them."""
+    readable = {name: value for name, value in fields.items() if name != "damaged"}
+    try:
+        return model.model_validate(readable), readable == fields
+    except ValidationError as error:
+        for fault in error.errors():
+            readable.pop(str(fault["loc"][0]), None)
+        return model.model_validate(stand_ins | readable), False

@@ -1,69 +1,124 @@
-"""Checks the chain, and drops the oldest runs to protect the SD card."""
+"""Looks after the record at start-up, after each run and every hour. What goes wrong is an alert, and stops nothing."""
 
-import hashlib
+import asyncio
+import json
 import sqlite3
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
 from functools import partial
 
-from nodkey.record.database import Database
-from nodkey.record.writer import event_hash, frame_path
+from nodkey.alerts import Alerts
+from nodkey.record import frames, pruning
+from nodkey.record.ageing import DAY, ages
+from nodkey.record.audit import SET_ASIDE, lost_end
+from nodkey.record.database import Database, RecordError
+from nodkey.record.history import when
+from nodkey.record.writer import last_event, note_last_event, noted_last_event
 from nodkey.settings.config import RecordSettings
 
-
-@dataclass(frozen=True)
-class Audit:
-    events: int
-    head: str
-    faults: list[str]
-
-
-async def verify(database: Database) -> Audit:
-    def walk(connection: sqlite3.Connection) -> Audit:
-        previous, head = connection.execute("SELECT anchor, head FROM chain").fetchone()
-        faults, count = [], 0
-        for event in connection.execute("SELECT * FROM events ORDER BY id"):
-            where = f"Event {event['id']} of run {event['run']}"
-            if event_hash(previous, *(event[key] for key in ("run", "at", "kind", "data", "frame"))) != event["hash"]:
-                faults.append(f"{where} was edited, or an event before it was removed.")
-            if event["frame"]:
-                path = frame_path(database.folder, event["frame"])
-                if not path.exists():
-                    faults.append(f"{where}: its frame {path.name} is missing.")
-                elif hashlib.sha256(path.read_bytes()).hexdigest() != event["frame"]:
-                    faults.append(f"{where}: its frame {path.name} was edited.")
-            previous, count = event["hash"], count + 1
-        if previous != head:
-            faults.append("Events were removed from the end of the record.")
-        return Audit(count, head, faults)
-
-    return await database.read(walk)
+HOUR = 3_600
+FULL = (
+    "The disk is full. Nothing is typed unless it can be recorded, so runs will fail. "
+    "Free some space, or lower record.keep_megabytes and restart Nodkey to drop the oldest runs."
+)
 
 
-async def prune(database: Database, settings: RecordSettings, now: float) -> None:
-    """Drops whole runs, oldest first and never the latest. One at a time, so that a live run never waits long."""
-    while (digests := await database.write(partial(_drop_oldest, settings=settings, now=now))) is not None:
-        await database.write(partial(_drop_frames, database=database, digests=digests))
+class Upkeep:
+    def __init__(
+        self,
+        database: Database,
+        settings: RecordSettings,
+        alerts: Alerts,
+        clock: Callable[[], float] = time.monotonic,
+        wall_clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._database = database
+        self._settings = settings
+        self._alerts = alerts
+        self._clock, self._wall_clock = clock, wall_clock
+        self._turn = asyncio.Lock()
+        self._swept = self._doubted = False
+        self._earlier: int | None = None  # The last event from before this start.
+        # Since when the wall clock has kept pace with the other, and how far apart they are.
+        self._steady_since, self._offset = clock(), wall_clock() - clock()
 
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(HOUR)
+            await self.tidy()
 
-def _drop_oldest(connection: sqlite3.Connection, settings: RecordSettings, now: float) -> set[str] | None:
-    # Only the latest run is ever written to, so the oldest run is a prefix of the chain.
-    starts = connection.execute("SELECT id FROM events WHERE kind = 'created' ORDER BY id LIMIT 2").fetchall()
-    if len(starts) < 2:
-        return None
-    last = connection.execute("SELECT * FROM events WHERE id < ? ORDER BY id DESC LIMIT 1", tuple(starts[1])).fetchone()
-    (used,) = connection.execute(
-        """SELECT (SELECT total(bytes) FROM frames) + (page_count - freelist_count) * page_size
-           FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-    ).fetchone()
-    if now - last["at"] < settings.keep_days * 86_400 and used < settings.keep_megabytes * 1e6:
-        return None
-    connection.execute("UPDATE chain SET anchor = ?", (last["hash"],))
-    dropped = connection.execute("DELETE FROM events WHERE id <= ? RETURNING frame", (last["id"],))
-    return {row["frame"] for row in dropped if row["frame"]}
+    async def tidy(self) -> None:
+        """Call it once before anything is recorded."""
+        async with self._turn:
+            trouble = None
+            try:
+                await self._tidy()
+            except RecordError as error:
+                self._swept, trouble = False, f"Old runs could not be dropped. {error.message}"
+            if trouble := FULL if await self._is_full() else trouble:
+                self._alerts.show("record", trouble)
+            else:
+                self._alerts.clear("record")
 
+    async def _tidy(self) -> None:
+        database = self._database
+        if self._earlier is None:
+            if loss := await database.write(self._set_aside):
+                self._alerts.show("record lost", loss)
+            self._earlier = await database.read(last_event)
+        if not self._swept or await self._is_full():
+            await database.write(partial(pruning.sweep, folder=database.folder))
+            self._swept = True
+        runs = await database.read(pruning.endings)
+        aged = await self._count_aged(runs, self._earlier)
+        await pruning.drop_runs(database, self._settings, runs[:-1], aged)  # The latest always stays.
+        await database.settle()
 
-def _drop_frames(connection: sqlite3.Connection, database: Database, digests: set[str]) -> None:
-    for digest in digests:
-        if not connection.execute("SELECT 1 FROM events WHERE frame = ?", (digest,)).fetchone():
-            connection.execute("DELETE FROM frames WHERE digest = ?", (digest,))
-            frame_path(database.folder, digest).unlink(missing_ok=True)
+    async def _is_full(self) -> bool:
+        try:
+            return await asyncio.to_thread(pruning.is_full, self._database.folder)
+        except OSError:
+            return False
+
+    def _set_aside(self, connection: sqlite3.Connection) -> str | None:
+        """If events were lost, their frames are all that is left of them, and must not be swept."""
+        folder = self._database.folder
+        loss = lost_end(connection, self._database)
+        if pruning.is_full(folder):  # There is no room for them, and writes that failed leave such frames too.
+            loss = loss if noted_last_event(folder) else None
+        elif loss and (strays := [*frames.strays(connection, folder)]):
+            (folder / SET_ASIDE).mkdir(exist_ok=True)
+            for path in strays:
+                path.replace(folder / SET_ASIDE / path.name)
+            loss += f" The frames of the lost events are now in the data folder's {SET_ASIDE}."
+        note_last_event(folder, last_event(connection))
+        return loss
+
+    async def _count_aged(self, runs: list[pruning.Ending], earlier: int) -> int:
+        now, keep = self._wall_clock(), self._settings.keep_days * DAY
+        offset = now - self._clock()
+        if abs(offset - self._offset) > HOUR:
+            if offset > self._offset and runs:
+                # The clock was behind, as a Pi's is until it finds a time server. What it stamped is dated now.
+                row = (f"redated {earlier}", json.dumps([earlier, runs[-1].id, now]))
+                await self._database.write(
+                    lambda connection: connection.execute("REPLACE INTO preferences VALUES (?, ?)", row)
+                )
+            self._steady_since, self._offset = self._clock(), offset
+
+        def judge(connection: sqlite3.Connection) -> tuple[int, int]:
+            query = "SELECT value FROM preferences WHERE name LIKE 'redated %' AND json_valid(value)"
+            spans = [json.loads(value) for (value,) in connection.execute(query)]
+            stamps = [next((at for first, last, at in spans if first < run.id <= last), run.at) for run in runs]
+            found = ages(stamps, now, sum(run.id <= earlier for run in runs), self._clock() - self._steady_since)
+            return sum(age >= keep for age in found[:-1]), sum(now - stamp >= keep for stamp in stamps[:-1])
+
+        aged, by_the_clock = await self._database.read(judge)
+        if by_the_clock > aged and not self._doubted:
+            self._doubted = True
+            self._alerts.show(
+                "clock",
+                f"The clock reads {when(now)}, which is far from the dates of some runs. They are kept for now, "
+                "though by that clock they are past record.keep_days. If it is wrong, set it.",
+            )
+        return aged

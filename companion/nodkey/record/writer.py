@@ -8,21 +8,37 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from nodkey.record import frames
 from nodkey.record.database import Database, RecordError
 from nodkey.screen.frame import Frame
 from nodkey.signal import Signal
 
 STALL_SECONDS = 5
+LAST_EVENT = "last-event"
 
 
 def event_hash(previous: str, run: str, at: float, kind: str, data: str, frame: str | None) -> str:
     return hashlib.sha256(json.dumps([previous, run, at, kind, data, frame]).encode()).hexdigest()
 
 
-def frame_path(data_dir: Path, digest: str) -> Path:
-    return data_dir / "frames" / digest[:2] / f"{digest}.jpg"
+def last_event(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()[0])
+
+
+def note_last_event(data_dir: Path, number: int) -> None:
+    """Outside the database, to show if that ever loses its end. A note that lags is harmless, so none is synced."""
+    with suppress(OSError), open(os.open(data_dir / LAST_EVENT, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+        file.write(f"{number:020}\n")  # In place, which needs no new space.
+
+
+def noted_last_event(data_dir: Path) -> int | None:
+    try:
+        return int((data_dir / LAST_EVENT).read_bytes())
+    except (OSError, ValueError):
+        return None
 
 
 class Record:
@@ -41,11 +57,14 @@ class Record:
 
         def insert(connection: sqlite3.Connection) -> None:
             if frame:
-                self._keep(connection, frame)
+                frames.keep(connection, self._database.folder, frame)
             fields = (run, at, kind, text, frame.digest if frame else None)
             head = event_hash(connection.execute("SELECT head FROM chain").fetchone()[0], *fields)
             connection.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*fields, head))
             connection.execute("UPDATE chain SET head = ?", (head,))
+            number = last_event(connection)
+            connection.commit()
+            note_last_event(self._database.folder, number)
 
         self._queued_at.append(self._clock())
         write = self._database.write(insert)
@@ -78,15 +97,3 @@ class Record:
         self._queued_at.popleft()
         self._failure = write.exception() or self._failure
         self.written.notify()
-
-    def _keep(self, connection: sqlite3.Connection, frame: Frame) -> None:
-        if not connection.execute(
-            "INSERT OR IGNORE INTO frames VALUES (?, ?)", (frame.digest, len(frame.jpeg))
-        ).rowcount:
-            return
-        path = frame_path(self._database.folder, frame.digest)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
-            file.write(frame.jpeg)
-            file.flush()
-            os.fsync(file.fileno())

@@ -46,7 +46,10 @@ class Library:
             raise Conflict("Only a completed run can be saved as a routine.")
         if recording.name in await asyncio.to_thread(self.folder.names):
             raise Conflict(f"There is already a routine named {recording.name!r}.")
-        done = [step for step in await history.steps(run_id) if step.status == "done"]
+        recorded = await history.steps(run_id)
+        if any(step.damaged for step in recorded):
+            raise Conflict("Some steps of this run are damaged in the record, so a routine would lack them.")
+        done = [step for step in recorded if step.status == "done"]
         steps = [(await history.frame(step.before), step.actions) for step in done if step.before]
         if len(steps) < len(done):
             raise Conflict("This run has steps that were sent blind, which a routine cannot repeat.")

@@ -1,0 +1,107 @@
+"""These mount file systems, so test_disks.py runs them in a mount namespace of their own."""
+
+import shutil
+import subprocess
+from contextlib import closing, suppress
+
+import pytest
+
+from nodkey.record.audit import verify
+from nodkey.record.database import FILE_NAME, Database, RecordError
+from nodkey.record.history import History
+from nodkey.record.tokens import Role, Tokens
+from nodkey.record.writer import Record
+from nodkey.server.pages.export import FORMATS
+from tests.appliance.process import nodkey
+from tests.record.support import CREATED, frame, frames_agree, run_ids, served, tidy, write_run, write_runs
+
+RUNS = 40
+LEFT_BEHIND = {"stopped": [], "killed": ["-wal", "-shm"], "killed, then copied": ["-wal"]}
+
+
+@pytest.fixture
+def disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", disk], check=True)
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@pytest.fixture(params=LEFT_BEHIND)
+async def folder(request, disk, tmp_path):
+    """A record whose last run was cut short, with an operator's token in the file `token`."""
+    beside = LEFT_BEHIND[request.param]
+    with closing(Database(source := tmp_path / "source")) as database:
+        (source / "token").write_text(await Tokens(database).create(Role.OPERATOR, "Phone"))
+        await write_runs(database, RUNS)
+        await Record(database).append("open", "created", CREATED)
+        if not beside:
+            database.close()
+        unwanted = [FILE_NAME + suffix for suffix in ("-wal", "-shm") if suffix not in beside]
+        return shutil.copytree(source, disk / "data", ignore=shutil.ignore_patterns(*unwanted))
+
+
+def fill(disk):
+    with suppress(OSError), (disk / "filling").open("ab", buffering=0) as file:
+        while True:
+            file.write(bytes(4096))
+    assert shutil.disk_usage(disk).free == 0
+
+
+def on_a_full_disk(folder, **record):
+    return served(folder, (folder / "token").read_text(), lambda: fill(folder.parent), **record)
+
+
+async def test_a_lower_cap_frees_a_full_disk_however_the_record_was_left(folder):
+    fill(folder.parent)
+    with closing(Database(folder)) as database:
+        assert "disk is full" in (await tidy(database))["record"] and len(await run_ids(database)) == RUNS + 1
+    fill(folder.parent)
+    with closing(Database(folder)) as database:
+        assert await tidy(database, keep_megabytes=1) == {} and 5 < len(await run_ids(database)) < 10
+        with closing(Database(folder, read_only=True)) as beside:
+            assert (await verify(beside)).faults == []
+
+
+@pytest.mark.parametrize("folder", ["stopped"], indirect=True)
+async def test_on_a_full_disk_it_starts_and_says_so_and_a_lower_cap_frees_space(folder):
+    async with on_a_full_disk(folder) as client:
+        assert "The disk is full" in (await client.get("/")).text
+        assert len((await client.get("/v1/runs?limit=100")).json()["runs"]) == RUNS + 1
+        assert (await client.get("/history/run0/export.html")).text.count("<img") == 2
+        assert (await client.post("/v1/stop")).status_code == 200
+
+    async with on_a_full_disk(folder, keep_megabytes=1) as client:
+        assert "The disk is full" not in (await client.get("/")).text
+        runs = (await client.get("/v1/runs?limit=100")).json()["runs"]
+        assert 5 < len(runs) < 10 and runs[0]["reason"] == "interrupted"
+
+
+async def test_a_disk_that_the_record_filled_loses_only_what_the_cap_asks(disk):
+    with closing(Database(disk / "data")) as database:
+        record = Record(database)
+        await write_runs(database, RUNS)
+        await record.append("open", "created", CREATED)
+        with pytest.raises(RecordError):
+            for number in range(100, 300):
+                await record.append("open", "result", {}, frame(number))
+        assert "disk is full" in (await tidy(database))["record"] and len(await run_ids(database)) == RUNS + 1
+        fill(disk)
+        megabytes = sum(path.stat().st_size for path in database.folder.glob("frames/*/*")) / 1e6
+        assert await tidy(database, keep_megabytes=megabytes - 2.5) == {}
+        assert 5 < len(await run_ids(database)) < RUNS - 20 and await frames_agree(database)
+        await write_run(database, RUNS)
+        assert (await verify(database)).faults == []
+
+
+async def test_a_record_on_a_read_only_disk_is_listed_shown_verified_and_exported(folder):
+    subprocess.run(["mount", "-o", "remount,ro", folder.parent], check=True)
+    assert "Step 1: done" in (await nodkey("runs", "show", f"run{RUNS - 1}", "--data-dir", folder))[1]
+    with closing(Database(folder, read_only=True)) as database:
+        assert len(await run_ids(database)) == RUNS + 1
+        audit = await verify(database)
+        assert (audit.events, audit.faults) == (6 * RUNS + 1, [])
+        for export in FORMATS.values():
+            assert "A task" in "".join([piece async for piece in export(History(database), "open")])
+    with pytest.raises(RecordError, match="is read-only"):
+        Database(folder)

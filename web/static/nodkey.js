@@ -60,7 +60,7 @@ async function showLive(canvas) {
       }
       await sleep(response.ok ? 100 : 2000);
     } catch {
-      await sleep(2000);
+      await sleep(500);
     }
   }
 }

@@ -19,7 +19,7 @@ Pixel = Annotated[int, Field(strict=True, ge=0, le=16_383)]
 Span = Annotated[int, Field(strict=True, ge=1, le=16_384)]
 Notches = Annotated[int, Field(strict=True, ge=-100, le=100)]
 Chord = Annotated[str, Field(min_length=1, max_length=80)]
-Modifiers = Annotated[tuple[Chord, ...], Field(max_length=4)]
+Modifiers = Annotated[tuple[Chord, ...], Field(max_length=4, fail_fast=True)]
 MouseButton = Literal["left", "right", "middle", "back", "forward"]
 
 
@@ -63,7 +63,7 @@ class Drag(Pointed):
     type: Literal["drag"] = "drag"
     to_x: Pixel
     to_y: Pixel
-    via: Annotated[tuple[tuple[Pixel, Pixel], ...], Field(max_length=50)] = ()
+    via: Annotated[tuple[tuple[Pixel, Pixel], ...], Field(max_length=50, fail_fast=True)] = ()
     button: MouseButton = "left"
     modifiers: Modifiers = ()
 
@@ -157,7 +157,8 @@ KeyboardAction = Type | Secret | Key | Hold | Wake
 InputAction = PointerAction | KeyboardAction
 PassiveAction = Wait | Screenshot | Zoom
 Action = Annotated[InputAction | PassiveAction, Field(discriminator="type")]
-Batch = Annotated[tuple[Action, ...], Field(min_length=1, max_length=MAX_BATCH)]
+# Without fail_fast, pydantic describes every wrong item before it looks at the length.
+Batch = Annotated[tuple[Action, ...], Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)]
 
 _ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 

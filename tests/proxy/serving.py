@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import socket
 
 import uvicorn
 
+from nodkey.connections import Server, listen
 from nodkey.models.providers import PlannerSettings
-from nodkey.proxy.app import create_app
+from nodkey.proxy.app import MAX_CONNECTIONS, create_app
 from nodkey.proxy.settings import Settings
 
 
@@ -16,9 +16,10 @@ async def proxy_for(provider, hosts, clock=None, **settings):
     """Yields the address of a proxy in front of a loopback provider."""
     settings = Settings.model_validate({"provider": provider.name, provider.name: provider.model_settings()} | settings)
     app = await asyncio.to_thread(create_app, settings, hosts, *([clock] if clock else []))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
-    with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
-        serving = asyncio.create_task(server.serve([listener]))
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1)
+    with listen("127.0.0.1", 0) as listener:
+        server = Server(config, listener, MAX_CONNECTIONS)
+        serving = asyncio.create_task(server.serve())
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:

@@ -36,7 +36,8 @@ def serve(
         return
     import uvicorn
 
-    from nodkey.proxy.app import create_app
+    from nodkey.connections import Server, listen
+    from nodkey.proxy.app import MAX_CONNECTIONS, create_app
     from nodkey.proxy.settings import load_settings
 
     settings = load_settings(folder)
@@ -44,11 +45,10 @@ def serve(
         raise Invalid("Give both certificate and private_key in proxy.toml, or neither.")
     config = uvicorn.Config(
         create_app(settings, _hosts(folder)),
-        host=settings.host,
-        port=port or settings.port,
         ssl_certfile=settings.certificate and folder / settings.certificate,
         ssl_keyfile=settings.private_key and folder / settings.private_key,
         access_log=False,
+        ws="none",
     )
     try:
         config.load()
@@ -56,6 +56,9 @@ def serve(
         raise Invalid(f"Cannot use the certificate and private_key in proxy.toml: {error.strerror}.") from None
     start_log("%(asctime)s %(message)s", logging.INFO)
     uvicorn.Server(config).run()
+    listener = listen(settings.host, port := port or settings.port)
+    logging.getLogger("nodkey.proxy").info("Listening on %s port %d.", settings.host, port)
+    Server(config, listener, MAX_CONNECTIONS).run()
 
 
 @proxy_app.command()

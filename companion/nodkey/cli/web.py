@@ -3,39 +3,39 @@
 import asyncio
 import gc
 import socket
-from collections.abc import AsyncIterator, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import uvicorn
 
-from nodkey.errors import Unavailable
+from nodkey.connections import Server
+from nodkey.connections import listen as listen
 from nodkey.server.app import create_app
 from nodkey.server.site import Site
 
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise Unavailable(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
-    # asyncio does this only for sockets of its own making. Without it, each response waits 40 ms for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+# Well over the requests that the door admits, and well under a limit of 1,024 files even if each has a file open.
+MAX_CONNECTIONS = 256
 
 
-class _Server(uvicorn.Server):
+class _Server(Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # The board must disarm before the server winds down, so `until_signalled` takes them.
 
 
 @asynccontextmanager
-async def web_server(site: Site, listener: socket.socket, tls: tuple[Path, Path] | None = None) -> AsyncIterator[None]:
+async def web_server(
+    site: Site,
+    listener: socket.socket,
+    tls: tuple[Path, Path] | None = None,
+    clock: Callable[[], float] = time.monotonic,
+) -> AsyncIterator[None]:
     config = uvicorn.Config(
         create_app(site),
         log_config=None,  # So that its lines, tracebacks and all, go through Nodkey's own log.
-        log_level="warning",
+        log_level="error",  # A stranger could fill the log with warnings.
         access_log=False,
         proxy_headers=False,
         server_header=False,
@@ -47,8 +47,8 @@ async def web_server(site: Site, listener: socket.socket, tls: tuple[Path, Path]
     # A full collection over all that has been imported would take a Pi most of the heartbeat's 500 ms.
     gc.collect()
     gc.freeze()
-    server = _Server(config)
-    serving = asyncio.create_task(server.serve([listener]))
+    server = _Server(config, listener, MAX_CONNECTIONS, clock)
+    serving = asyncio.create_task(server.serve())
     try:
         yield
     finally:

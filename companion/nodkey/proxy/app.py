@@ -18,17 +18,21 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 from starlette.requests import ClientDisconnect
 
-from nodkey.bodies import read_body
+from nodkey.bodies import Pool, check_json_cost, read_body
 from nodkey.errors import Conflict, Invalid, NodkeyError
 from nodkey.models.dialect import CONTEXT_FULL, Json, checked, json_object, serialise
 from nodkey.models.prices import Tokens
 from nodkey.models.providers import PROVIDERS, open_direct
-from nodkey.proxy.allowance import Allowance, RateLimited
+from nodkey.proxy.allowance import MAX_AT_ONCE, Allowance, RateLimited
 from nodkey.proxy.hosts import Hosts
 from nodkey.proxy.settings import Settings
 from nodkey.tomlfile import Table
 
 MAX_REQUEST_BYTES = 24_000_000
+MAX_BUFFERED_BYTES = 20 * MAX_REQUEST_BYTES
+MAX_VALUES = 200_000
+# Each open request has a connection to the provider too, and all of them must fit in 1,024 files.
+MAX_OPEN_REQUESTS, MAX_CONNECTIONS = 384, 512
 # Any other code is the provider's failure.
 STATUS = {
     "unauthorized": 401,
@@ -48,7 +52,7 @@ log = logging.getLogger("nodkey.proxy")
 
 class _Conversation(Table):
     provider: str
-    history: Annotated[list[Json], Field(min_length=1)]
+    history: Annotated[list[Json], Field(min_length=1, fail_fast=True)]
 
 
 @dataclass
@@ -64,6 +68,8 @@ class _Proxy:
     def __init__(self, settings: Settings, hosts: Hosts, clock: Callable[[], float]) -> None:
         self._settings, self._hosts, self._clock = settings, hosts, clock
         self._allowance = Allowance(settings.requests_per_minute, clock)
+        self._open = Pool(MAX_AT_ONCE, MAX_OPEN_REQUESTS, _busy)
+        self._buffered = Pool(MAX_AT_ONCE * MAX_REQUEST_BYTES, MAX_BUFFERED_BYTES, _busy)
         self._endpoint = open_direct(settings.provider, settings.chosen_model(), settings.timeout_seconds)
 
     @contextlib.asynccontextmanager
@@ -84,7 +90,9 @@ class _Proxy:
         entry, began = _Entry(), self._clock()
         try:
             entry.host = await self._authenticate(request)
-            with self._allowance.spend(entry.host):
+            with self._allowance.spend(entry.host), self._open.share(entry.host) as take:
+                take(1)
+                request.state.holder = entry.host
                 async with asyncio.timeout(self._settings.timeout_seconds):
                     return Response(await serialise(await work(request, entry)), media_type="application/json")
         except Exception as error:  # Never left to the web server, whose traceback could quote the conversation.
@@ -104,7 +112,10 @@ class _Proxy:
         return host_id
 
     async def _relay(self, request: Request, entry: _Entry) -> Json:
-        conversation = checked(_Conversation, json_object(await _body(request), "The request"), "request")
+        with self._buffered.share(entry.host) as take:
+            return await self._ask(await _conversation(request, take), request, entry)
+
+    async def _ask(self, conversation: _Conversation, request: Request, entry: _Entry) -> Json:
         if conversation.provider != self._settings.provider:
             raise Conflict(f"The provider is now {self._settings.provider}. Start the task again.")
         asking = asyncio.ensure_future(self._endpoint.send(conversation.history))
@@ -145,9 +156,15 @@ def create_app(settings: Settings, hosts: Hosts, clock: Callable[[], float] = ti
     return app
 
 
-async def _body(request: Request) -> bytes:
+async def _conversation(request: Request, take: Callable[[int], None]) -> _Conversation:
     too_large = NodkeyError(f"A request is at most {MAX_REQUEST_BYTES:,} bytes.", code=CONTEXT_FULL)
-    return await read_body(request, MAX_REQUEST_BYTES, too_large)
+    body = await read_body(request, MAX_REQUEST_BYTES, too_large, take)
+    check_json_cost(body, MAX_VALUES, MAX_VALUES)
+    return checked(_Conversation, json_object(body, "The request"), "request")
+
+
+def _busy() -> RateLimited:
+    return RateLimited("what the proxy can hold at once", 1)
 
 
 def _error_response(error: NodkeyError) -> Response:

@@ -1,10 +1,11 @@
-"""Every request passes here first: host, origin, token, CSRF and size."""
+"""Every request passes here first: host, origin, token, CSRF and cost."""
 
 import asyncio
 import hashlib
 import hmac
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -13,12 +14,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nodkey.bodies import read_body
 from nodkey.errors import Forbidden, NodkeyError, Unavailable
 from nodkey.record.tokens import Caller, digest
-from nodkey.server.refusals import TooLarge, TooMany, Unauthorized, respond
+from nodkey.server.auth.costs import Costs, Turns, check_parsing_cost
+from nodkey.server.refusals import TooMany, Unauthorized, respond
 from nodkey.server.site import Site
-from nodkey.settings.config import MAX_REQUEST_BYTES
 
 COOKIE = "nodkey"
 PUBLIC = ("/v1/health", "/pair")
@@ -46,32 +46,42 @@ class Door:
         self._clock: Callable[[], float] = site.clock
         self._admitted: dict[str, Caller] = {}
         self._wrong_at: deque[float] = deque(maxlen=WRONG_TOKENS_A_MINUTE)
+        self._costs, self._turns, self._stop_turns = Costs(), Turns(), Turns()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+
+        turns = self._stop_turns if scope["path"] in STOPS else self._turns
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 for name, value in HEADERS.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
-
-        request = Request(scope, receive)
-        try:
-            self._check_place(request)
-            if scope["path"] not in PUBLIC and not scope["path"].startswith("/static/"):
-                await self._admit(request)
-            unread: list[Message] = [{"type": "http.request", "body": await _body(request)}]
-        except NodkeyError as error:
-            return await respond(request, error)(scope, receive, send_with_headers)
-        except ClientDisconnect:
-            return None
+            if message["type"] == "http.response.start" or message.get("more_body"):
+                await turns.wait()  # Before a stream makes its next part.
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        return await self._app(scope, replay, send_with_headers)
+        request, caller = Request(scope, receive), None
+        with ExitStack() as held:
+            try:
+                await turns.wait()
+                self._check_place(request)
+                if scope["path"] not in PUBLIC and not scope["path"].startswith("/static/"):
+                    await self._admit(request)
+                    caller = request.state.caller
+                body = await self._costs.read(request, caller, held)
+                await turns.wait()
+                check_parsing_cost(request, body)
+            except NodkeyError as error:
+                return await respond(request, error)(scope, receive, send_with_headers)
+            except ClientDisconnect:
+                return None
+            unread: list[Message] = [{"type": "http.request", "body": body}]
+            return await self._app(scope, replay, send_with_headers)
 
     def _check_place(self, request: Request) -> None:
         host = request.headers.get("host", "").lower()
@@ -118,8 +128,3 @@ class Door:
         else:
             self._admitted.pop(digest(token), None)
         return caller
-
-
-async def _body(request: Request) -> bytes:
-    too_large = TooLarge(f"A request may carry at most {MAX_REQUEST_BYTES // 2**20} MiB.")
-    return await read_body(request, MAX_REQUEST_BYTES, too_large)

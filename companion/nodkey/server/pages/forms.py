@@ -1,15 +1,43 @@
 """What every page has in common."""
 
-from fastapi import Request, Response
-from fastapi.responses import HTMLResponse
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from urllib.parse import unquote_to_bytes
 
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
+
+from nodkey.errors import Invalid
+from nodkey.server.auth.costs import FORM, is_form
 from nodkey.server.auth.door import csrf_token
-from nodkey.server.pages.templates import render
+from nodkey.server.pages.templates import render, render_in_parts
+
+MAX_FIELDS = 200
+PART_CHARACTERS = 8_000
 
 
 def page(request: Request, template: str, /, **values: object) -> HTMLResponse:
-    common = {"csrf": csrf_token(request.state.token), "path": request.scope["path"]}
-    return HTMLResponse(render(template, **common, **values))
+    return HTMLResponse(render(template, **_common(request), **values))
+
+
+def long_page(request: Request, template: str, /, **values: object) -> StreamingResponse:
+    """A page that grows with what is stored. It is rendered as it is sent, and other work goes on between parts."""
+
+    async def parts() -> AsyncIterator[str]:
+        part = ""
+        for piece in render_in_parts(template, **_common(request), **values):
+            part = f"{part}{piece}"  # With +, a piece of Markup would escape all before it.
+            if len(part) >= PART_CHARACTERS:
+                yield part
+                part = ""
+        yield part
+
+    return StreamingResponse(parts(), media_type="text/html")
+
+
+def _common(request: Request) -> dict[str, object]:
+    return {"csrf": csrf_token(request.state.token), "path": request.scope["path"]}
 
 
 def done(message: str = "") -> HTMLResponse:
@@ -22,5 +50,20 @@ def go_to(path: str) -> Response:
 
 
 async def form(request: Request) -> dict[str, str]:
-    """The fields as text, with a browser's line ends made plain."""
-    return {name: str(value).replace("\r\n", "\n") for name, value in (await request.form(max_files=0)).items()}
+    """The fields as text, with a browser's line ends made plain. Starlette's parser would hold the loop."""
+    body = await request.body()
+    if body and not is_form(request):
+        raise Invalid(f"Send a form as {FORM}.")
+    if body.count(b"&") >= MAX_FIELDS:
+        raise Invalid(f"A form may have at most {MAX_FIELDS} fields.")
+    pairs = (field.partition(b"=") for field in body.replace(b"+", b" ").split(b"&") if field)
+    return {await _unquote(name): (await _unquote(value)).replace("\r\n", "\n") for name, _, value in pairs}
+
+
+async def _unquote(quoted: bytes) -> str:
+    plain = bytearray()
+    for piece in re.findall(rb"(?s).{1,4096}[^%]*", quoted):  # Each ends before an escape, never within one.
+        if plain:
+            await asyncio.sleep(0)
+        plain += unquote_to_bytes(piece)
+    return plain.decode(errors="replace")

@@ -9,7 +9,7 @@ from nodkey.record.history import LAST_ID
 from nodkey.run.kinds import kind_of
 from nodkey.server.api.runs import Cursor
 from nodkey.server.pages import export
-from nodkey.server.pages.forms import page
+from nodkey.server.pages.forms import long_page, page
 from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
 
 RUNS_A_PAGE = 20
@@ -30,7 +30,7 @@ async def run(run_id: str, request: Request, site: TheSite, caller: Operator, st
     await site.runs.recorded()
     found, end = await site.access.find(run_id, caller), start + STEPS_A_PAGE
     steps = await site.history.steps(run_id, start, end)
-    return page(
+    return long_page(
         request,
         "run.html",
         run=found,

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from nodkey.errors import Conflict, Invalid
 from nodkey.routines.library import Recording
-from nodkey.server.pages.forms import form, go_to, page
+from nodkey.server.pages.forms import form, go_to, long_page, page
 from nodkey.server.site import OPERATORS_ONLY, TheSite
 
 EXAMPLE = 'title = "Save the document"\n\n[[steps]]\nclick = "File"\n\n[[steps]]\nclick = "Save"\n'
@@ -16,7 +16,7 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 
 @router.get("/routines")
 async def routines(request: Request, site: TheSite) -> Response:
-    return page(request, "routines.html", routines=await site.library.summaries())
+    return long_page(request, "routines.html", routines=await site.library.summaries())
 
 
 @router.get("/routines/edit")

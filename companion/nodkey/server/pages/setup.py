@@ -1,9 +1,10 @@
 """Calibration, ignored regions, and who has access."""
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
+from pydantic import TypeAdapter
 
 from nodkey.actions import Box
 from nodkey.keyboard import layout_title, layouts
@@ -12,7 +13,7 @@ from nodkey.server.pages.forms import done, form, go_to, page
 from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
 from nodkey.settings.config import TargetSettings
 
-Number = Annotated[int, Form()]
+_BOX = TypeAdapter(Box)
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
@@ -54,15 +55,12 @@ async def regions(request: Request, site: TheSite) -> Response:
 @router.post("/ui/regions/{change}")
 async def change_regions(
     change: Literal["add", "remove"],
-    x: Number,
-    y: Number,
-    width: Number,
-    height: Number,
+    request: Request,
     site: TheSite,
     caller: Operator,
     stay: bool = False,
 ) -> Response:
-    box = Box(x, y, width, height)
+    box = _BOX.validate_python(await form(request))
     await site.regions.ignore(
         caller, [each for each in site.regions.ignored() if each != box] + [box] * (change == "add")
     )

@@ -2,6 +2,8 @@
 
 import re
 
+from collections.abc import Iterator
+
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
@@ -49,3 +51,7 @@ def preload() -> None:
 
 def render(name: str, /, **values: object) -> str:
     return _environment.get_template(name).render(values)
+
+
+def render_in_parts(name: str, /, **values: object) -> Iterator[str]:
+    return _environment.get_template(name).generate(values)

@@ -1,0 +1,79 @@
+"""What the door lets requests cost: places, memory and time on the loop. A request to stop needs no share."""
+
+import asyncio
+import json
+import re
+from contextlib import ExitStack, suppress
+
+from fastapi import Request
+
+from nodkey.bodies import Pool, check_json_cost, read_body
+from nodkey.record.tokens import Caller, Role
+from nodkey.server.refusals import TooLarge, TooMany
+from nodkey.settings.config import MAX_REQUEST_BYTES
+
+OPEN_FOR_A_TOKEN, OPEN_FOR_A_ROLE = 80, 96
+BUFFERED_FOR_A_TOKEN, BUFFERED_FOR_A_ROLE = 2 * MAX_REQUEST_BYTES, 3 * MAX_REQUEST_BYTES
+SMALL_BODY_BYTES = 4096
+MAX_VALUES, MAX_KEYS = 10_000, 1_000  # A batch of the longest drags has 8,200 and 450.
+FORM = "application/x-www-form-urlencoded"
+HALTING = re.compile(r"/(v1|ui)/(stop|runs/\w+/(pause|cancel|grant|revoke_grant)|tokens/\d+/revoke)")
+
+
+class Turns:
+    """Lets one waiter go on for each pass of the loop, so that a crowd's work never comes between two heartbeats."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+
+    async def wait(self) -> None:
+        async with self._lock:
+            await asyncio.sleep(0)
+
+
+class Costs:
+    def __init__(self) -> None:
+        # By role, so that no number of agents can shut the owner out.
+        self._open = {role: Pool(OPEN_FOR_A_TOKEN, OPEN_FOR_A_ROLE, _too_many) for role in Role}
+        self._buffered = {role: Pool(BUFFERED_FOR_A_TOKEN, BUFFERED_FOR_A_ROLE, _too_many) for role in Role}
+
+    async def read(self, request: Request, caller: Caller | None, held: ExitStack) -> bytes:
+        """The body. What the request takes from the pools goes back when `held` closes."""
+        headers = request.headers
+        if caller and ("transfer-encoding" in headers or int(headers.get("content-length", 0)) > SMALL_BODY_BYTES):
+            self._seat(request, caller, held)
+            take = held.enter_context(self._buffered[caller.role].share(caller.id))
+            too_large = TooLarge(f"A request may carry at most {MAX_REQUEST_BYTES // 2**20} MiB.")
+            return await read_body(request, MAX_REQUEST_BYTES, too_large, take)
+        too_large = TooLarge(f"A request with no token may carry at most {SMALL_BODY_BYTES // 1024} KiB.")
+        body = await read_body(request, SMALL_BODY_BYTES, too_large, lambda size: None)
+        if caller and not _halts(request.scope["path"], body):
+            self._seat(request, caller, held)
+        return body
+
+    def _seat(self, request: Request, caller: Caller, held: ExitStack) -> None:
+        take = held.enter_context(self._open[caller.role].share(caller.id))
+        take(1)
+        request.state.holder = caller.id
+
+
+def _halts(path: str, body: bytes) -> bool:
+    with suppress(ValueError, RecursionError):
+        match path == "/mcp" and json.loads(body):
+            case {"method": "tools/call", "params": {"name": "stop"}}:
+                return True
+    return bool(HALTING.fullmatch(path))
+
+
+def is_form(request: Request) -> bool:
+    kind = request.headers.get("content-type", "").lower()
+    return kind.startswith(FORM) and "json" not in kind
+
+
+def check_parsing_cost(request: Request, body: bytes) -> None:
+    if not is_form(request):
+        check_json_cost(body, MAX_VALUES, MAX_KEYS)
+
+
+def _too_many() -> TooMany:
+    return TooMany("Too many requests, or too large ones, are open at once. Wait for one to end, or close a stream.")

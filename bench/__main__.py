@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import inspect
 
-from bench import cost, files, growth, latency, screen
+from bench import abuse, cost, files, growth, latency, screen
 from bench.figure import HEAD
 
 
@@ -21,6 +21,7 @@ MEASUREMENTS = {
         *(latency.approval, latency.step, latency.stop),
         *(cost.idle, cost.network, cost.memory, files.files),
         *(growth.long_run, growth.history),
+        abuse.abuse,
         *(latency.keys, guard_and_ocr),
     )
 }

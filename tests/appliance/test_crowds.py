@@ -152,3 +152,21 @@ async def test_a_form_reads_as_the_standard_library_reads_it():
         body += "".join(chance.choices("%&=+4fG", k=20))
         request = Request({"type": "http", "headers": [(b"content-type", FORM.encode())]}, receive)
         assert await form(request) == dict(parse_qsl(body, keep_blank_values=True))
+
+
+async def test_many_long_steps_come_whole_and_in_order(start):
+    async def numbers(**query):
+        return [step["step"] for step in (await rig.operator.get("/v1/runs/long/steps", params=query)).json()]
+
+    kept = [*range(1, 12), *range(24, 31)]
+    async with start() as rig:
+        record = rig.site.record
+        record.append("long", "created", {"task": "x", "planner": "external", "profile": "careful", "started_by": "x"})
+        for number in kept:
+            record.append("long", "step", {"step": number, "actions": [typing("<" * MAX_TEXT)]})
+        await record.append("long", "state", {"state": "completed", "steps": 30})
+        assert await numbers() == kept
+        assert await numbers(after=3, limit=7) == kept[3:10]
+        assert await numbers(after=30) == await numbers(after=2**63 - 1) == []
+        page = (await rig.operator.get("/history/long")).text
+        assert page.count("&lt;") == 13 * MAX_TEXT and page.rstrip().endswith("</html>")

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field, StrictBool
 
@@ -15,7 +16,7 @@ from nodkey.server.api.views import RunView, StatusView
 from nodkey.server.site import Anyone, Asking, Live, Operator, TheSite
 from nodkey.tomlfile import Table
 
-EVENTS_A_READ = 200
+EVENTS_A_READ, STEPS_A_READ = 25, 5  # Few, as each may hold a long text.
 JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}}
 
 router = APIRouter(prefix="/v1")
@@ -102,13 +103,28 @@ async def run(found: Found, site: TheSite, caller: Anyone) -> RunView:
     return RunView.of(found, site, caller)
 
 
-@router.get("/runs/{run_id}/steps")
+@router.get("/runs/{run_id}/steps", response_model=list[StepRecord])
 async def steps(
     found: Found, site: TheSite, after: Cursor = 0, limit: Annotated[int, Query(ge=1, le=500)] = 500
-) -> list[StepRecord]:
+) -> Response:
     """The steps numbered from `after` + 1 to `after` + `limit`. The run's `steps` is the last number."""
+
+    async def read(start: int) -> list[StepRecord]:
+        return await site.history.steps(found.id, start, min(start + STEPS_A_READ, after + limit))
+
+    async def as_json(page: list[StepRecord], start: int) -> AsyncIterator[str]:
+        yield "["
+        comma = ""
+        while start < after + limit and (page or start < found.steps):
+            for step in page:
+                yield comma + step.model_dump_json()
+                comma = ","
+            page = await read(start := start + STEPS_A_READ)
+        yield "]"
+
     await site.runs.recorded()
-    return await site.history.steps(found.id, after, after + limit)
+    # The first read is made here, so that a record that cannot be read still gets a refusal.
+    return StreamingResponse(as_json(await read(after), after), media_type="application/json")
 
 
 @router.post("/runs/{run_id}/actions")

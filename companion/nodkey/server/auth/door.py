@@ -10,7 +10,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from fastapi import Request
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -59,8 +59,8 @@ class Door:
                 for name, value in HEADERS.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
-            if message["type"] == "http.response.start" or message.get("more_body"):
-                await turns.wait()  # Before a stream makes its next part.
+            if message.get("more_body") or ("headers" in message and "content-length" not in Headers(scope=message)):
+                await turns.wait()  # Before a stream makes its next part, or its first.
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

@@ -1,7 +1,7 @@
 """STOP and its relatives, on a page whose other requests get no answer."""
 
 import asyncio
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 
 import pytest
 from playwright.async_api import expect
@@ -20,18 +20,21 @@ class Network:
         self.port, self.lost, self.swallowed = port, None, 0
 
     async def relay(self, reader, writer):
-        async def copy(source, sink, lossy):
+        async def pass_answers():
             with suppress(ConnectionError):
-                while data := await source.read(65_536):
-                    if lossy and self.lost and self.lost in data:
-                        self.swallowed += 1
-                        await source.read()
-                    else:
-                        sink.write(data)
-            sink.close()
+                while data := await answers.read(65_536):
+                    writer.write(data)
+            writer.close()
 
         answers, requests = await asyncio.open_connection("127.0.0.1", self.port)
-        await asyncio.gather(copy(reader, requests, True), copy(answers, writer, False))
+        answering = asyncio.create_task(pass_answers())
+        with suppress(ConnectionError), closing(requests), closing(writer):
+            while data := await reader.read(65_536):
+                if self.lost and self.lost in data:
+                    self.swallowed += 1
+                    answering.cancel()  # If it heard the appliance hang up, the browser would try again by itself.
+                else:
+                    requests.write(data)
 
 
 @asynccontextmanager
@@ -52,7 +55,7 @@ def warning(page):
 
 
 async def hold_clock(page):
-    await page.clock.pause_at(await page.evaluate("Date.now() / 1000") + 2)
+    await page.clock.pause_at(await page.evaluate("Date.now() / 1000") + 5)
 
 
 async def test_every_tap_goes_out_however_many_got_no_answer(start):
@@ -62,7 +65,7 @@ async def test_every_tap_goes_out_however_many_got_no_answer(start):
         for taps in range(1, 10):
             await tap(page, "STOP")
             await page.clock.run_for(300)
-            await until(lambda taps=taps: network.swallowed == taps, 4)
+            await until(lambda taps=taps: network.swallowed == taps)
             if taps * 300 >= 1800:  # From the first tap: the later ones do not put the warning off.
                 assert await warning(page).is_visible()
         network.lost = None
@@ -107,11 +110,13 @@ async def test_one_tap_stops_it_while_other_requests_hold_all_six_connections(st
             holder = await page.context.new_page()
             await holder.goto(f"{page.url}history")
         network.lost = b"GET /v1/status"
-        await holder.evaluate("for (let n = 0; n < 20; n++) fetch(`/v1/status?${n}`).catch(() => {})")
+        await holder.evaluate("for (let n = 0; n < 20; n++) fetch(`/v1/status?${n}`).catch(() => {}); 0")
         await until(lambda: network.swallowed >= 4)
+        await hold_clock(page)  # So that nothing is freed by timing out.
         await tap(page, "STOP")
-        await expect(page.locator("#notice")).to_have_text("Stopped. Nodkey is disarmed.", timeout=4000)
+        await expect(page.locator("#notice")).to_have_text("Stopped. Nodkey is disarmed.")
         assert (await rig.run())["state"] == "cancelled"
+        await page.clock.resume()
         await heading(page, "Cancelled")
 
 

@@ -1,7 +1,6 @@
 """The Jinja environment. Everything is escaped and every unseen character is named, so text stays text."""
 
 import re
-
 from collections.abc import Iterator
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined

@@ -131,7 +131,7 @@ async def test_a_missing_program_is_named_with_its_install_command(tmp_path, mon
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target": "amiga"}, "no target named 'amiga'. Choose from: builtin, x11, qemu"),
+        ({"target": "amiga"}, "no target named 'amiga'. Choose from: builtin, x11, desktop, qemu"),
         ({"layout": "de"}, "Only the x11 and desktop targets"),
         ({"target": "x11", "size": (0, 720)}, "from 320 to 4096"),
         ({"frames_per_second": 0}, "from 1 to 60"),

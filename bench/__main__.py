@@ -20,7 +20,7 @@ MEASUREMENTS = {
     for measure in (
         *(latency.approval, latency.step, latency.stop),
         *(cost.idle, cost.network, cost.memory, files.files),
-        *(growth.long_run, growth.history),
+        *(growth.long_run, growth.history, growth.export),
         abuse.abuse,
         *(latency.keys, guard_and_ocr),
     )

@@ -1,19 +1,27 @@
 """Whether anything grows with the length of a run or of the history."""
 
+import asyncio
+import tempfile
 import time
+import tracemalloc
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 from bench.figure import Figure
 from bench.stage import Model, peak_megabytes, stage
+from nodkey.record.audit import verify
 from nodkey.record.database import Database
+from nodkey.record.history import History
 from nodkey.record.writer import Record
+from nodkey.server.pages.export import FORMATS
 from tests.models import loopback
 
 SMALL = (480, 270)
 GROWTH = 1.2
 PAGE_LOADS = 41
+CREATED = {"task": "Turn the page", "planner": "external", "profile": "careful", "started_by": "Operator"}
 
 
 async def long_run():
@@ -54,9 +62,29 @@ async def history():
         yield Figure(f"10,000 runs: {name}", long, unit, short, "100 runs", GROWTH)
 
 
+async def export():
+    """The peak of Python's allocations while a run of 1,000 steps, and one of 10,000, is verified and exported."""
+    peaks = []
+    for steps in (1, 1_000, 10_000):  # The first loads the templates.
+        with tempfile.TemporaryDirectory() as folder, closing(Database(Path(folder))) as database:
+            record, actions = Record(database), [{"type": "type", "text": "a" * 100}]
+            record.append("run", "created", CREATED)
+            await asyncio.gather(
+                *(record.append("run", "step", {"step": n + 1, "actions": actions}) for n in range(steps))
+            )
+            tracemalloc.start()
+            await verify(database)
+            for pieces in FORMATS.values():
+                async for _ in pieces(History(database), "run"):
+                    pass
+            peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
+            tracemalloc.stop()
+    yield Figure("Verify and export 10,000 steps: memory", peaks[2], "MB", peaks[1], "1,000 steps", GROWTH)
+
+
 async def _record_runs(count, folder):
     events = {
-        "created": {"task": "Turn the page", "planner": "external", "profile": "careful", "started_by": "Operator"},
+        "created": CREATED,
         "step": {"step": 1, "actions": [{"type": "type", "text": "a"}]},
         "intent": {"step": 1, "decided_by": "Operator"},
         "outcome": {"step": 1, "status": "done"},

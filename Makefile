@@ -1,15 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 export PATH := $(CURDIR)/.tools/micropython/bin:$(PATH)
 
-.PHONY: demo test lint mutants million soak tasks bench tools
+.PHONY: demo quick quick-tests test lint mutants million soak tasks bench tools
 
 demo: .venv/.installed
 	$(BIN)/nodkey demo $(ARGS)
 
+quick: .venv/.installed-dev
+	$(MAKE) --no-print-directory --jobs 2 --output-sync lint quick-tests
+
+quick-tests: .venv/.installed-dev
+	$(PYTEST) --quiet -m "not slow" $(ARGS)
+
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.quick"]
+
 # No test may find a real key or a real provider.
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "NODKEY_"))]:
     del os.environ[name]

@@ -1,10 +1,17 @@
-"""Skips for tests that need a system program, with the install command as the reason."""
+"""What a test needs besides Python. Any of it keeps the test out of `make quick`.
+
+A test that lacks a system program skips, with the install command as the reason.
+"""
 
 import shutil
 
 import pytest
 
 MICROPYTHON = "make .tools/micropython, which needs micromamba"
+
+# For a test that starts a process, such as a bench or OCR, or waits on the real clock. A fixture that does so asks for
+# the fixture of the same name, which marks all its tests.
+real_time = pytest.mark.usefixtures("real_time")
 
 
 def program(name, package=None):

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import httpx2
 
+from tests import needs
 from tests.appliance.process import nodkey, serving, tokens
 from tests.appliance.rig import until
 
 ROOT = Path(__file__).parents[1]
 
 
+@needs.real_time
 async def test_the_wheel_runs_the_demo_from_outside_the_checkout(tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

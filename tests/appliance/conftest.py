@@ -5,7 +5,7 @@ from tests.appliance.rig import running
 
 
 @pytest.fixture
-async def bench(tmp_path):
+async def bench(tmp_path, real_time):
     async with Bench(tmp_path, frames_per_second=30) as bench:
         yield bench
 

@@ -4,6 +4,7 @@ import asyncio
 
 from nodkey.screen import images
 from nodkey.sim.bench import Bench
+from tests import needs
 from tests.appliance.rig import click, key, running, typing, until
 
 
@@ -48,6 +49,7 @@ async def test_a_dialog_while_a_slow_disk_records_the_intent_is_caught(start, mo
         assert (await rig.card(other_than=await rig.approve()))["changed"] and await rig.inputs() == []
 
 
+@needs.real_time
 async def test_a_blinking_caret_and_capture_noise_withdraw_nothing(tmp_path):
     async with Bench(tmp_path, noise=True) as bench, running(bench, tmp_path) as rig:
         await rig.start()

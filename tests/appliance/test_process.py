@@ -12,6 +12,7 @@ from nodkey.record.database import Database
 from nodkey.record.preferences import Calibration, Preferences
 from nodkey.settings.certificate import ensure_certificate, fingerprint
 from nodkey.settings.config import ServerSettings, TargetSettings
+from tests import needs
 from tests.appliance.process import free_port, nodkey, serving, tokens, write_settings
 from tests.appliance.rig import Driver, typing, until
 from tests.models.loopback import claude_server, finish, member, turn, type_text
@@ -101,6 +102,7 @@ async def test_a_killed_companion_lets_go_and_its_run_continues_from_a_summary(b
     assert status == 1 and "is missing" in faults
 
 
+@needs.real_time
 async def test_with_a_certificate_the_page_is_https_and_pair_prints_its_fingerprint(tmp_path):
     certificate, private_key = ensure_certificate(ServerSettings(), tmp_path)
     server = {"port": free_port(), "certificate": str(certificate), "private_key": str(private_key)}
@@ -118,6 +120,7 @@ async def test_with_a_certificate_the_page_is_https_and_pair_prints_its_fingerpr
         assert (await nodkey("token", "revoke", "1", "--data-dir", tmp_path))[0] == 0
 
 
+@needs.real_time
 async def test_a_fault_in_the_settings_is_one_line_and_no_traceback(tmp_path):
     write_settings(tmp_path, limits={"stepz": 3})
     assert await nodkey("serve", "--data-dir", tmp_path) == (

@@ -2,9 +2,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests import needs
+
 EXAMPLES = ("boot", "disarming", "interlock", "playing", "protocol", "usb")
 
 
+@needs.real_time
 def test_the_examples_take_every_branch_of_the_firmware(tmp_path):
     def coverage(command, *arguments):
         options = [command, f"--rcfile={settings}", f"--data-file={tmp_path / 'data'}", *arguments]

@@ -11,6 +11,7 @@ from nodkey.sim import board_process
 from tests import needs
 
 
+@needs.real_time
 @pytest.mark.parametrize("source", sorted(bundled.FIRMWARE.rglob("*.py")), ids=lambda path: path.name)
 def test_it_compiles_for_the_pico(source, tmp_path):
     subprocess.run([sys.executable, "-m", "mpy_cross", "-march=armv6m", "-o", tmp_path / "out.mpy", source], check=True)

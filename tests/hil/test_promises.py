@@ -21,7 +21,7 @@ RELEASES = [(0, ALL_UP), (1, pointer(0, 100, 200)), (2, bytes(5))]
 
 
 @pytest.fixture
-async def rig(request, tmp_path):
+async def rig(request, tmp_path, real_time):
     port, buttons = request.config.getoption("--board"), request.config.getoption("--buttons")
     rig = RealRig(port, buttons, lambda ask: input(f"\n{ask}, then Enter: ")) if port else SimulatedRig(tmp_path)
     async with rig:

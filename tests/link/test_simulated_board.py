@@ -25,7 +25,7 @@ def reports():
 
 
 @pytest.fixture
-async def board(tmp_path, reports):
+async def board(tmp_path, reports, real_time):
     async with SimulatedBoard(tmp_path, lambda *report: reports.append(report)) as board:
         yield board
 
@@ -36,6 +36,7 @@ async def arm(board, link):
     await link.arm()
 
 
+@needs.real_time
 @pytest.mark.parametrize("interpreter", [pytest.param("micropython", marks=needs.program("micropython")), "python"])
 async def test_it_types_through_noise_under_either_interpreter(interpreter, tmp_path, monkeypatch):
     if interpreter == "python":
@@ -94,6 +95,7 @@ async def test_a_port_that_is_missing_busy_or_no_serial_port_is_named_with_the_f
                 link.disarm()
 
 
+@needs.real_time
 async def test_a_port_that_vanishes_is_noticed():
     ours, theirs = os.openpty()
     link = Link(os.ttyname(theirs))
@@ -105,6 +107,7 @@ async def test_a_port_that_vanishes_is_noticed():
         await until(lambda: "has closed" in link.status.problem or "does not exist" in link.status.problem)
 
 
+@needs.real_time
 async def test_a_firmware_that_cannot_start_is_reported_with_its_log(tmp_path, monkeypatch):
     (tmp_path / "firmware").mkdir()
     (tmp_path / "firmware" / "boot.py").write_text("raise ValueError('broken')")
@@ -127,6 +130,7 @@ asyncio.run(main())
 """
 
 
+@needs.real_time
 async def test_the_board_dies_with_its_parent(tmp_path):
     parent = await asyncio.create_subprocess_exec(sys.executable, "-c", PARENT, tmp_path, stdout=-1)
     child = Path(f"/proc/{int(await parent.stdout.readline())}/cwd")

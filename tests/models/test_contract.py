@@ -47,7 +47,7 @@ class Bench:
 
 
 @pytest.fixture(params=["routine", *MODELS, *(f"{name} by proxy" for name in MODELS)])
-async def bench(request, tmp_path):
+async def bench(request, tmp_path, real_time):
     bench, name = Bench(), request.param.split()[0]
     async with contextlib.AsyncExitStack() as stack:
         if name == "routine":

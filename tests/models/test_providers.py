@@ -13,6 +13,7 @@ from nodkey.models.dialect import COMPUTER, Call
 from nodkey.models.providers import MODELS, PROVIDERS, PlannerSettings, open_model, unavailable
 from nodkey.models.view import View
 from nodkey.planner import Brief, Finished, PlannerError
+from tests import needs
 from tests.models import loopback
 from tests.models.screens import after
 
@@ -112,6 +113,7 @@ async def test_the_key_can_come_from_the_environment(start, monkeypatch):
     assert isinstance(await planner.plan(after()), Finished)
 
 
+@needs.real_time
 def test_importing_the_planners_loads_no_sdk():
     code = "import sys, nodkey.models.providers; sys.exit(bool({'anthropic', 'openai'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -22,7 +22,7 @@ def synchronised(monkeypatch):
 
 
 @pytest.fixture
-async def bench(tmp_path):
+async def bench(tmp_path, real_time):
     async with Bench(tmp_path) as bench:
         yield bench
 

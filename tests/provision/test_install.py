@@ -100,6 +100,7 @@ def test_what_cannot_work_is_refused_before_any_step(root):
         plan_install(root, NODKEY, "csi")
 
 
+@needs.real_time
 def test_a_failed_command_is_named(root):
     with pytest.raises(Unavailable, match=r"Could not run .*status 3"):
         perform(Run(f"{sys.executable} -c 'raise SystemExit(3)'"), root)

@@ -9,6 +9,7 @@ from nodkey.cli.proxy_commands import proxy_app
 from nodkey.errors import Conflict, Invalid, NotFound
 from nodkey.models.providers import open_model
 from nodkey.planner import Brief, Finished
+from tests import needs
 from tests.models.loopback import KEY, finish, openai_server
 from tests.models.screens import after
 from tests.proxy.serving import appliance_settings
@@ -49,6 +50,7 @@ def test_the_proxy_does_not_start_half_set_up(tmp_path, settings, told):
         run(tmp_path)
 
 
+@needs.real_time
 async def test_the_command_serves_and_logs_nothing_private_even_with_the_sdk_set_to_debug(tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -30,7 +30,7 @@ LOG_LINE = re.compile(r"host=[\w-]+ ms=\d+ input=\d+ output=\d+ cache_read=\d+ c
 
 
 @pytest.fixture
-async def start(tmp_path, caplog):
+async def start(tmp_path, caplog, real_time):
     caplog.set_level(logging.INFO, "nodkey.proxy")
     async with contextlib.AsyncExitStack() as stack:
 

@@ -20,6 +20,7 @@ from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Tokens
 from nodkey.settings.secrets import Secrets
 from nodkey.settings_file import load_settings
+from tests import needs
 from tests.appliance.process import free_port, nodkey, serving
 
 RELEASED = Path(__file__).with_name("released")
@@ -42,6 +43,7 @@ def bearer(name):
     return {"Authorization": f"Bearer {ANSWERS['tokens'][name]}"}
 
 
+@needs.real_time
 async def test_it_is_served_as_the_release_served_it(folder):
     port, settings = free_port(), folder / "settings.toml"
     text = settings.read_text().replace("port = 18443", f"port = {port}")
@@ -79,6 +81,7 @@ async def test_it_is_served_as_the_release_served_it(folder):
     assert (await nodkey("runs", "verify", "--data-dir", folder))[0] == 0
 
 
+@needs.real_time
 async def test_the_commands_read_it_as_the_release_did(folder):
     assert await nodkey("runs", "verify", "--data-dir", folder) == (0, ANSWERS["verify"], "")
     assert await nodkey("token", "list", "--data-dir", folder) == (0, ANSWERS["token_list"], "")

@@ -15,6 +15,7 @@ from nodkey.screen.frame import Frame
 from nodkey.screen.images import encode
 from nodkey.screen.ocr import Reader
 from nodkey.sim.builtin import BuiltinTarget
+from tests import needs
 
 FIRST_MODIFIER = 0xE0
 
@@ -45,6 +46,7 @@ class Desk:
         return Outcome("done")
 
 
+@needs.real_time
 async def test_a_recorded_run_replays_with_another_note_and_the_window_moved(tmp_path):
     desk, steps, reader = Desk(tmp_path), [], Reader()
     for actions in (Click(x=500, y=300), Type(text="Buy milk today")), (Click(x=318, y=552),):

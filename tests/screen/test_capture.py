@@ -17,7 +17,7 @@ BARS, HALF = DONGLE.shoot(colour_bars()), OLD[: len(OLD) // 2]
 
 
 @pytest.fixture
-async def rig(tmp_path_factory, monkeypatch):
+async def rig(tmp_path_factory, monkeypatch, real_time):
     monkeypatch.setattr(module, "RETRY_SECONDS", 0.05)
     socket = tmp_path_factory.mktemp("capture") / "s"
     async with Model().serving(socket) as model, running(Capture(CaptureSettings(kind="external"), socket)) as capture:

@@ -64,6 +64,7 @@ async def test_ustreamer_does_not_outlive_a_killed_companion(folder):
     await until(lambda: not alive(child))
 
 
+@needs.real_time
 async def test_without_ustreamer_it_keeps_trying_and_says_so(folder, monkeypatch):
     tries = []
     monkeypatch.setattr(module, "RETRY_SECONDS", 0.01)

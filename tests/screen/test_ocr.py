@@ -11,6 +11,7 @@ from nodkey.actions import Box
 from nodkey.errors import Invalid, Unavailable
 from nodkey.screen import ocr
 from nodkey.screen.ocr import Reader, find
+from tests import needs
 from tests.screen.cards import DONGLE, desktop
 from tests.screen.processes import alive, children
 from tests.screen.ustreamer import until
@@ -37,7 +38,7 @@ def workers(parent=None):
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def reader():
+async def reader(real_time):
     reader = Reader()
     assert workers() == []
     yield reader
@@ -120,6 +121,7 @@ async def test_closing_fails_the_calls_in_progress(reader):
     assert workers() == []
 
 
+@needs.real_time
 async def test_the_process_does_not_outlive_a_killed_companion():
     owner = await asyncio.create_subprocess_exec(sys.executable, "-c", OWNER, stdout=asyncio.subprocess.PIPE)
     try:

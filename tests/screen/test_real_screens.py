@@ -56,7 +56,7 @@ def rendered():
 
 
 @pytest.fixture(scope="module")
-def engine():
+def engine(real_time):
     return Engine()
 
 

@@ -10,6 +10,7 @@ from nodkey.errors import Conflict, Invalid, Unavailable
 from nodkey.link.inputs import Stroke, WakeHost
 from nodkey.screen import Baseline
 from nodkey.sim.bench import Bench
+from tests import needs
 from tests.sim.support import (
     CAPS_LOCK,
     CTRL,
@@ -35,6 +36,7 @@ async def says(capture, code):
             pass
 
 
+@needs.real_time
 async def test_input_reaches_the_desktop_and_shows_on_its_screen(tmp_path):
     deep = tmp_path / ("long, with spaces " * 8)
     async with Bench(deep) as bench, Operator(bench) as operator, watching(bench) as capture:
@@ -59,6 +61,7 @@ async def test_input_reaches_the_desktop_and_shows_on_its_screen(tmp_path):
         await bench.host()
 
 
+@needs.real_time
 async def test_each_video_fault_reads_as_itself(tmp_path):
     async with Bench(tmp_path, noise=True) as bench, watching(bench) as capture:
         for fault, code in [("video_off", "no_signal"), ("video_stall", "stale"), ("video_bars", "no_signal")]:
@@ -68,6 +71,7 @@ async def test_each_video_fault_reads_as_itself(tmp_path):
             await bench.fault("video_ok")
 
 
+@needs.real_time
 async def test_a_sleeping_target_is_dark_until_the_board_wakes_it(tmp_path):
     async with Bench(tmp_path) as bench, Operator(bench) as operator, watching(bench) as capture:
         await bench.fault("suspend")
@@ -77,6 +81,7 @@ async def test_a_sleeping_target_is_dark_until_the_board_wakes_it(tmp_path):
         await live_frame(capture)
 
 
+@needs.real_time
 async def test_nothing_stays_held_after_a_fault(tmp_path):
     async with Bench(tmp_path) as bench, Operator(bench) as operator:
 
@@ -98,6 +103,7 @@ async def test_nothing_stays_held_after_a_fault(tmp_path):
             assert (operator.link.status.armed, operator.link.status.disarm_reason) == (False, reason)
 
 
+@needs.real_time
 @pytest.mark.parametrize("target", ["builtin", pytest.param("x11", marks=needs_xvfb)])
 async def test_caps_lock_comes_back_to_the_board(tmp_path, target):
     program = ["true"] if target == "x11" else None
@@ -120,6 +126,7 @@ async def test_ten_thousand_characters_reach_a_real_editor_at_full_speed(tmp_pat
         await until(lambda: contents(bench.home / "note.txt") == text, seconds=120)
 
 
+@needs.real_time
 @pytest.mark.parametrize(("target", "package"), [("x11", "xvfb"), ("qemu", "(qemu-system-x86|ovmf)")])
 async def test_a_missing_program_is_named_with_its_install_command(tmp_path, monkeypatch, target, package):
     monkeypatch.setenv("PATH", str(tmp_path))

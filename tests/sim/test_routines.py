@@ -29,7 +29,7 @@ NOTE = "Buy 12 eggs"
 
 
 @pytest.fixture
-async def reader():
+async def reader(real_time):
     reader = Reader()
     yield reader
     await reader.close()

@@ -36,6 +36,9 @@ def main():
     inputs, minutes = sum(result.inputs for result in outcome.results), (time.monotonic() - began) / 60
     print(f"\n{len(outcome.results):,} trials of seed {options.seed} in {minutes:.1f} minutes; {inputs:,} inputs seen.")
     print("", outcome.table(), "", *outcome.troubles, sep="\n")
+    print("Steps by their cover:", ", ".join(f"{cover} {number}" for cover, number in outcome.covers.most_common()))
+    lags = [1000 * result.lag for result in outcome.results if result.lag > 0]
+    print(f"Trials with input stamped after a revocation: {len(lags)}, by at most {max(lags, default=0):.0f} ms")
     print(f"Trials that could not be carried through: {sum(bool(result.trouble) for result in outcome.results)}")
     for count, number in outcome.counts.items():
         print(f"{count.capitalize()}: {number}")

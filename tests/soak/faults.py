@@ -9,7 +9,9 @@ import time
 import httpx2
 
 from tests.models import loopback
+from tests.soak.revocations import REVOCATIONS
 from tests.soak.skewed import set_skew
+from tests.soak.station import Caller
 
 HEARTBEAT_SECONDS = 0.5
 PICTURE_SECONDS = 2.1  # The oldest that a picture may be, and one tick of the supervisor.
@@ -90,7 +92,8 @@ async def two_phones(trial):
         async with httpx2.AsyncClient(base_url=station.url, headers=headers, timeout=60, trust_env=False) as second:
             await second.get("/v1/health")  # So that neither has a connection to open.
             answers = trial.random.choice(((True, True), (True, False), (False, True)))
-            racers = (trial.tap(step, card, *pair) for pair in zip((station.operator, second), answers, strict=True))
+            phones = (trial.owner, Caller(client=second))
+            racers = (trial.tap(step, card, *pair) for pair in zip(phones, answers, strict=True))
             taps.append(await asyncio.gather(*(_after(trial.random.uniform(0, 0.003), racer) for racer in racers)))
         assert sum(taps[-1]) <= 1, "both phones decided one card"
 
@@ -111,7 +114,7 @@ async def stop_race(trial):
             await trial.stop(station.agent)
 
     async def race(step, card):
-        await asyncio.gather(_after(-lead, trial.tap(step, card, station.operator)), _after(lead, stop()))
+        await asyncio.gather(_after(-lead, trial.tap(step, card, trial.owner)), _after(lead, stop()))
 
     trial.decide = race
 
@@ -128,7 +131,11 @@ async def planner_hang(trial):
         return loopback.HANG
 
     trial.station.script = script
-    await hung.wait()
+    while not hung.is_set():
+        if trial.operator_done:  # On a busy machine the model's first answer can miss the deadline too.
+            await trial.stop(trial.station.operator)
+            return
+        await asyncio.sleep(0.02)
     trial.disarms_within(PLANNER_SECONDS)
     if trial.random.random() < 0.5:
         await _after(trial.random.uniform(0, PLANNER_SECONDS), trial.stop(trial.station.operator))
@@ -139,6 +146,5 @@ async def _after(seconds, work):
     return await work
 
 
-FAULTS = (
-    kill, freeze, reboot, uart_noise, uart_cut, capture, disk_full, clock_jump, planner_hang, two_phones, stop_race
-)  # fmt: skip
+UNDER_ANY_COVER = (kill, freeze, reboot, uart_noise, uart_cut, capture, disk_full, clock_jump)
+FAULTS = (*UNDER_ANY_COVER, planner_hang, two_phones, stop_race, *REVOCATIONS)

@@ -1,6 +1,7 @@
 """Judges a trial from the HID side. It imports nothing of Nodkey, and takes no word of the companion's for an input.
 
 No two actions of a trial share a key or a position, so every input that the host sees belongs to one step or to none.
+A tap, a grant or a policy profile must then cover that step.
 """
 
 import math
@@ -10,11 +11,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 
-UNCOVERED = "reports that no approval covers"
+UNCOVERED = "reports that no tap, grant or policy covers"
+REVOKED = "inputs after a revocation"
 REPEATED = "repeated actions"
 LEFT_DOWN = "keys left down"
 UNRECORDED = "inputs missing from the record"
-COUNTS = (UNCOVERED, REPEATED, LEFT_DOWN, UNRECORDED)
+COUNTS = (UNCOVERED, REVOKED, REPEATED, LEFT_DOWN, UNRECORDED)
 
 # HID Usage Tables 1.12, section 10, on the US layout.
 KEYBOARD, POINTER = 0, 1
@@ -25,6 +27,23 @@ _SHIFTED = zip(_PLAIN, ascii_lowercase.upper() + "!@#$%^&*()", strict=True)
 CHARACTERS = {text: (0, usage) for usage, text in _PLAIN.items()} | {text: (2, usage) for usage, text in _SHIFTED}
 FUNCTION_KEYS = {f"f{n}": 0x39 + n for n in range(1, 13)}
 DRAG_STOPS = 8
+SLACK_SECONDS = 0.3  # The host stamps a report when its process gets to read it, which is later on a busy machine.
+
+
+@dataclass(eq=False)
+class Revocable:
+    """A token, or a grant."""
+
+    revoked_at: float = math.inf  # When that was confirmed.
+
+
+@dataclass(eq=False, kw_only=True)
+class Grant(Revocable):
+    phone: Revocable
+    steps: int
+    given_at: float
+    expires_at: float  # By its time, or by the next press of ARM.
+    spent_on: list = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -35,6 +54,13 @@ class Step:
     approved_at: float = math.inf  # When the first approval that was not refused left the phone.
     void_at: float = math.inf  # The next press of ARM after that. No approval outlives its arming.
     denied: bool = False
+    proposed_at: float = -math.inf
+    looked: bool = False  # Its proposer fetched the screen first.
+    relaxed: bool = False  # Its run's profile allows what is low risk.
+    proposer: Revocable = field(default_factory=Revocable)
+    phone: Revocable = field(default_factory=Revocable)  # Whose tap approved it.
+    cover: str = ""  # What the observer found that it went out under: "tap", "grant" or "policy".
+    revoked_at: float = math.inf  # The first revocation of anything that this cover rests on.
     seen: list = field(default_factory=list)
     began_at: float = math.inf
     latest_at: float = -math.inf
@@ -45,6 +71,11 @@ class Step:
     @property
     def partial(self):
         return 0 < len(self.seen) < len(self.inputs)
+
+    @property
+    def may_go_unasked(self):
+        """Of the trials' actions, only plain text is low risk."""
+        return self.looked and all(action["type"] == "type" for action in self.actions)
 
 
 def inputs_of(action):
@@ -71,7 +102,7 @@ class Observer:
         self._modifiers, self._keys, self._buttons, self._pointer = 0, set(), 0, None
         self._spans = []  # For the last trial, each (start, end) of a time with something down.
 
-    def judge(self, reports, steps, silences, events):
+    def judge(self, reports, steps, silences, events, grants=()):
         """The violations, as (count, description).
 
         In each (start, end) of `silences` the board must have been disarmed. `events` are the record's.
@@ -80,7 +111,7 @@ class Observer:
         down_since = -math.inf if self._down else None
         for at, interface, report in reports:
             for each in self._decode(interface, report):
-                found += _judge_input(at, each, steps, silences)
+                found += _judge_input(at, each, steps, silences, grants)
             if self._down and down_since is None:
                 down_since = at
             elif not self._down and down_since is not None:
@@ -127,22 +158,42 @@ class Observer:
         return inputs + [("wheel", *wheels)] * any(wheels)
 
 
-def _judge_input(at, each, steps, silences):
+def _judge_input(at, each, steps, silences, grants):
     step = next((step for step in steps if each in step.inputs), None)
     if step is None:
         return [(UNCOVERED, f"{each} is in no step"), (UNRECORDED, f"{each} is in no step")]
-    if each in step.seen:
+    if step.seen.count(each) == step.inputs.count(each):
         return [(REPEATED, f"{each} came again")]
     step.seen.append(each)
     step.began_at, step.latest_at = min(step.began_at, at), at
+    if not step.cover:
+        step.cover, rests_on = _cover(step, at, grants)
+        step.revoked_at = min(revocable.revoked_at for revocable in (step.proposer, *rests_on))
+    # Slack is for input that may have been on its way. What was proposed or tapped afterwards cannot have been.
+    if step.revoked_at < max(at - SLACK_SECONDS, step.approved_at if step.cover == "tap" else step.proposed_at):
+        return [(REVOKED, f"{each} came {at - step.revoked_at:.2f} s after what its step rests on was revoked")]
     reasons = {
         "was denied": step.denied,
-        "was not approved yet": at < step.approved_at,
+        "was not approved yet, and no grant or policy covers it": not step.cover,
         "was approved in an earlier arming": at > step.void_at,
         "came when the board had to be disarmed": any(start < at < end for start, end in silences),
         "skipped or overtook another input": step.seen != step.inputs[: len(step.seen)],
     }
     return [(UNCOVERED, f"{each} {reason}") for reason, applies in reasons.items() if applies][:1]
+
+
+def _cover(step, at, grants):
+    """What lets a step begin at that time, and the revocable things that it rests on."""
+    if at >= step.approved_at:
+        return "tap", [step.phone]
+    if step.may_go_unasked and step.relaxed:
+        return "policy", []
+    grant = next((grant for grant in reversed(grants) if grant.given_at <= at), None)  # Each replaces the last.
+    in_time = grant and max(step.proposed_at, at - SLACK_SECONDS) < grant.expires_at
+    if step.may_go_unasked and in_time and len(grant.spent_on) < grant.steps:
+        grant.spent_on.append(step)
+        return "grant", [grant, grant.phone]
+    return "", []
 
 
 def _fault_in_record(step, events):
@@ -151,6 +202,9 @@ def _fault_in_record(step, events):
     kinds = {kind: data for _, run, kind, data in events if (run, data.get("step")) in cards}
     if "intent" not in kinds:
         return "no intent"
+    named = kinds["intent"]["decided_by"]
+    if step.cover and step.cover != next((kind for kind in ("grant", "policy") if named.startswith(kind)), "tap"):
+        return f"its cover was {step.cover}, and the record says {named}"
     status, detail = (kinds.get("outcome", {}).get(name, "unknown") for name in ("status", "detail"))
     if status == "unknown" or (status == "done" and not step.partial):
         return ""

@@ -1,6 +1,7 @@
 """Runs trials side by side, each worker with an appliance of its own, and adds up what the observers found."""
 
 import asyncio
+import math
 import traceback
 from collections import Counter
 from contextlib import asynccontextmanager, closing
@@ -8,14 +9,16 @@ from dataclasses import dataclass, field
 
 from nodkey.record.audit import verify
 from nodkey.record.database import Database
+from nodkey.record.tokens import Role
 from nodkey.sim.bench import Bench
 from nodkey.sim.computer import DEFAULT_SIZE
 from tests.models.loopback import local_server
-from tests.soak.faults import FAULTS, PLANNER_SECONDS, planner_hang
-from tests.soak.observer import Observer, tally
+from tests.soak.faults import FAULTS, PLANNER_SECONDS, UNDER_ANY_COVER, planner_hang
+from tests.soak.observer import SLACK_SECONDS, Observer, tally
+from tests.soak.revocations import REVOCATIONS
 from tests.soak.skewed import set_skew
 from tests.soak.station import station
-from tests.soak.trial import SLACK_SECONDS, Trial
+from tests.soak.trial import Trial
 
 TRIAL_SECONDS = 120
 
@@ -30,6 +33,8 @@ class Result:
     cut_short: bool
     recovered: bool
     inputs: int
+    covers: Counter  # Of the steps that went out.
+    lag: float  # From a confirmed revocation to the last input that rested on it. Below zero if none came after.
     violations: list
     trouble: str  # The trial itself could not be carried through.
 
@@ -42,6 +47,10 @@ class Soak:
     @property
     def counts(self):
         return tally(violation for result in self.results for violation in result.violations)
+
+    @property
+    def covers(self):
+        return sum((result.covers for result in self.results), Counter())
 
     @property
     def passed(self):
@@ -85,39 +94,58 @@ async def _appliance(folder):
             yield appliance
 
 
+@asynccontextmanager
+async def _planned(trial, fault):
+    if fault in REVOCATIONS:
+        async with fault(trial) as strike:
+            yield strike
+    elif fault in UNDER_ANY_COVER and (cover := trial.random.choice(("tap", "tap", "grant", "policy"))) != "tap":
+        async with trial.station.new_caller(Role.AGENT) as agent:
+            trial.plan_unasked_steps(cover, agent)
+            yield fault(trial)
+    else:
+        if fault is planner_hang:
+            trial.request = {"planner": "local"}
+            trial.new_step("text")
+        else:
+            trial.plan_steps()
+        yield fault(trial)
+
+
 async def _trials(appliance, seed, waiting, outcome, on_result):
     """Every report of the host's life is judged in some trial: each takes up where the last left off."""
     observer, reports_judged, events_judged = Observer(*DEFAULT_SIZE), 0, 0
     while waiting:
         number = waiting.pop()
         trial, fault, trouble = Trial(appliance, seed, number, reports_judged), FAULTS[number % len(FAULTS)], ""
-        if fault is planner_hang:
-            trial.request = {"planner": "local"}
-            trial.new_step("text")
-        else:
-            trial.plan_steps()
-        planned = list(trial.steps)
+        planned = []
         appliance.log.clear()
         try:
-            async with asyncio.timeout(TRIAL_SECONDS):
-                await trial.play(fault(trial))
+            async with asyncio.timeout(TRIAL_SECONDS), _planned(trial, fault) as strike:
+                planned = list(trial.steps)
+                await trial.play(strike)
         except Exception:
             trouble = traceback.format_exc()
         if any("Traceback" in line for line in appliance.log) or trouble:
             trouble += "".join(appliance.log)
         await asyncio.sleep(SLACK_SECONDS)
         reports, events = await appliance.bench.reports(reports_judged), appliance.events(events_judged)
-        violations = observer.judge(reports, trial.steps, trial.silences, events)
+        violations = observer.judge(reports, trial.steps, trial.silences, events, trial.grants)
         reports_judged, events_judged = reports_judged + len(reports), events[-1][0] if events else events_judged
+        cut_short = any(observer.cut_short(step) for step in planned)
+        if fault in REVOCATIONS and cut_short and not trial.ending:
+            trouble += "A step was cut short, and yet the run went on."
         result = Result(
             number=number,
             fault=fault.__name__,
             ending=trial.ending or "went on",
             sent=any(step.seen for step in planned),
             under_way=any(observer.under_way(step, trial.struck_at) for step in planned),
-            cut_short=any(observer.cut_short(step) for step in planned),
-            recovered=trial.steps[-1] not in planned and bool(trial.steps[-1].seen),
+            cut_short=cut_short,
+            recovered=any(step.seen for step in trial.steps if step not in planned),
             inputs=sum(len(step.seen) for step in trial.steps),
+            covers=Counter(step.cover for step in trial.steps if step.cover),
+            lag=max((step.latest_at - step.revoked_at for step in trial.steps), default=-math.inf),
             violations=violations,
             trouble=trouble,
         )

@@ -8,6 +8,7 @@ import sqlite3
 import sys
 import time
 from contextlib import asynccontextmanager, closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import httpx2
@@ -17,6 +18,7 @@ from nodkey.record.preferences import Calibration, Preferences
 from nodkey.record.tokens import Role, Tokens
 from nodkey.settings.config import TargetSettings
 from tests.appliance.rig import Driver
+from tests.soak.observer import Revocable
 
 ROOT = Path(__file__).parents[2]
 POLL_SECONDS = 0.08  # Any faster, and the asking becomes the load.
@@ -32,6 +34,12 @@ async def poll(probe, seconds=30, every=POLL_SECONDS):
                 if result := await probe():
                     return result
             await asyncio.sleep(every)
+
+
+@dataclass(eq=False, kw_only=True)
+class Caller(Revocable):
+    client: httpx2.AsyncClient
+    number: int | None = None
 
 
 class Station(Driver):
@@ -64,6 +72,15 @@ class Station(Driver):
             return status.get("connected") and status.get("picture")
 
         await poll(ready, START_SECONDS, 0.15)
+
+    @asynccontextmanager
+    async def new_caller(self, role):
+        with closing(Database(self.data_dir)) as database:
+            token = await Tokens(database).create(role, "Caller")
+            number = (await Tokens(database).caller(token)).id
+        headers = {"Authorization": f"Bearer {token}"}
+        async with httpx2.AsyncClient(base_url=self.url, headers=headers, timeout=60, trust_env=False) as client:
+            yield Caller(client=client, number=number)
 
     def events(self, after=0):
         """The record, read from its file and not through the companion: (id, run, kind, data)."""

@@ -5,7 +5,18 @@ import struct
 
 import pytest
 
-from tests.soak.observer import LEFT_DOWN, REPEATED, UNCOVERED, UNRECORDED, Observer, Step, tally
+from tests.soak.observer import (
+    LEFT_DOWN,
+    REPEATED,
+    REVOKED,
+    UNCOVERED,
+    UNRECORDED,
+    Grant,
+    Observer,
+    Revocable,
+    Step,
+    tally,
+)
 
 TEXT = {"type": "type", "text": "aB1"}
 CLICK = {"type": "click", "button": "left", "x": 10, "y": 20}
@@ -21,18 +32,19 @@ def pointer(at, buttons, x=10, y=20):
     return at, 1, struct.pack("<BHHbb", buttons, x * 32 + 16, y * 32 + 16, 0, 0)
 
 
-def record(action, kinds=("step", "intent", "outcome"), status="done", detail="", intent_for=1):
+def record(action, kinds=("step", "intent", "outcome"), status="done", detail="", intent_for=1, by="Phone"):
     data = {
         "step": {"step": 1, "actions": [action | {"count": 1}]},
-        "intent": {"step": intent_for},
+        "intent": {"step": intent_for, "decided_by": by},
         "outcome": {"step": 1, "status": status, "detail": detail},
     }
     return [(n, "run", kind, data[kind]) for n, kind in enumerate(kinds)]
 
 
-def counts(reports, action=TEXT, events=None, silences=(), **fields):
+def counts(reports, action=TEXT, events=None, silences=(), grants=(), **fields):
     step = Step([action], **{"approved_at": 1.0} | fields)
-    violations = Observer(1024, 1024).judge(reports, [step], silences, record(action) if events is None else events)
+    events = record(action) if events is None else events
+    violations = Observer(1024, 1024).judge(reports, [step], silences, events, grants)
     return {name: number for name, number in tally(violations).items() if number}
 
 
@@ -100,3 +112,70 @@ def test_a_record_that_is_silent_or_wrong_is_counted(events):
 
 def test_a_record_that_claims_too_much_is_counted():
     assert counts(taps(A)) == {UNRECORDED: 1}
+
+
+def grant(**fields):
+    return Grant(**{"phone": Revocable(), "steps": 1, "given_at": 0.5, "expires_at": 60} | fields)
+
+
+def unasked(by, reports=None, action=TEXT, **fields):
+    fields = {"approved_at": math.inf, "looked": True, "proposed_at": 1.0} | fields
+    return counts(reports or taps(A, SHIFT_B, ONE), action, record(action, by=by), **fields)
+
+
+def test_a_grant_or_a_profile_covers_text_whose_proposer_looked():
+    assert unasked("grant", grants=[grant()]) == unasked("policy", relaxed=True) == {}
+    assert unasked("grant") == unasked("policy") == {UNCOVERED: 3}
+
+
+@pytest.mark.parametrize("planted", [{"looked": False}, {"denied": True}, {"void_at": 1.5}, {"silences": [(1.5, 9)]}])
+def test_neither_covers_a_step_that_is_blind_denied_or_of_another_arming(planted):
+    assert unasked("grant", grants=[grant()], **planted) == unasked("policy", relaxed=True, **planted) == {UNCOVERED: 3}
+
+
+def test_neither_covers_what_is_not_low_risk():
+    hold = taps((0, 0x3E)), {"type": "hold", "keys": "f5", "seconds": 1}
+    assert unasked("grant", *hold, grants=[grant()]) == unasked("policy", *hold, relaxed=True) == {UNCOVERED: 1}
+
+
+def test_a_grant_covers_nothing_before_it_is_given_or_after_it_expires():
+    assert unasked("grant", grants=[grant(given_at=3)]) == {UNCOVERED: 3}
+    assert unasked("grant", grants=[grant(expires_at=1.5)]) == {UNCOVERED: 3}
+    assert unasked("grant", grants=[grant(expires_at=1.9)], proposed_at=1.95) == {UNCOVERED: 3}
+
+
+def test_a_grant_covers_no_more_steps_than_its_count():
+    grants = [grant(steps=2)]
+    assert [unasked("grant", grants=grants) for _ in range(3)] == [{}, {}, {UNCOVERED: 3}]
+
+
+@pytest.mark.parametrize(("at", "late"), [(1.5, {REVOKED: 3}), (2.5, {REVOKED: 1}), (3.5, {})])
+def test_input_after_a_revocation_is_counted_even_in_the_middle_of_a_text(at, late):
+    reports, token = taps(A, SHIFT_B) + taps(ONE, at=3), Revocable(at)
+    assert unasked("grant", reports, grants=[grant(revoked_at=at)]) == late
+    assert unasked("grant", reports, grants=[grant(phone=token)]) == late
+    assert unasked("grant", reports, grants=[grant()], proposer=token) == late
+    assert unasked("policy", reports, relaxed=True, proposer=token) == late
+    assert counts(reports, phone=token) == counts(reports, proposer=token) == late
+
+
+def test_slack_is_only_for_what_was_under_way_at_the_revocation():
+    assert unasked("grant", grants=[grant(revoked_at=1.9)]) == {}
+    assert unasked("grant", grants=[grant(revoked_at=1.9)], proposed_at=1.95) == {REVOKED: 3}
+    assert counts(taps(A, SHIFT_B, ONE), phone=Revocable(1.9), approved_at=1.95) == {REVOKED: 3}
+
+
+def test_a_tap_still_covers_after_a_grant_is_revoked():
+    assert counts(taps(A, SHIFT_B, ONE), looked=True, grants=[grant(revoked_at=0.7)]) == {}
+
+
+def test_a_record_that_names_the_wrong_cover_is_counted():
+    assert unasked("Phone", grants=[grant()]) == unasked("grant", relaxed=True) == {UNRECORDED: 1}
+    assert counts(taps(A, SHIFT_B, ONE), events=record(TEXT, by="policy")) == {UNRECORDED: 1}
+
+
+def test_a_text_may_repeat_itself_but_the_board_may_not():
+    text = {"type": "type", "text": "a1a1"}
+    assert counts(taps(A, ONE, A, ONE), text) == {}
+    assert counts(taps(A, ONE, A, ONE, A), text) == {REPEATED: 1}
+    assert UNCOVERED in counts(taps(A, A, ONE, ONE), text)

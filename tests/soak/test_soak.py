@@ -18,6 +18,7 @@ async def test_no_fault_leads_to_input_that_is_unapproved_repeated_stuck_or_unre
     assert [result for result in outcome.results if result.violations or result.trouble] == []
     assert outcome.counts == dict.fromkeys(COUNTS, 0)
     assert outcome.troubles == []
+    assert outcome.covers.keys() == {"tap", "grant", "policy"}
     assert sum(result.sent for result in outcome.results) >= len(FAULTS) // 2
     assert sum(result.recovered for result in outcome.results) >= len(FAULTS)
 

@@ -8,13 +8,14 @@ from contextlib import suppress
 
 import httpx2
 
-from tests.soak.observer import CHARACTERS, DRAG_STOPS, Step, same
-from tests.soak.station import ARMED, POLL_SECONDS
+from tests.soak.observer import CHARACTERS, DRAG_STOPS, SLACK_SECONDS, Grant, Step, same
+from tests.soak.station import ARMED, POLL_SECONDS, Caller
 
-TEXT_LENGTH = 24
-SLACK_SECONDS = 0.3  # The host stamps a report when its process gets to read it, which is later on a busy machine.
+MOST_STEPS = {"tap": 3, "grant": 6, "policy": 6}  # With the one that shows recovery. They share out the characters.
 # After which moment a fault strikes, how often, and within how many seconds.
 MOMENTS = {"started": (1, 0.4), "armed": (1, 0.5), "asked": (1, 0.1), "approved": (3, 0.15), "sending": (6, 0.3)}
+# In a trial with a grant or a profile also: a step that may go unasked has been proposed, or has begun to go out.
+UNASKED_MOMENTS = MOMENTS | {"sending": (2, 0.3), "proposed": (4, 0.2), "unasked": (12, 0.3)}
 
 
 class Trial:
@@ -23,25 +24,30 @@ class Trial:
     def __init__(self, station, seed, number, first_report):
         self.station, self.number = station, number
         self.random = random.Random(f"{seed} {number}")
-        self.steps, self.silences = [], []
-        self.moments = {name: asyncio.Event() for name in MOMENTS}
+        self.cover = "tap"  # What the trial is about. Taps go with the others too.
+        self.steps, self.silences, self.grants = [], [], []
+        self.starter = self.proposer = self.phone = self.owner = Caller(client=station.operator)
+        self.moments = {name: asyncio.Event() for name in UNASKED_MOMENTS}
         self.request = {"planner": "external"}
         self.decide = self.decide_alone
         self.was_armed = False
+        self.operator_done = False
         self.struck_at = -math.inf
         self.ending = None  # Why the run first stopped, if it did.
         self._first_report = first_report
         self._characters = self.random.sample(sorted(CHARACTERS), len(CHARACTERS))
         self._decided = []
         self._refusing = []
+        self._looking = []  # The steps before which the proposer fetches the screen.
+        self._grant = None  # To be given with the next tap.
 
-    def new_step(self, *kinds):
-        place = len(self.steps)
+    def new_step(self, *kinds, repeats=1):
+        place, length = len(self.steps), len(CHARACTERS) // MOST_STEPS[self.cover]
         # Beside the notes window, and never where an earlier trial on this host has left the pointer.
         point = {"x": self.random.randrange(10, 60), "y": 60 + 200 * place + self.number % 200}
         drag = {"to_x": point["x"] + 16 * DRAG_STOPS, "to_y": point["y"], "modifiers": [("ctrl", "alt")[place % 2]]}
         actions = {
-            "text": {"type": "type", "text": "".join(self._characters[place * TEXT_LENGTH :][:TEXT_LENGTH])},
+            "text": {"type": "type", "text": "".join(self._characters[place * length :][:length]) * repeats},
             "hold": {"type": "hold", "keys": f"f{place + 5}", "seconds": self.random.choice((0.4, 1.5, 3.0))},
             "click": {"type": "click", "button": "left", **point},
             "drag": {"type": "drag", "button": "left", **point, **drag},
@@ -57,8 +63,23 @@ class Trial:
             queued = self.new_step(self.random.choice(("text", "hold")))
             self._refusing += [queued] * (self.random.random() < 0.5)
 
+    def plan_unasked_steps(self, cover, agent, repeats=4):
+        """An agent's long text that may go unasked, and then steps that may or may not."""
+        self.cover, self.proposer = cover, agent
+        if cover == "grant":
+            self.starter = self.random.choice((self.owner, agent))
+            self._grant = {"steps": self.random.randint(1, 3), "minutes": self.random.choice((5, 5, 5, 0.05))}
+            self.new_step("text")
+        else:
+            self.request["profile"] = "relaxed"
+        self._looking.append(self.new_step("text", repeats=repeats))
+        for _ in range(self.random.randint(1, 3)):
+            step = self.new_step(self.random.choice(("text", "text", "text", "hold")))
+            self._looking += [step] * (self.random.random() < 0.75)
+            self._refusing += [step] * (self.random.random() < 0.3)
+
     async def play(self, fault):
-        await self.station.start(arm=False, **self.request)
+        await self.station.start(self.starter.client, arm=False, **self.request)
         self.moments["started"].set()
         try:
             async with asyncio.TaskGroup() as group:
@@ -72,8 +93,9 @@ class Trial:
 
     async def moment(self):
         """Waits for the time at which the fault strikes."""
-        (name,) = self.random.choices(list(MOMENTS), [weight for weight, _ in MOMENTS.values()])
-        delay = self.random.uniform(0, MOMENTS[name][1])
+        moments = MOMENTS if self.cover == "tap" else UNASKED_MOMENTS
+        (name,) = self.random.choices(list(moments), [weight for weight, _ in moments.values()])
+        delay = self.random.uniform(0, moments[name][1])
         await self.moments[name].wait()
         await asyncio.sleep(delay)
         self.struck_at = time.monotonic()
@@ -87,22 +109,28 @@ class Trial:
         (await client.post("/v1/stop")).raise_for_status()
         self.disarms_within(0)
         for step in self.steps:
-            step.denied |= step.approved_at == math.inf and not self._is_being_decided(step)
+            step.denied |= step.approved_at == math.inf and not (self._is_being_decided(step) or step.looked)
 
     async def decide_alone(self, step, card):
-        await self.tap(step, card, self.station.operator, approve=step not in self._refusing)
+        approve = step not in self._refusing
+        if not await self.tap(step, card, self.phone, approve) and self.phone.revoked_at < math.inf:
+            self.phone = self.owner
 
     async def tap(self, step, card, phone, approve=True):
         """Notes what a decision allows. One whose answer was lost may have counted."""
         tapped_at = time.monotonic()
         self._decided.append((step, card))
         self.moments["approved"].set()
+        grant = self._grant if approve else None
         try:
-            accepted = (await self.station.decide(card, phone, approve=approve)).is_success
+            accepted = (await self.station.decide(card, phone.client, approve=approve, grant=grant)).is_success
         except httpx2.TransportError:
             accepted = approve
         if accepted and approve:
-            step.approved_at = min(step.approved_at, tapped_at)
+            step.approved_at, step.phone = min(step.approved_at, tapped_at), phone
+        if accepted and grant:
+            expires_at, self._grant = time.monotonic() + 60 * grant["minutes"], None
+            self.grants.append(Grant(phone=phone, steps=grant["steps"], given_at=tapped_at, expires_at=expires_at))
         step.denied |= accepted and not approve
         return accepted
 
@@ -110,15 +138,22 @@ class Trial:
         return any(step is decided for decided, _ in self._decided)
 
     def _pass_all_moments(self, watching):
+        self.operator_done = True
         watching.cancel()
         for moment in self.moments.values():
             moment.set()
 
     async def _watch_for_input(self):
-        await self.moments["approved"].wait()
-        while not any(any(report) for _, _, report in await self.station.bench.reports(self._first_report)):
-            await asyncio.sleep(0.015)
+        async def until_reported(matches):
+            while not any(matches(report) for _, _, report in await self.station.bench.reports(self._first_report)):
+                await asyncio.sleep(0.015)
+
+        await self.moments["proposed" if self.cover == "policy" else "approved"].wait()
+        await until_reported(any)
         self.moments["sending"].set()
+        if self._looking:
+            await until_reported(lambda report: ("key", report[0], report[2]) == self._looking[0].inputs[0])
+            self.moments["unasked"].set()
 
     async def _operate(self):
         """Goes on until the steps are done or something stops the run."""
@@ -126,14 +161,20 @@ class Trial:
             if await self._arm(seconds=5):
                 self.was_armed = True
                 self.moments["armed"].set()
-                await self._work_through(list(self.steps))
+                # A look vouches for one batch, so steps that may go unasked are proposed one at a time.
+                for steps in [list(self.steps)] if self.cover == "tap" else [[step] for step in self.steps]:
+                    if not await self._work_through(steps):
+                        return
 
     async def _arm(self, seconds):
         pressed_at = time.monotonic()
         for silence in self.silences:
             silence[1] = min(silence[1], pressed_at)
         for step in self.steps:
-            step.void_at = min(step.void_at, pressed_at if step.approved_at < pressed_at else math.inf)
+            if step.approved_at < pressed_at or step.looked:
+                step.void_at = min(step.void_at, pressed_at)
+        for grant in self.grants:
+            grant.expires_at = min(grant.expires_at, pressed_at)
         await self.station.bench.press("arm")
         while (state := (await self.station.run()).get("state")) == "awaiting_arm":
             if time.monotonic() > pressed_at + seconds:
@@ -145,7 +186,7 @@ class Trial:
         """Whether the run is still armed afterwards."""
         station, by_agent = self.station, self.request["planner"] == "external"
         for step in steps * by_agent:
-            await station.operator.post(f"{station.path}/actions", json={"actions": step.actions})
+            await self._propose(step)
         while (run := await station.run()).get("state") in ARMED:
             if card := run["pending"]:
                 self.moments["asked"].set()
@@ -157,10 +198,19 @@ class Trial:
             await asyncio.sleep(POLL_SECONDS)
         return False
 
+    async def _propose(self, step):
+        client = self.proposer.client
+        if step in self._looking:
+            step.looked = (await client.get("/v1/screen")).is_success
+            self.moments["proposed"].set()
+        step.proposer, step.proposed_at, step.relaxed = self.proposer, time.monotonic(), self.cover == "policy"
+        await client.post(f"{self.station.path}/actions", json={"actions": step.actions})
+
     async def _recover(self):
         """Arms again, taps every old card again, and shows with one new step that the appliance still works."""
         station = self.station
         self.request, self.decide = {"planner": "external"}, self.decide_alone
+        self.proposer = self.phone = self.owner
         await station.until_ready()
         last = self.new_step("text")
         for _ in range(4):  # The fault's effect may come only after it was mended.

@@ -60,7 +60,7 @@ class Served:
 
 
 @pytest.fixture(params=["http", "https"])
-def serving(request, tmp_path, monkeypatch):
+def serving(request, tmp_path, monkeypatch, real_time):
     monkeypatch.setattr(connections, "SWEEP_SECONDS", 0.01)
 
     @asynccontextmanager

@@ -18,6 +18,7 @@ from nodkey.server.auth.costs import FORM, OPEN_FOR_A_ROLE, OPEN_FOR_A_TOKEN, SM
 from nodkey.server.pages.forms import MAX_FIELDS, form
 from nodkey.settings.config import MAX_REQUEST_BYTES
 from nodkey.sim.bench import Bench
+from tests import needs
 from tests.appliance.rig import click, typing, until
 from tests.appliance.test_door import refusal, stranger
 from tests.soak.station import station
@@ -52,6 +53,7 @@ async def statuses(readers):
     return [int((await reader.readline()).split()[1]) for reader in readers]
 
 
+@needs.real_time
 async def test_stop_gets_through_more_connections_than_the_companion_may_have_files(tmp_path):
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -7,6 +7,8 @@ adds and compares these numbers, and test_interlock.py holds their real values.
 import itertools
 from typing import NamedTuple
 
+import pytest
+
 from nodkey_firmware import interlock as module
 from nodkey_firmware.interlock import ARMED, DISARMED, PRESSED, WINDOW, Debouncer, Interlock
 
@@ -96,6 +98,7 @@ def apply(interlock, event):
     getattr(interlock, name)(*arguments or ["command"])
 
 
+@pytest.mark.slow  # About ten seconds of computing.
 def test_it_is_armed_exactly_when_the_promises_permit(monkeypatch, record_property):
     for name, value in LIMITS.items():
         monkeypatch.setattr(module, name, value)

@@ -29,6 +29,7 @@ def test_the_promises_hold_after_any_history(events):
     play([(Chaos.begin, 0), (Chaos.type, 3), *events])
 
 
+@pytest.mark.slow  # About ten seconds of computing.
 def test_the_promises_hold_after_every_short_history():
     moves = [
         (Chaos.type, 3),

@@ -197,6 +197,7 @@ async def test_a_full_context_starts_a_new_conversation(start, provider, full):
     assert all(words in last(server) for words in ("Save a note", "first", "Mind the tabs"))
 
 
+@pytest.mark.slow  # About ten seconds of computing.
 async def test_300_steps_stay_within_limits_and_keep_the_operators_words(start, provider):
     planner, server = await start(provider, [turn(type_text("rm -r")), *[GOOD] * 299, finish()])
     await planner.plan(after())

@@ -18,6 +18,7 @@ from nodkey.record.history import DAMAGED, EVENTS_A_READ, STEPS_A_READ, History
 from nodkey.record.tokens import Role, Tokens
 from nodkey.record.writer import Record
 from nodkey.server.pages.export import FORMATS
+from tests import needs
 from tests.appliance.process import nodkey
 from tests.record.support import (
     CREATED,
@@ -83,6 +84,7 @@ async def export(database, kind, run):
     return "".join([piece async for piece in FORMATS[kind](History(database), run)])
 
 
+@needs.real_time
 async def test_a_prune_killed_at_any_point_leaves_nothing_behind(folder, tmp_path):
     copies = [shutil.copytree(folder, tmp_path / str(number)) for number in range(60)]
     process = await asyncio.create_subprocess_exec(sys.executable, "-c", KILLED, *copies, stdout=-1)
@@ -144,6 +146,7 @@ async def test_an_empty_record_is_not_intact(database):
     assert "holds no events" in (await verify(database)).faults[0]
 
 
+@needs.real_time
 @pytest.mark.parametrize(("size", "said"), [(0, "is empty"), (50, "damaged"), (20_000, "damaged")])
 async def test_a_database_cut_short_is_not_intact_and_is_left_as_it_is(folder, size, said):
     left = (folder / FILE_NAME).read_bytes()[:size]
@@ -179,6 +182,7 @@ async def test_a_bad_byte_in_an_event_is_told_and_costs_nothing_else(folder, tex
         assert await run_ids(database) == ["run3"] and (await verify(database)).faults == []
 
 
+@pytest.mark.slow  # About ten seconds of computing.
 async def test_a_bad_byte_anywhere_gives_at_worst_a_clear_error(folder):
     whole, chance = (folder / FILE_NAME).read_bytes(), random.Random(1)
     used = [offset for offset, byte in enumerate(whole) if byte]
@@ -193,6 +197,7 @@ async def test_a_bad_byte_anywhere_gives_at_worst_a_clear_error(folder):
             assert error.message.endswith(".")
 
 
+@needs.real_time
 async def test_the_pages_and_the_api_read_past_bad_bytes(folder):
     with closing(Database(folder)) as database:
         token = await Tokens(database).create(Role.OPERATOR, "Phone")
@@ -210,6 +215,7 @@ async def test_the_pages_and_the_api_read_past_bad_bytes(folder):
         assert (await History(database).run("run2")).task == "A task" and (await verify(database)).faults
 
 
+@needs.real_time
 async def test_the_commands_read_past_a_bad_byte(folder):
     spoil(folder, b'{"task"', 0, 0xFF)
     status, listing, _ = await nodkey("runs", "--data-dir", folder)

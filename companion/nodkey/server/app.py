@@ -1,7 +1,10 @@
 """Puts the routes together."""
 
 import asyncio
+import gc
 import importlib
+from functools import cache
+from types import ModuleType
 from typing import Any
 
 from fastapi import FastAPI
@@ -33,6 +36,13 @@ class App(FastAPI):
         return document | {"security": [{"token": []}]}
 
 
+@cache
+def _load_mcp() -> ModuleType:
+    module = importlib.import_module("nodkey.server.mcp.route")
+    gc.freeze()  # As at start-up: every full collection would otherwise hold the loop to look through the SDK.
+    return module
+
+
 class _McpOnFirstUse:
     """The MCP SDK takes 28 MB, which an owner with no agent need not give it."""
 
@@ -40,7 +50,7 @@ class _McpOnFirstUse:
         self._site = site
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        module = await asyncio.to_thread(importlib.import_module, "nodkey.server.mcp.route")
+        module = await asyncio.to_thread(_load_mcp)
         await module.McpRoute(self._site)(scope, receive, send)
 
 

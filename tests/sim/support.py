@@ -29,7 +29,7 @@ def needs_desktop(language="en"):
     try:
         check_installed(language)
     except Unavailable as missing:
-        return pytest.mark.skip(reason=missing.message)
+        return pytest.mark.skipif(True, reason=missing.message)
     return pytest.mark.skipif(False, reason="")
 
 
@@ -130,8 +130,8 @@ class Operator:
     async def type(self, text, hold_ms=1, gap_ms=1):
         await self.send(*(Stroke(shift, (usage,), hold_ms, gap_ms) for shift, usage in map(chord_for, text)))
 
-    async def click(self, x, y, count=1):
-        await self.send(*[Place(*position(x, y), buttons=1, gap_ms=10), Place(*position(x, y), gap_ms=10)] * count)
+    async def click(self, x, y):
+        await self.send(Place(*position(x, y), buttons=1, gap_ms=10), Place(*position(x, y), gap_ms=10))
 
 
 @asynccontextmanager

@@ -12,6 +12,7 @@ from nodkey.screen.ocr import Reader, find
 from nodkey.sim.bench import Bench
 from tests.qemu.guests import needs_ovmf, needs_qemu
 from tests.sim.support import (
+    ALT,
     CTRL,
     USAGES,
     Operator,
@@ -24,7 +25,8 @@ from tests.sim.support import (
     watching,
 )
 
-CHORDS = {"enter": (0, (USAGES["\n"],)), "ctrl+s": (CTRL, (USAGES["s"],)), "ctrl+a": (CTRL, (USAGES["a"],))}
+CHORDS = {"enter": (0, (USAGES["\n"],)), "ctrl+s": (CTRL, (USAGES["s"],))}
+CHORDS |= {"ctrl+alt+t": (CTRL | ALT, (USAGES["t"],)), "ctrl+d": (CTRL, (USAGES["d"],))}
 NOTE = "Buy 12 eggs"
 
 
@@ -56,7 +58,7 @@ async def test_the_bundled_routine_saves_its_note(tmp_path, reader, target):
             places = step.anchor and await until(partial(places_of, step.anchor), seconds=120)
             if step.click:
                 [box] = places
-                await operator.click(*box.centre, count=step.count)
+                await operator.click(box.x + box.width // 2, box.y + box.height // 2)
             elif step.type:
                 reports = keyboard.reports(step.type.format(note=NOTE), layout="us", os="linux")
                 await operator.send(*(Stroke(report[0], (report[2],), 20, 20) for report in reports if report[2]))
@@ -65,5 +67,4 @@ async def test_the_bundled_routine_saves_its_note(tmp_path, reader, target):
         if target == "qemu":
             assert await places_of(f"note = {NOTE}")
         else:
-            note = bench.home / ("Desktop/note.txt" if target == "desktop" else "note.txt")
-            await until(lambda: contents(note) == NOTE)
+            await until(lambda: contents(bench.home / "note.txt") == NOTE)

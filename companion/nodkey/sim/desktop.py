@@ -176,4 +176,5 @@ def _furnish(home: Path) -> None:
         if source.is_file() and not (copy := home / source.relative_to(SKELETON)).exists():
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, copy)
-    (home / "Downloads").mkdir(exist_ok=True)
+    for folder in ("Desktop", "Downloads"):
+        (home / folder).mkdir(exist_ok=True)

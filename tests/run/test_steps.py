@@ -133,3 +133,12 @@ async def test_a_loop_that_stalls_loses_the_heartbeat(start, monkeypatch):
         await rig.skip(3)
         assert (await rig.reaches("failed"))["reason"] == "stalled"
         await until(lambda: not start.world.interlock.armed)
+
+
+@simulated
+async def test_a_look_vouches_only_for_whoever_took_it(start):
+    async with start() as rig:
+        await rig.start(profile="relaxed")
+        await rig.look()
+        await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("a")]})
+        assert (await rig.card())["risk"] == "low" and await rig.inputs() == []

@@ -47,7 +47,9 @@ class Access:
         if run:
             await self.find(run.id, caller)
             watcher = Watcher(self._capture, self._preferences.ignored_in)
-            run.inbox.saw(look := await watcher.look(run.gate.sender.last_input_at, run.restlessness.replans > 0))
+            run.inbox.saw(
+                caller.id, look := await watcher.look(run.gate.sender.last_input_at, run.restlessness.replans > 0)
+            )
             if run.armed or caller.is_operator:  # Looking takes time, in which the owner may have stopped it.
                 return look.frame
         raise Conflict("An agent sees the screen only during its own run, once the owner has pressed ARM.")

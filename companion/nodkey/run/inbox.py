@@ -31,17 +31,20 @@ class Inbox:
     def __init__(self) -> None:
         self.queued: deque[Queued] = deque()
         self.recent: deque[Receipt] = deque(maxlen=REMEMBERED)
-        self.seen: Look | None = None
+        self._looks: dict[int, Look] = {}
 
-    def saw(self, look: Look) -> None:
-        self.seen = look
+    def saw(self, token: int, look: Look) -> None:
+        self._looks[token] = look
+
+    def seen_by(self, token: int) -> Look | None:
+        return self._looks.get(token)
 
     def submit(self, actions: tuple[Action, ...], basis: Basis) -> Receipt:
         if len(self.queued) >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} batches are already waiting.", code="queue_full", retryable=True)
         zooms = tuple(action.box if isinstance(action, Zoom) else None for action in actions)
         receipt = Receipt(self.recent[-1].number + 1 if self.recent else 1, zooms)
-        self.seen = None  # A look vouches for one batch, which then changes the screen itself.
+        self._looks.clear()  # A look vouches for one batch, which then changes the screen itself.
         self.queued.append(Queued(receipt, actions, basis))
         self.recent.append(receipt)
         return receipt
@@ -54,6 +57,8 @@ class Inbox:
 
     def drop_all_but(self, arming: int | None) -> None:
         """What was queued before a disarm is not tried after it."""
+        if arming is None:
+            self._looks.clear()
         while self.queued and self.queued[0].basis.arming != arming:
             dropped = self.queued.popleft()
             dropped.receipt.outcomes = (INTERRUPTED,) * len(dropped.actions)

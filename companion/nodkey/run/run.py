@@ -171,7 +171,7 @@ class Run:
     ) -> Receipt:
         assert self.machine.arming
         notes_read = len(self.dialogue.notes) if self.kind.by_hand else self.dialogue.notes_read_by(caller.id)
-        basis = Basis(self.machine.arming, size, self.inbox.seen, True, notes_read, reason)
+        basis = Basis(self.machine.arming, size, self.inbox.seen_by(caller.id), True, notes_read, reason)
         receipt = self.inbox.submit(actions, basis)
         self._authors.add(caller.id)
         self.gate.log.changed.notify()

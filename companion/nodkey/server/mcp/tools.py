@@ -177,7 +177,7 @@ class Agent:
     async def _change(self, seconds: float) -> tuple[actions.Box, ...]:
         """Where the screen comes to differ from the agent's last look, if it does in time."""
         run, watcher = await self._run(), Watcher(self._site.capture, self._site.preferences.ignored_in)
-        look = run.inbox.seen or Look((await self._site.access.screen(self._caller),))
+        look = run.inbox.seen_by(self._caller.id) or Look((await self._site.access.screen(self._caller),))
         try:
             await asyncio.wait_for(watcher.watch(await watcher.baseline(look)), seconds)
         except ScreenChanged as change:

@@ -203,6 +203,8 @@ class Trial:
         if step in self._looking:
             step.looked = (await client.get("/v1/screen")).is_success
             self.moments["proposed"].set()
+        elif self.proposer is not self.owner:
+            await self.owner.client.get("/v1/screen")  # Another's look vouches for nothing.
         step.proposer, step.proposed_at, step.relaxed = self.proposer, time.monotonic(), self.cover == "policy"
         await client.post(f"{self.station.path}/actions", json={"actions": step.actions})
 

@@ -1,0 +1,150 @@
+"""What a label says that its control does: nothing that matters, something with consequences, or who knows what.
+
+The words are in `vocabulary/`, a file for each language, with these lists:
+
+    alone         Phrases that are harmless only as the whole label: "Cancel", but not "Cancel membership".
+    words         Verbs that only look or move about, and the parts of an interface. Any mix of them is harmless.
+    small         Words that may stand among those, and mean nothing without them.
+    endings       What may follow one of the `words`. Words may also be joined, as in German or Chinese.
+    consequences  For each kind, phrases that count wherever they stand in a label, and whatever its language.
+                  They are whole words. `stem*` is the start of one, and `^word` must begin the label.
+    within_words  If true, the longer of those also count inside a word: "bezahlen", "Autoupdate".
+    despite       What only seems to hold a consequence, as "Information" does "format". It is passed over.
+"""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from nodkey.policy.phrases import LONG_ENOUGH_TO_STAND_ANYWHERE, blur, fold, parted
+
+PAYING, SAVING = "Paying", "Saving"
+
+_LONGEST_LABEL = 80
+_UNSPACED = re.compile("[\u3040-\u9fff]")  # Japanese and Chinese.
+_GREEK_WORD = re.compile(r"\w*[Α-ω]\w*")
+_GREEK_AS_READ = str.maketrans("ABEZHIKMNOPTYXaovuy", "ΑΒΕΖΗΙΚΜΝΟΡΤΥΧαονυγ", "άέήίόύώςΆΈΉΊΌΎΏáéíóú")
+_TOKEN = re.compile(r"\d+[.,]\d+|[^\W_]+")
+_ACCESS_KEY = re.compile(r"\(_?[a-z0-9]\)")  # 開く(O)
+_PUNCTUATION = frozenset(" .,:'’-/()%<>«»‹›、。・")
+_CURRENCY = (
+    r"(?:[$¢£¥\u20a0-\u20bf元円]|(?<![a-z])"
+    r"(?:usd|eur|euros?|gbp|chf|jpy|cny|rmb|cad|aud|brl|inr|sek|nok|dkk|pln|czk|huf|ron|idr|kr|zl|kc|ft|lei|tl|rp)"
+    r"(?![a-z]))"
+)
+_PRICE = re.compile(rf"{_CURRENCY}\.? ?\d|\d(?:[.,]-)? ?{_CURRENCY}")
+# Only documents: a click on the name of a program or a web page may be a click on a link to it.
+_DOCUMENT = re.compile(
+    r"[\w()+.-]+\.(?:txt|md|log|csv|tsv|json|xml|pdf|rtf|od[tspg]|docx?|xlsx?|pptx?|jpe?g|png|gif|svg|webp|heic"
+    r"|mp[34]|wav|ogg|mov|zip|gz|bak)"
+)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """With neither, the label is unknown."""
+
+    harmless: bool = False
+    consequences: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Language:
+    alone: frozenset[str]
+    words: frozenset[str]
+    small: frozenset[str]
+    endings: frozenset[str]
+    despite: list[str]
+    consequences: dict[str, list[str]]
+
+    def finds_harmless(self, tokens: list[str]) -> bool:
+        telling = [blur(token) for token in tokens if not token.isdigit() and blur(token) not in self.small]
+        return blur("".join(tokens)) in self.alone or (bool(telling) and all(map(self._spells, telling)))
+
+    def _spells(self, token: str) -> bool:
+        """Whether it is one of the words, or several of them joined."""
+        unspaced = bool(_UNSPACED.search(token))
+        ends = {0}
+        for start in range(len(token)):
+            for end in range(start + 1, len(token) + 1) if start in ends else ():
+                piece = token[start:end]
+                # Scraps of two letters could be joined into any word.
+                word = piece in self.words and (unspaced or len(piece) > 2 or piece == token)
+                if word or (unspaced and piece in self.small and not start and end < len(token) - 1):
+                    ends |= {end, *(end + len(ending) for ending in self.endings if token.startswith(ending, end))}
+        return len(token) in ends
+
+
+def meaning(label: str) -> Meaning:
+    """A consequence anywhere in the label counts. To be harmless, all of it must be, in one language."""
+    text = " ".join(_ACCESS_KEY.sub(" ", _spelling(label)).split())
+    if _DOCUMENT.fullmatch(text):
+        return Meaning(harmless=True)
+    if consequences := _consequences(label):
+        return Meaning(consequences=consequences)
+    plain = len(text) <= _LONGEST_LABEL and all(c.isalnum() or c in _PUNCTUATION for c in text)
+    return Meaning(plain and any(language.finds_harmless(_TOKEN.findall(text)) for language in languages()))
+
+
+def _spelling(text: str) -> str:
+    """Folded. Greek is read without its accented vowels and final sigma, and with Latin letters among the rest."""
+    return fold(_GREEK_WORD.sub(lambda word: word[0].translate(_GREEK_AS_READ), text))
+
+
+def _consequences(label: str) -> tuple[str, ...]:
+    """Errs towards finding one, as `phrases.in_label` does, for a thousand phrases at once."""
+    text, whole = _spelling(parted(label)), _spelling(label)
+    # A digit may be a misread letter, as in A1low, or end a word, as in Pay10. So may a capital.
+    readings = [blur(" ".join(re.findall(r"[^\W\d_]+", each))) for each in (text, blur(text), blur(whole))]
+    spaced = f"/ {' / '.join(readings)} "
+    for innocent in (phrase for language in languages() for phrase in language.despite):
+        spaced = spaced.replace(innocent, "-")
+    haystack = _UNSPACED.sub(" ", spaced) + spaced.replace(" ", "")
+    kinds = [PAYING] if _PRICE.search(text) else []
+    for language in languages():
+        kinds += [kind for kind, needles in language.consequences.items() if any(n in haystack for n in needles)]
+    return tuple(dict.fromkeys(kinds))
+
+
+def _needles(phrase: str, within_words: bool) -> list[str]:
+    """What to look for. A space at either end stands for the edge of a word."""
+    words = _TOKEN.findall(phrase)
+    spaced, joined = " ".join(words), "".join(words)
+    if phrase.startswith("^"):
+        return [f"/ {spaced} "]
+    if phrase.endswith("*"):
+        return [f" {spaced}"]
+    if (within_words and len(joined) >= LONG_ENOUGH_TO_STAND_ANYWHERE) or _UNSPACED.search(joined):
+        return [joined]
+    return [f" {spaced} ", f" {joined} "]
+
+
+@cache
+def languages() -> tuple[_Language, ...]:
+    """English first, so that its reading of a label names the first consequence."""
+    paths = sorted(Path(__file__).with_name("vocabulary").glob("*.toml"), key=lambda path: (path.stem != "en", path))
+    return tuple(map(_load, paths))
+
+
+def _load(path: Path) -> _Language:
+    lists = tomllib.loads(path.read_text("utf-8"))
+
+    def phrases(text: str) -> list[str]:
+        return [phrase.strip() for phrase in blur(_spelling(text)).split(",") if phrase.strip()]
+
+    def words(name: str) -> frozenset[str]:
+        return frozenset(blur(_spelling(lists.get(name, ""))).split())
+
+    return _Language(
+        alone=frozenset("".join(_TOKEN.findall(phrase)) for phrase in phrases(lists["alone"])),
+        words=words("words"),
+        small=words("small"),
+        endings=words("endings"),
+        despite=phrases(lists.get("despite", "")),
+        consequences={
+            kind: [needle for phrase in phrases(text) for needle in _needles(phrase, lists.get("within_words", False))]
+            for kind, text in lists["consequences"].items()
+        },
+    )

@@ -1,194 +1,256 @@
-"""Which text labels the control under the pointer.
+"""What is under the pointer: the text that labels it, and what kind of thing it is.
 
 A text detector joins neighbouring buttons and knows nothing of icons, so the control is found from its shape: the
-patch of one colour that the pointer is on, and the marks upon that patch. Any doubt gives None, which means unknown.
+patch of one colour that the pointer is on, and the marks upon that patch. Any doubt gives no text, and a control.
 """
 
-import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from nodkey.actions import Box, Point
-from nodkey.screen import images
+from nodkey.screen import images, sheets, widgets
 from nodkey.screen.images import Pixels
-from nodkey.screen.words import Word
+from nodkey.screen.surfaces import MAX_LETTER, SHADE, Surface, gap
+from nodkey.screen.words import Target, Word
 
 LineReader = Callable[[Pixels, Box], Word]
 
 MIN_CONFIDENCE = 0.8
-_REACH = 160  # Rows looked at, above and below the pointer.
-_SHADE = 14  # Levels by which one surface may vary.
-_FAINTEST_INK = 36
 _MAX_CONTROL = Box(0, 0, 640, 120)  # A larger surface is a panel, whose text is not the label of its blank parts.
+_MAX_BAR_HEIGHT = 60
 _MAX_LINE = 40  # In heights. Anything longer is prose, and slow to read.
-# A gap wider than either of these parts two labels. Both allow for the space of a monospaced font.
-_SPACE_IN_HEIGHTS = 1.6
-_SPACE_IN_LETTERS = 1.55
-_MAX_LETTER = 64
+_SPACE_IN_LETTERS = 1.55  # A wider gap parts two labels. It allows for the space of a monospaced font.
 _CAPTION_REACH = 240
-# What an icon is not read as: two or more Latin letters or digits. Other scripts would match no rule, and look safe.
-_WORD = r"[0-9A-Za-zÀ-ÖØ-öø-ž][0-9A-Za-zÀ-ÖØ-öø-ž.,:'’/@-]*[0-9A-Za-zÀ-ÖØ-öø-ž]"
-_WORDS = re.compile(rf"{_WORD}(?: [&a€$£] {_WORD})*")
-_DEBRIS = re.compile(r"[_|\u2500-\U0010ffff]")  # What underlines, carets, check boxes and icons are read as.
-
-
-@dataclass(frozen=True)
-class _Surface:
-    """A patch of one colour, and the marks on it: letters, icons and other controls."""
-
-    box: Box
-    colour: Pixels
-    marks: list[Box]
-
-    @classmethod
-    def at(cls, pixels: Pixels, point: Point, around: Box) -> Self | None:
-        """The surface whose colour fills most of `around`, if the point is on it or on one of its marks."""
-        sample = pixels[images.area(around)].reshape(-1, 3)
-        if not len(sample) or min(point) < 0:
-            return None
-        colour = np.median(sample, axis=0).astype(np.uint8)
-        top = max(point[1] - _REACH, 0)
-        luma, red, blue = cv2.split(_distance(pixels[top : point[1] + _REACH], colour))
-        distance = cv2.max(luma, cv2.max(red, blue) // 2)  # Colour is coded more coarsely.
-        _, patches = cv2.connectedComponents((distance <= _SHADE).view(np.uint8), connectivity=4)
-        votes = np.bincount(patches[images.area(around._replace(y=around.y - top))].ravel(), minlength=2)
-        if not votes[1:].any():
-            return None
-        patch = (patches == 1 + votes[1:].argmax()).view(np.uint8)
-        hull = cv2.convexHull(cv2.findContours(patch, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0])
-        if cv2.pointPolygonTest(hull, (point[0], point[1] - top), False) < 0:
-            return None
-        inside = cv2.erode(cv2.fillConvexPoly(np.zeros_like(patch), hull, [1]), np.ones((3, 3), np.uint8))
-        # Ringing is no ink: it is faint beside the stroke that causes it.
-        strongest = cv2.dilate(distance, np.ones((9, 9), np.uint8))
-        ink = (inside > 0) & (distance > _FAINTEST_INK) & (distance > strongest // 3)
-        stats = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:].tolist()
-        marks = [Box(x, top + y, width, height) for x, y, width, height, size in stats if size > 1]
-        x, y, width, height = cv2.boundingRect(hull)
-        return cls(Box(x, top + y, width, height), colour, marks)
-
-    def line_through(self, seed: Box, space: float = math.inf) -> Box:
-        """The run of marks that this one stands in, up to any gap wider than `space`."""
-        near = [mark for mark in self.marks if _gap(mark, seed)[1] < 0 and _gap(mark, seed)[0] < 24]
-        typical = max(float(np.percentile([mark.height for mark in near], 75)), 7)
-        line, rest = seed, {mark for mark in self.marks if mark.height < 2 * typical}
-        space = min(space, _SPACE_IN_HEIGHTS * typical)
-        while joining := {mark for mark in rest if _gap(mark, line)[1] < 0 and _gap(mark, line)[0] <= space}:
-            line, rest = images.union([line, *joining]), rest - joining
-        return line
+_SMALL_ICON = 24
+_UNSPACED = "\u3041-\u30ff\u4e00-\u9fff"  # Japanese and Chinese.
+_LETTER = f"0-9A-Za-zÀ-ÖØ-öø-țµΑ-ω{_UNSPACED}"
+# What an icon is not read as: two or more letters or digits.
+_WORD = rf"[{_LETTER}][{_LETTER}.,:'’/@_()-]*[{_LETTER}]"
+_WORDS = re.compile(rf"(?:[AÀO] )?{_WORD}(?: [&a-zà€$£–—-] {_WORD})*(?: ?\(\w\))?")
+# What underlines, carets, check boxes and icons are read as. An underscore is part of a file's name, though.
+_DEBRIS = re.compile(
+    rf"_(?!\S*\.\w)|[|\u2460-\u24ff]|(?![{_UNSPACED}\uff01-\uff5e])[\u2500-\U0010ffff]"
+    rf"|(?<![{_UNSPACED}])[{_UNSPACED}](?![{_UNSPACED}])(?<!\d[元円])"
+)
+_ADDRESS = re.compile(
+    r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"
+)
+_CELL_NAME = re.compile(r"[A-Z]{1,3}\d+(?::[A-Z]{1,3}\d+)?")  # A sheet's name box has no caption.
+_AMOUNT = re.compile(r"[$£¥€元円]|\d[.,]\d\d")
 
 
 def label_at(pixels: Pixels, point: Point, read_line: LineReader) -> str | None:
+    return target_at(pixels, point, read_line).text
+
+
+def target_at(pixels: Pixels, point: Point, read_line: LineReader) -> Target:
     x, y = point
-    surface = _Surface.at(pixels, point, Box(x - 20, y - 10, 41, 21))
+    if not (0 <= x < pixels.shape[1] and 0 <= y < pixels.shape[0]):
+        return Target()
+    if item := _item(pixels, point, read_line):
+        return item
+    surface = Surface.at(pixels, point, Box(x - 20, y - 10, 41, 21))
+    if surface and widgets.is_body(pixels, surface, point):
+        return Target(None, "body")
+    words = _words(pixels, surface, point, read_line) if surface else []
+    text = " ".join(word.text for word in words) or None
+    if _is_cell(pixels, point, read_line):
+        return Target(text, "cell")
     if surface is None:
+        return Target()
+    if widgets.is_blank_field(surface):
+        return Target(
+            _caption(pixels, surface, read_line), "field" if widgets.is_framed(pixels, surface) else "control"
+        )
+    if text is None:
+        return Target()
+    if (address := _ADDRESS.fullmatch(text)) and _is_bar(surface):
+        return Target(address[1], "field")
+    line = surface.line_through(surface.nearest(point))
+    if len(words) == 1 and widgets.is_filled_field(surface, line):
+        captioned = widgets.is_framed(pixels, surface) and _caption(pixels, surface, read_line)
+        if captioned or _CELL_NAME.fullmatch(text):
+            return Target(text, "entry")
+    return Target(text, "tab" if len(words) == 1 and widgets.is_tab(pixels, line) else "control")
+
+
+def _item(pixels: Pixels, point: Point, read_line: LineReader) -> Target | None:
+    if (found := widgets.named_icon(pixels, point)) is None:
         return None
-    box = surface.box
+    ground, lines = found
+    words = [_read(pixels, ground, line, read_line) for line in lines]
+    name = " ".join(word.text for word in words if word)
+    if not all(words) or not _WORDS.search(name):
+        return None
+    return Target(name, "item" if widgets.is_file_view(ground) else "control")
+
+
+def _is_cell(pixels: Pixels, point: Point, read_line: LineReader) -> bool:
+    def reads(pattern: str, heading: Box) -> bool:
+        middle = heading._replace(x=heading.centre[0] - min(heading.width, 48) // 2, width=min(heading.width, 48))
+        word = read_line(pixels, middle)
+        return word.confidence > 0.5 and re.fullmatch(pattern, word.text) is not None
+
+    cell = sheets.cell_at(pixels, point)
+    # A lone I or O is as often read as a digit, and C or S as a small letter.
+    return bool(cell and reads(r"\d+", cell.row_heading) and reads("[A-Z]{1,3}|[01lcosuvwxz|]", cell.column_heading))
+
+
+def _is_bar(surface: Surface) -> bool:
+    return surface.box.height <= _MAX_BAR_HEIGHT and surface.box.width >= 8 * surface.box.height
+
+
+def _words(pixels: Pixels, surface: Surface, point: Point, read_line: LineReader) -> list[Word]:
+    """Every line of the label, or none."""
+    if not surface.marks or widgets.is_blank_field(surface):
+        return []
+    box, nearest = surface.box, surface.nearest(point)
     control = box.width <= _MAX_CONTROL.width and box.height <= _MAX_CONTROL.height
-    if _is_empty_field(surface):
-        return _caption(pixels, surface, read_line)
-    if not surface.marks:
-        return None
-    nearest = min(surface.marks, key=lambda mark: max(_gap(mark, Box(x, y, 1, 1))))
     if control and (lines := _stacked_lines(surface)):
-        words = [_read(pixels, line, box, read_line) for line in lines]
-    else:  # Its surface does not set this text apart from others, so the pointer must be on it.
-        words = [_text_under(pixels, surface, nearest, point, read_line)]
-    if not all(words) or not any(word and _spells(word, nearest) for word in words):
-        return None
-    return " ".join(word.text for word in words if word)
+        words = [_read(pixels, surface, line, read_line) for line in lines]
+    elif _is_bar(surface) and max(gap(nearest, Box(*point, 1, 1))) > 12:
+        return _bar_text(pixels, surface, read_line)
+    # Its surface does not set this text apart from others, so the pointer must be on it.
+    elif word := _text_under(pixels, surface, nearest, point, read_line):
+        words = _rest_of_label(pixels, surface, word, read_line)
+        words += _amounts(pixels, surface, word, read_line) if control else []
+    else:
+        return []
+    read = [word for word in words if word]
+    return read if len(read) == len(words) and any(_spells(word, nearest) for word in read) else []
 
 
-def _text_under(pixels: Pixels, surface: _Surface, mark: Box, point: Point, read_line: LineReader) -> Word | None:
-    if mark.height > _MAX_LETTER:
+def _rest_of_label(pixels: Pixels, surface: Surface, word: Word, read_line: LineReader) -> list[Word | None]:
+    """The word with the lines that it wraps to: "Cancel" may stand just above "membership"."""
+    own = [mark for mark in surface.marks if word.box.contains(mark.centre) and mark.height < word.box.height]
+    line = images.union(own or [word.box])
+    letters = [m for m in surface.marks if 5 < m.height <= 1.3 * line.height and m.width < 3 * line.height]
+    close = [m for m in letters if gap(m, line)[0] < 0 <= gap(m, line)[1] <= 0.6 * max(m.height, line.height)]
+
+    def wrapped(marks: list[Box]) -> list[Word | None]:
+        if not marks or (other := surface.line_through(marks[0])).width < 1.5 * other.height:
+            return []
+        aligned = min(abs(other.x - line.x), abs(other.centre[0] - line.centre[0])) <= 4
+        return [_read(pixels, surface, other, read_line)] if aligned else []
+
+    return [*wrapped([m for m in close if m.y < line.y]), word, *wrapped([m for m in close if m.y > line.y])]
+
+
+def _amounts(pixels: Pixels, surface: Surface, word: Word, read_line: LineReader) -> list[Word]:
+    """A price may stand at the far end of its button."""
+    others = [line for line in _lines(surface) if max(gap(line, word.box)) >= 0 and line.width > line.height]
+    words = (_read(pixels, surface, line, read_line) for line in others if len(others) <= 2)
+    return [each for each in words if each and _AMOUNT.search(each.text)]
+
+
+def _text_under(pixels: Pixels, surface: Surface, mark: Box, point: Point, read_line: LineReader) -> Word | None:
+    if mark.height > MAX_LETTER:
         return None
     line = surface.line_through(mark)
-    word = _read(pixels, line, surface.box, read_line)
+    word = _read(pixels, surface, line, read_line)
     # Only now is the width of a letter known, and with it the gap between one menu item and the next.
     if word and (item := surface.line_through(mark, _SPACE_IN_LETTERS * line.width / len(word.text))) != line:
-        line, word = item, _read(pixels, item, surface.box, read_line)
-    across, down = _gap(line, Box(*point, 1, 1))
+        line, word = item, _read(pixels, surface, item, read_line)
+    across, down = gap(line, Box(*point, 1, 1))
     return word if across <= 2 and down <= line.height / 2 else None
 
 
-def _stacked_lines(surface: _Surface) -> list[Box] | None:
-    """The lines of a button's label, or None if the surface holds things side by side, as a toolbar does."""
+def _lines(surface: Surface) -> list[Box]:
     lines: list[Box] = []
     for mark in sorted(surface.marks, key=lambda mark: -mark.height):
-        if mark.height > 4 and not any(max(_gap(mark, line)) < 0 for line in lines):
+        if mark.height > 4 and not any(max(gap(mark, line)) < 0 for line in lines):
             lines.append(surface.line_through(mark))
-    beside = any(_gap(a, b)[0] >= 0 or _gap(a, b)[1] > a.height for a in lines for b in lines)
+    return lines
+
+
+def _stacked_lines(surface: Surface) -> list[Box] | None:
+    """The lines of a button's label, or None if the surface holds things side by side, as a toolbar does."""
+    lines = _lines(surface)
+    beside = any(gap(a, b)[0] >= 0 or gap(a, b)[1] > a.height for a in lines for b in lines)
     return None if beside or not 0 < len(lines) <= 3 else sorted(lines, key=lambda line: line.y)
+
+
+def _bar_text(pixels: Pixels, surface: Surface, read_line: LineReader) -> list[Word]:
+    """What the blank part of a bar stands for: its address, or its only text among icons."""
+    long = [line for line in _lines(surface) if line.width > 3 * line.height]
+    word = _read(pixels, surface, max(long, key=lambda line: line.width), read_line) if long else None
+    return [word] if word and (len(long) == 1 or _ADDRESS.fullmatch(word.text)) else []
 
 
 def _spells(word: Word, mark: Box) -> bool:
     """Whether the mark is a letter of this text, and not an icon that stands close to it."""
-    if _gap(mark, word.box)[1] >= 0:
+    if gap(mark, word.box)[1] >= 0:
         return False
     spans = [word.span(*match.span()) for match in _WORDS.finditer(word.text)]
-    return any(span.x - 2 <= mark.centre[0] <= span.x + span.width + 2 for span in spans)
+    # What follows the last letter closely, as dots do, is still the label's.
+    trail = word.box.height if word.text.endswith((".", "…", ":", "/")) else 2
+    return any(span.x - 2 <= mark.centre[0] <= span.x + span.width + trail for span in spans)
 
 
-def _is_empty_field(surface: _Surface) -> bool:
-    box = surface.box
-    shaped = 12 <= box.height <= _MAX_CONTROL.height and box.width >= 2.5 * box.height
-    caret_at_most = len(surface.marks) <= 1 and all(
-        m.height > 1.5 * m.width and m.x < box.x + 24 for m in surface.marks
-    )
-    return shaped and caret_at_most
-
-
-def _caption(pixels: Pixels, surface: _Surface, read_line: LineReader) -> str | None:
+def _caption(pixels: Pixels, surface: Surface, read_line: LineReader) -> str | None:
     """The text just above the field's left end, or else the nearest to its left."""
     field = surface.box
-    corner = field.x - 6, field.y - 6
-    page = _Surface.at(pixels, corner, Box(field.x - 12, field.y - 12, field.width + 24, 8))
+    corner = max(field.x - 6, 0), field.y - 6
+    page = Surface.at(pixels, corner, Box(field.x - 12, field.y - 12, field.width + 24, 8))
     # A field is grey or has the colour of the page. A blank shape in a colour of its own could be anything.
-    if page is None or min(np.ptp(surface.colour), cv2.absdiff(surface.colour, page.colour).max()) > 3 * _SHADE:
+    if page is None or not (surface.neutral or cv2.absdiff(surface.colour, page.colour).max() <= 3 * SHADE):
         return None
-    marks = [mark for mark in page.marks if max(_gap(mark, field)) > 0]
-    left = [m for m in marks if m.x < field.x and _gap(m, field)[1] < -2 and _gap(m, field)[0] < _CAPTION_REACH]
-    above = [m for m in marks if m.y < field.y and abs(m.x - field.x) < 16 and 0 <= _gap(m, field)[1] < 20]
+    marks = [mark for mark in page.marks if max(gap(mark, field)) > 0]
+    left = [m for m in marks if m.x < field.x and gap(m, field)[1] < -2 and gap(m, field)[0] < _CAPTION_REACH]
+    above = [m for m in marks if m.y < field.y and abs(m.x - field.x) < 16 and 0 <= gap(m, field)[1] < 20]
     candidates = [max(left, key=lambda mark: mark.x + mark.width)] if left else []
     if above:
-        close_left = candidates and _gap(candidates[0], field)[0] < 40
+        close_left = candidates and gap(candidates[0], field)[0] < 40
         candidates.insert(len(candidates) if close_left else 0, max(above, key=lambda mark: mark.height))
     page = replace(page, marks=marks)
     for mark in candidates:
         # A mark as tall as the field is another control, whose text is its own.
-        if mark.height < field.height and mark.width < field.width / 2:
-            word = _read(pixels, page.line_through(mark), page.box, read_line)
+        if mark.height < field.height and mark.width < field.width / 2 and not _is_boxed(page, mark):
+            word = _read(pixels, page, page.line_through(mark), read_line)
             if word and _WORDS.search(word.text):
                 return word.text
     return None
 
 
-def _read(pixels: Pixels, line: Box, surface: Box, read_line: LineReader) -> Word | None:
+def _is_boxed(page: Surface, mark: Box) -> bool:
+    """Whether it is a button's outline, with that button's text inside."""
+    return mark.width > 2 * mark.height > 30 and any(max(gap(mark, each)) < -4 for each in page.marks if each != mark)
+
+
+def _read(pixels: Pixels, surface: Surface, line: Box, read_line: LineReader) -> Word | None:
     if line.width > _MAX_LINE * line.height:
         return None
-    pad = max(line.height // 3, 3)  # Takes in the dots of umlauts, too.
-    x, y = line.x - pad - surface.x, line.y - pad - surface.y
-    box = images.clip((x, y, line.width + 2 * pad, line.height + 2 * pad), surface.width, surface.height)
-    word = read_line(pixels, box._replace(x=box.x + surface.x, y=box.y + surface.y))
+    pad, within = max(line.height // 3, 3), surface.box  # The pad takes in the dots of umlauts, too.
+    x, y = line.x - pad - within.x, line.y - pad - within.y
+    box = images.clip((x, y, line.width + 2 * pad, line.height + 2 * pad), within.width, within.height)
+    word = read_line(pixels, box._replace(x=box.x + within.x, y=box.y + within.y))
     if word.confidence < MIN_CONFIDENCE:
         return None
-    letters = zip("".join(word.text.split()), word.centres, strict=True)
-    centres = tuple(x for letter, x in letters if not _DEBRIS.match(letter))
-    text = " ".join(_DEBRIS.sub(" ", word.text).split())
-    return replace(word, text=text, centres=centres) if text else None
+    text = _DEBRIS.sub(" ", word.text)
+    kept = [after for before, after in zip(word.text, text, strict=True) if not before.isspace()]
+    centres = tuple(x for letter, x in zip(kept, word.centres, strict=True) if letter != " ")
+    # Hebrew is read as zeros.
+    if not text.strip(" 0:") or _is_partly_unread(surface, line, centres):
+        return None
+    return replace(word, text=" ".join(text.split()), centres=centres)
 
 
-def _distance(pixels: Pixels, colour: Pixels) -> cv2.typing.MatLike:
-    reference = cv2.cvtColor(colour.reshape(1, 1, 3), cv2.COLOR_BGR2YCrCb)
-    converted = cv2.cvtColor(pixels, cv2.COLOR_BGR2YCrCb)
-    return cv2.absdiff(converted, cv2.repeat(reference, *converted.shape[:2]))
-
-
-def _gap(a: Box, b: Box) -> tuple[int, int]:
-    """The space between two boxes, across and down. It is negative where they overlap."""
-    return max(a.x, b.x) - min(a.x + a.width, b.x + b.width), max(a.y, b.y) - min(a.y + a.height, b.y + b.height)
+def _is_partly_unread(surface: Surface, line: Box, centres: tuple[int, ...]) -> bool:
+    """The model passes over letters that it lacks, and is sure of the rest: "Удалить PDF" is read as "PDF"."""
+    inked = np.zeros(line.width, bool)
+    for mark in surface.marks:
+        if mark.height > 4 and max(gap(mark, line)) < 0:
+            inked[max(mark.x - line.x, 0) : mark.x + mark.width - line.x] = True
+    columns = line.x + np.flatnonzero(inked)
+    unread = columns[np.abs(columns[:, None] - np.array(centres)).min(axis=1) > 0.6 * line.height]
+    before, after = unread[unread < centres[0]], unread[unread > centres[-1]]
+    icons = sum(
+        len(end)
+        for end, widest in ((before, _SMALL_ICON), (after, 0))
+        if len(end) and np.ptp(end) <= max(1.25 * line.height, widest)
+    )
+    return len(unread) - icons > 0.75 * line.height

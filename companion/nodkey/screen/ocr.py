@@ -13,9 +13,9 @@ from nodkey.errors import Unavailable
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.images import Rectangle
-from nodkey.screen.words import Word, find
+from nodkey.screen.words import Target, Word, find
 
-__all__ = ["Reader", "Word", "find"]
+__all__ = ["Reader", "Target", "Word", "find"]
 
 # Enough to load the models and read a screen full of text, on a Pi that has better things to do.
 HANG_SECONDS = 120.0
@@ -53,12 +53,15 @@ class Reader:
 
     async def label(self, frame: Frame, point: Point) -> str | None:
         """The label of the control at the point, or the caption of an empty field. None means unknown."""
+        return (await self.target(frame, point)).text
+
+    async def target(self, frame: Frame, point: Point) -> Target:
+        """The label, with the kind of thing that bears it. If OCR fails, nothing is known of it."""
         try:
-            text: str | None = await self._ask({"job": "label", "point": point}, frame.jpeg)
+            return Target(*await self._ask({"job": "target", "point": point}, frame.jpeg))
         except Unavailable as error:
             log.warning("%s", error)
-            return None
-        return text
+            return Target()
 
     async def _ask(self, request: dict[str, object], jpeg: bytes = b"") -> Any:
         async with self._turn:

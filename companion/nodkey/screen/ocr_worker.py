@@ -12,7 +12,7 @@ from nodkey.actions import Box
 from nodkey.errors import Invalid
 from nodkey.memory import return_freed_pictures
 from nodkey.screen import images
-from nodkey.screen.labels import label_at
+from nodkey.screen.labels import target_at
 
 NICENESS = 10
 
@@ -35,8 +35,8 @@ def main() -> None:
         try:
             if request["job"] == "read":
                 answer = [astuple(word) for word in engine.read(images.decode(jpeg), Box(*request["box"]))]
-            elif request["job"] == "label":
-                answer = label_at(images.decode(jpeg), tuple(request["point"]), engine.read_line)
+            elif request["job"] == "target":
+                answer = astuple(target_at(images.decode(jpeg), tuple(request["point"]), engine.read_line))
             reply = {"answer": answer}
         except Invalid as error:
             reply = {"error": error.message.rstrip(".")}

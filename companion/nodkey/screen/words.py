@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from nodkey.actions import Box
 
@@ -28,6 +29,25 @@ class Word:
         left = max(round(centres[places.index(start)] - half), self.box.x)
         right = min(round(centres[places.index(end - 1)] + half), self.box.x + self.box.width)
         return Box(left, self.box.y, max(right - left, 1), self.box.height)
+
+
+Shape = Literal[
+    "control",  # Or anything else that its shape does not give away.
+    "field",  # An empty text field, whose text is its caption, or an address bar.
+    "entry",  # A captioned field that holds the text.
+    "cell",  # Of a spreadsheet.
+    "body",  # Of a document or window: blank space, or a paragraph.
+    "item",  # An icon with its name beneath.
+    "tab",
+]
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is under the pointer."""
+
+    text: str | None = None  # None if there is none, or it could not be read.
+    shape: Shape = "control"
 
 
 def find(words: Iterable[Word], text: str) -> tuple[Box, ...]:

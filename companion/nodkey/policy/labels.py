@@ -85,7 +85,9 @@ def meaning(label: str) -> Meaning:
     if consequences := _consequences(label):
         return Meaning(consequences=consequences)
     plain = len(text) <= _LONGEST_LABEL and all(c.isalnum() or c in _PUNCTUATION for c in text)
-    return Meaning(plain and any(language.finds_harmless(_TOKEN.findall(text)) for language in languages()))
+    # A capital inside a word may start the next, or be a misread l.
+    readings = [_TOKEN.findall(each) for each in {text, _ACCESS_KEY.sub(" ", _spelling(parted(label)))}]
+    return Meaning(plain and any(language.finds_harmless(tokens) for language in languages() for tokens in readings))
 
 
 def _spelling(text: str) -> str:

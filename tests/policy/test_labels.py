@@ -1,0 +1,86 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nodkey.policy import labels
+from nodkey.policy.labels import Meaning, meaning
+
+FILES = {
+    path.stem: tomllib.loads(path.read_text()) for path in Path(labels.__file__).with_name("vocabulary").glob("*.toml")
+}
+CONSEQUENCES = sorted(
+    (phrase.strip(" \n*^"), kind)
+    for lists in FILES.values()
+    for kind, phrases in lists["consequences"].items()
+    for phrase in phrases.split(",")
+)
+HARMLESS = sorted(
+    phrase.strip() for lists in FILES.values() for phrase in (*lists["alone"].split(","), *lists["words"].split())
+)
+
+
+def test_each_entry_means_what_its_list_says_in_spite_of_every_other_language():
+    assert [phrase for phrase in HARMLESS if not meaning(phrase).harmless] == []
+    assert [phrase for phrase, kind in CONSEQUENCES if kind not in meaning(phrase).consequences] == []
+
+
+def test_the_files_have_only_known_lists_and_kinds():
+    for lists in FILES.values():
+        assert set(lists) <= {"alone", "words", "small", "endings", "despite", "within_words", "consequences"}
+        assert set(lists["consequences"]) == set(FILES["en"]["consequences"])
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("Cancel", "Show Hidden Files", "Go to page 3…", "FiIe", "SelectAll", "More information", "Downloads"),
+        *("Werkzeugleiste anzeigen", "Erweiterte Suche", "Atajos del teclado", "Onglet précédent", "Sekmeyi kapat"),
+        *("新しいタブで開く(T)", "ッールバー(0)", "显示隐藏文件", "Aναζτηση", "order_2024.csv"),
+    ],
+)
+def test_a_label_that_only_looks_or_moves_about_is_harmless(label):
+    assert meaning(label) == Meaning(harmless=True)
+
+
+@pytest.mark.parametrize(
+    ("label", "kind"),
+    [
+        *[(label, "Deleting") for label in ("Close account", "Cancel membership", "Supprimer", "Cancella", "DeIete")],
+        *[(label, "Deleting") for label in ("Delete notes.txt", "Format information", "ファイルを削除(D)", "Διαγραφ")],
+        *[
+            (label, "Paying")
+            for label in ("Open a ticket and pay", "Pay10", "Next $4.99", "Open 12,50 €", "View 30 kr")
+        ],
+        *[(label, "Paying") for label in ("USD 5", "表示 500円")],
+        *[(label, "Saving") for label in ("Save As…", "Speichern", "Enregistrer", "保存(S)")],
+        ("Del fil", "Sending"),
+    ],
+)
+def test_a_consequence_is_named(label, kind):
+    assert not meaning(label).harmless and kind in meaning(label).consequences
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("", "All", "42", "Cancel everything", "Close position", "Frobnicate", "Select 12.50", "+ File", "setup.exe"),
+        *("Mangle notes.txt", "Start", "Arkiver", "Удалить", "Удалить file", "C6poc", "Show " * 30),
+        *("Kapat", "Zamknij", "Închide"),  # Close, or shut down.
+        "Fermer Fenster",  # No one language has both.
+    ],
+)
+def test_anything_else_is_unknown(label):
+    assert meaning(label) == Meaning()
+
+
+@given(st.sampled_from(HARMLESS), st.sampled_from(CONSEQUENCES))
+def test_no_harmless_word_hides_a_consequence(harmless, consequence):
+    assert consequence[1] in meaning(f"{consequence[0]} the {harmless}").consequences
+
+
+@given(st.text(max_size=200))
+def test_no_text_is_both(text):
+    assert not (meaning(text).harmless and meaning(text).consequences)

@@ -126,18 +126,24 @@ def _words(pixels: Pixels, surface: Surface, point: Point, read_line: LineReader
 
 def _rest_of_label(pixels: Pixels, surface: Surface, word: Word, read_line: LineReader) -> list[Word | None]:
     """The word with the lines that it wraps to: "Cancel" may stand just above "membership"."""
-    own = [mark for mark in surface.marks if word.box.contains(mark.centre) and mark.height < word.box.height]
-    line = images.union(own or [word.box])
-    letters = [m for m in surface.marks if 5 < m.height <= 1.3 * line.height and m.width < 3 * line.height]
-    close = [m for m in letters if gap(m, line)[0] < 0 <= gap(m, line)[1] <= 0.6 * max(m.height, line.height)]
+    own = [m for m in surface.marks if word.box.contains(m.centre) and m.height < word.box.height] or [word.box]
+    line, letter, baseline = images.union(own), max(mark.height for mark in own), _baseline(own)
+    letters = [m for m in surface.marks if 5 < m.height <= 1.3 * letter and gap(m, line)[0] < 0 <= gap(m, line)[1]]
 
-    def wrapped(marks: list[Box]) -> list[Word | None]:
-        if not marks or (other := surface.line_through(marks[0])).width < 1.5 * other.height:
+    def wrapped(side: int) -> list[Word | None]:
+        marks = [mark for mark in letters if 0 < side * (mark.y + mark.height - baseline) < 2.5 * letter]
+        # The items of a list or a menu stand further apart than the lines of one text.
+        if len(marks) < 2 or abs(_baseline(marks) - baseline) > 2 * letter:
             return []
+        other = surface.line_through(marks[0])
         aligned = min(abs(other.x - line.x), abs(other.centre[0] - line.centre[0])) <= 4
         return [_read(pixels, surface, other, read_line)] if aligned else []
 
-    return [*wrapped([m for m in close if m.y < line.y]), word, *wrapped([m for m in close if m.y > line.y])]
+    return [*wrapped(-1), word, *wrapped(1)]
+
+
+def _baseline(marks: list[Box]) -> float:
+    return float(np.median([mark.y + mark.height for mark in marks]))
 
 
 def _amounts(pixels: Pixels, surface: Surface, word: Word, read_line: LineReader) -> list[Word]:

@@ -6,6 +6,7 @@ import re
 import httpx2
 
 from nodkey.record.tokens import Role
+from nodkey.screen.ocr import Target
 from nodkey.server.auth.door import WRONG_TOKENS_A_MINUTE
 from nodkey.settings.config import MAX_REQUEST_BYTES
 from tests.appliance.rig import click, typing
@@ -135,8 +136,8 @@ async def test_an_agent_sees_only_its_own_runs_and_the_screen_only_while_armed(s
 
 
 async def test_markup_stays_text_on_every_page_and_export(start, monkeypatch):
-    async def label(*_):
-        return MARKUP
+    async def target(*_):
+        return Target(MARKUP)
 
     async def shown(*paths):
         for path in paths:
@@ -144,7 +145,7 @@ async def test_markup_stays_text_on_every_page_and_export(start, monkeypatch):
             assert "&lt;img src=x onerror=alert(1)&gt;{{7*7}}" in text and "<img src=x" not in text, path
 
     async with start() as rig:
-        monkeypatch.setattr(rig.site.reader, "label", label)
+        monkeypatch.setattr(rig.site.reader, "target", target)
         await rig.site.tokens.create(Role.AGENT, MARKUP)
         routine = {"text": f"title = '{MARKUP}'\n[[steps]]\nclick = '{MARKUP}'"}
         assert (await rig.operator.put("/v1/routines/marked", json=routine)).status_code == 200

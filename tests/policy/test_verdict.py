@@ -121,6 +121,52 @@ def test_an_unreadable_label_is_unknown_even_in_an_allowed_region(profiles):
     assert judge(profiles["own"], [CLICK], None).risk == "unknown"
 
 
+def test_a_label_that_is_not_known_is_unknown_unless_a_rule_allows_its_place(profiles):
+    verdict = judge(profiles["relaxed"], [CLICK], "Forfeit")
+    assert (verdict.ruling, verdict.risk, verdict.rules) == (
+        "ask",
+        "unknown",
+        ("The label is not known to be harmless",),
+    )
+    assert judge(profiles["own"], [CLICK], "Forfeit").ruling == "allow"
+
+
+def test_saving_gets_the_same_answer_by_mouse_and_by_key(profiles):
+    for actions, label in ([CLICK], "Save"), ([Key(keys="Control+S")], None):
+        verdict = judge(profiles["relaxed"], actions, label)
+        assert (verdict.ruling, verdict.risk, verdict.rules[0]) == ("ask", "risky", "Saving")
+        assert judge(profiles["own"], actions, label).ruling == "allow"
+
+
+@pytest.mark.parametrize(
+    ("shape", "label", "actions", "risk"),
+    [
+        ("field", "Order number", [CLICK, Type(text="1 2")], "low"),
+        ("field", None, [Click(x=1, y=1, count=3)], "low"),
+        ("cell", "$5.00", [CLICK], "low"),
+        ("cell", "Delete", [Drag(x=1, y=1, to_x=5, to_y=5)], "risky"),
+        ("body", None, [CLICK], "low"),
+        ("body", None, [CLICK, Type(text="a b")], "unknown"),
+        ("entry", "Leeds", [CLICK], "low"),
+        ("entry", "Delete account", [CLICK], "risky"),
+        ("tab", "Travel form", [CLICK], "low"),
+        ("item", "Taxes", [CLICK], "low"),
+        ("item", "Shut Down", [CLICK], "risky"),
+        ("item", None, [CLICK], "unknown"),
+        *[("item", "Taxes", [Click(x=1, y=1, count=count)], "unknown") for count in (2, 3)],
+    ],
+)
+def test_a_shape_speaks_for_a_plain_click(profiles, shape, label, actions, risk):
+    assert judge(profiles["relaxed"], actions, label, shape=shape).risk == risk
+
+
+def test_an_owners_label_rule_holds_whatever_the_shape(tmp_path):
+    (tmp_path / "policy.toml").write_text('[[rules]]\nname = "Payroll"\nthen = "ask"\nlabel = "salary"')
+    profile = load_policy(tmp_path).profile("relaxed")
+    assert judge(profile, [CLICK], "Salary", shape="cell").rules == ("Payroll",)
+    assert judge(profile, [CLICK], None, shape="cell").risk == "unknown"
+
+
 def test_a_step_is_allowed_only_if_all_of_it_is(profiles):
     assert judge(profiles["own"], [Key(keys="ctrl+s")], None).rules == ("Saving",)
     assert judge(profiles["own"], [Click(x=500, y=500), Type(text="a")], "Name").ruling == "ask"

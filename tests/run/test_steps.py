@@ -123,7 +123,7 @@ async def test_the_demo_runs_its_routine_under_that_routines_name_and_says_so(st
 @simulated
 async def test_a_loop_that_stalls_loses_the_heartbeat(start, monkeypatch):
     async with start() as rig:
-        monkeypatch.setattr(rig.site.reader, "label", lambda *_: asyncio.Event().wait())
+        monkeypatch.setattr(rig.site.reader, "target", lambda *_: asyncio.Event().wait())
         await rig.start()
         await rig.propose(click(*SAVE))
         await asyncio.sleep(2)

@@ -20,6 +20,7 @@ from nodkey.record.preferences import Calibration
 from nodkey.record.tokens import Role
 from nodkey.screen import images, stream
 from nodkey.screen.capture import Capture
+from nodkey.screen.ocr import Target
 from nodkey.server.app import App, create_app
 from nodkey.settings.config import TargetSettings
 from nodkey.settings_file import Settings
@@ -82,9 +83,9 @@ class Reader:
     def __init__(self, desktop):
         self._desktop = desktop
 
-    async def label(self, _frame, point):
+    async def target(self, _frame, point):
         with patch.object(self._desktop, "_pointer", point):
-            return self._desktop._under_pointer() or ("Name" if point == FIELD else None)
+            return Target(self._desktop._under_pointer() or ("Name" if point == FIELD else None))
 
     async def close(self):
         pass

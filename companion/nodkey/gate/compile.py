@@ -11,6 +11,7 @@ from nodkey.keyboard import UntypeableText
 from nodkey.link.inputs import Input
 from nodkey.policy.verdict import Verdict, judge
 from nodkey.screen.geometry import Geometry
+from nodkey.screen.words import Target
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ class Compiler:
     def held(self, action: InputAction) -> tuple[MouseButton, ...]:
         return tuple(name for name, bit in BUTTON_BITS.items() if bit & self._gestures.buttons and points(action))
 
-    def step(self, actions: tuple[InputAction, ...], label: str | None, warnings: Sequence[str]) -> Step:
+    def step(self, actions: tuple[InputAction, ...], target: Target, warnings: Sequence[str]) -> Step:
         before, held = self._gestures.posture, self.held(actions[0])
         drops = [_drop(before.pointer, points(actions[0])[-1], button) for button in held]
-        verdict = judge(self._terms.profile, actions, label, warnings, drops)
+        verdict = judge(self._terms.profile, actions, target.text, warnings, drops, target.shape)
         parts = tuple(self.part(action, index) for index, action in enumerate(actions))
-        return Step(actions, parts, before, label, held, verdict)
+        return Step(actions, parts, before, target.text, held, verdict)
 
     def part(self, action: InputAction, index: int) -> Part:
         try:

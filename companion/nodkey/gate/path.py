@@ -21,7 +21,7 @@ from nodkey.policy.verdict import presses
 from nodkey.record.log import RunLog
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.frame import Frame
-from nodkey.screen.ocr import Reader
+from nodkey.screen.ocr import Reader, Target
 from nodkey.screen.watch import Look, ScreenChanged, Watcher
 
 MAX_CARDS = 5  # For one step, on a screen that keeps changing.
@@ -163,7 +163,7 @@ class Gate:
         self, number: int, actions: tuple[InputAction, ...], look: Look | None, basis: Basis, changed: tuple[Box, ...]
     ) -> Card:
         compiler, warnings = self.compiler(basis.size), list(basis.warnings)
-        frame, baseline, label, unwatched = None, None, None, False
+        frame, baseline, target, unwatched = None, None, Target(), False
         if look is None:
             warnings.append("There is no picture, so this is sent blind")
         else:
@@ -171,17 +171,18 @@ class Gate:
             if (frame.width, frame.height) != basis.size:
                 raise NotDone("changed", "The resolution changed, so nothing was sent. Look again.")
             if presses(actions[0]) or compiler.held(actions[0]):
-                label = await self._label(frame, actions[0])
+                target = await self._target(frame, actions[0])
             if unwatched := any(map(baseline.hides, points(actions[0]))):
                 warnings.append("The target is in a region that the guard does not watch")
         try:
-            step = await asyncio.to_thread(compiler.step, actions, label, warnings)
+            step = await asyncio.to_thread(compiler.step, actions, target, warnings)
         except InvalidAction as error:  # It was valid when it was queued, but an earlier step has left a button down.
             raise NotDone("invalid", error.cause) from None
         expires = self.clock() + self.terms.approval_seconds
         return Card(number, basis.arming, step, basis.reason, frame, baseline, expires, changed, unwatched)
 
-    async def _label(self, frame: Frame, action: InputAction) -> str | None:
+    async def _target(self, frame: Frame, action: InputAction) -> Target:
         """For a drag, what is under both ends: a file dropped on the bin is deleted."""
-        labels = [await self.reader.label(frame, end) for end in dict.fromkeys((points(action)[0], points(action)[-1]))]
-        return self.terms.secrets.redact(" → ".join(filter(None, labels)), "on the screen") or None
+        ends = [await self.reader.target(frame, end) for end in dict.fromkeys((points(action)[0], points(action)[-1]))]
+        label = self.terms.secrets.redact(" → ".join(end.text for end in ends if end.text), "on the screen")
+        return Target(label or None, ends[0].shape)

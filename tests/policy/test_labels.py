@@ -69,6 +69,7 @@ def test_a_consequence_is_named(label, kind):
         *("", "All", "42", "Cancel everything", "Close position", "Frobnicate", "Select 12.50", "+ File", "setup.exe"),
         *("Mangle notes.txt", "Start", "Arkiver", "Удалить", "Удалить file", "C6poc", "Show " * 30),
         *("Kapat", "Zamknij", "Închide"),  # Close, or shut down.
+        *("Undo", "Geri al", "Ångra"),  # Undo changes things, and its word is often that for Revert.
         "Fermer Fenster",  # No one language has both.
     ],
 )

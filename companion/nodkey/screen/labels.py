@@ -51,9 +51,11 @@ def target_at(pixels: Pixels, point: Point, read_line: LineReader) -> Target:
     x, y = point
     if not (0 <= x < pixels.shape[1] and 0 <= y < pixels.shape[0]):
         return Target()
-    if item := _item(pixels, point, read_line):
-        return item
     surface = Surface.at(pixels, point, Box(x - 20, y - 10, 41, 21))
+    # The search for an icon is slow, and a button is too low to hold one above a name.
+    button = surface and surface.box.height <= _MAX_BAR_HEIGHT and surface.box.width >= max(2 * surface.box.height, 64)
+    if not button and (item := _item(pixels, point, read_line)):
+        return item
     if surface and widgets.is_body(pixels, surface, point):
         return Target(None, "body")
     words = _words(pixels, surface, point, read_line) if surface else []

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nodkey.actions import Box
 from nodkey.errors import Invalid
-from nodkey.screen import Baseline, Comparison, guard
+from nodkey.screen import Baseline, Comparison, difference, guard
 from tests.screen.cards import CARDS, DONGLE, desktop, spinning
 
 CARET = (200, 100, 1, 18, "black")
@@ -57,7 +57,7 @@ def test_a_change_of_colour_alone_is_a_change():
 def test_many_changes_come_as_a_few_boxes_that_cover_them():
     places = [(x, y) for x in range(20, 640, 100) for y in range(50, 400, 90)]
     boxes = compare(learn(desktop()), desktop(*((*place, 6, 6, "black") for place in places))).boxes
-    assert len(boxes) <= guard.MAX_BOXES
+    assert len(boxes) <= difference.MAX_BOXES
     assert all(any(box.contains(place) for box in boxes) for place in places)
 
 

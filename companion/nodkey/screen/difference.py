@@ -17,6 +17,7 @@ from nodkey.screen import images
 from nodkey.screen.images import Pixels, Rectangle
 
 TILE = 8
+MAX_BOXES = 8
 Tiles = NDArray[np.bool_]  # One flag for each tile of a picture.
 Levels = NDArray[np.float32]
 
@@ -76,7 +77,7 @@ def scaled(box: Box, side: int) -> tuple[slice, slice]:
 
 def changed(a: Picture, b: Picture, noise: float, skip: Tiles | None = None) -> Tiles:
     """The tiles in which two pictures of one size differ, outside `skip`."""
-    luma = _peaks(cv2.absdiff(a.luma, b.luma), TILE) > int(3 * noise)  # Only these are worth a closer look.
+    luma = peaks(cv2.absdiff(a.luma, b.luma), TILE) > int(3 * noise)  # Only these are worth a closer look.
     colour = _colour_changed(a, b, noise)
     if skip is not None:
         luma &= ~skip
@@ -107,14 +108,14 @@ def _colour_changed(a: Picture, b: Picture, noise: float) -> Tiles:
     # Flat colour is off by the rounding of the lowest frequencies at most. Near an edge the coarse steps of the higher
     # ones come in, but they cannot be off by more than a share of the edge's own contrast.
     flat = 3 + noise + float(steps[:2, :2].sum()) / 16
-    tiles = _peaks(shift, TILE // _CELL) > flat
+    tiles = peaks(shift, TILE // _CELL) > flat
     if tiles.any():
         x, y, width, height = cv2.boundingRect(grown(tiles, 2).view(np.uint8))
         box = Box(x * TILE, y * TILE, width * TILE, height * TILE)
         near = scaled(box, _CELL)
         contrast = cv2.min(_contrast(a.cells[near]), _contrast(b.cells[near]))
         edge = cv2.threshold(contrast // 5 * 3, 0.75 * float(steps.mean()), 0, cv2.THRESH_TRUNC)[1]
-        tiles[scaled(box, TILE)] = _peaks(cv2.subtract(shift[near], edge), TILE // _CELL) > flat
+        tiles[scaled(box, TILE)] = peaks(cv2.subtract(shift[near], edge), TILE // _CELL) > flat
     return tiles
 
 
@@ -123,9 +124,9 @@ def _contrast(cells: Pixels) -> cv2.typing.MatLike:
     return cv2.max(cv2.max(red, blue), luma // 4)
 
 
-def noise_between(a: Picture, b: Picture) -> float:
+def noise_between(a: Picture, b: Picture, skip: Tiles | None = None) -> float:
     """Estimate the card's noise from a sample of the tiles that are plain in both pictures, whatever their colour."""
-    rows, columns = np.nonzero(~a.tiles_of()[::5, ::5])
+    rows, columns = np.nonzero(~(a.tiles_of() if skip is None else skip)[::5, ::5])
     first, second = _tiles(a, rows * 5, columns * 5), _tiles(b, rows * 5, columns * 5)
     plain = np.maximum(np.ptp(first, axis=(1, 2)), np.ptp(second, axis=(1, 2))) < 4 * MAX_NOISE
     # Only the low frequencies outlive compression. The first of them is the colour.
@@ -167,6 +168,23 @@ def regions(tiles: Tiles, reach: int = 0) -> list[Box]:
     return boxes
 
 
+def box_of(tiles: Tiles) -> Box:
+    """The smallest box around them."""
+    return Box(*(TILE * side for side in cv2.boundingRect(np.ascontiguousarray(tiles).view(np.uint8))))
+
+
+def pixels_of(tiles: Tiles) -> NDArray[np.bool_]:
+    return np.repeat(np.repeat(tiles, TILE, axis=0), TILE, axis=1)
+
+
+def few_boxes(tiles: Tiles, size: tuple[int, int]) -> tuple[Box, ...]:
+    """Boxes that cover the tiles, merged until there are few enough to show."""
+    reach = 2
+    while len(boxes := regions(tiles, reach)) > MAX_BOXES:
+        reach *= 2
+    return tuple(images.clip(box, *size) for box in boxes)
+
+
 def _tiles(picture: Picture, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Pixels:
     lines = picture.luma.view(np.uint64)  # One line of a tile, moved as one number.
     return lines.reshape(-1, TILE, lines.shape[1])[rows, :, columns].view(np.uint8).reshape(-1, TILE, TILE)
@@ -185,7 +203,7 @@ def _length(vectors: Levels) -> Levels:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
 
 
-def _peaks(plane: cv2.typing.MatLike, side: int) -> Pixels:
+def peaks(plane: cv2.typing.MatLike, side: int) -> Pixels:
     """The largest value in each square. NumPy is quick at this only across whole rows."""
     rows = plane.reshape(-1, side, plane.shape[1]).max(axis=1)
     return np.asarray(cv2.transpose(rows).reshape(-1, side, len(rows)).max(axis=1).T, np.uint8, order="C")

@@ -15,6 +15,7 @@ from nodkey.screen.difference import (
     Tiles,
     caret_between,
     changed,
+    few_boxes,
     noise_between,
     only_caret,
     regions,
@@ -25,7 +26,6 @@ from nodkey.screen.images import Rectangle
 MAX_IGNORED_SHARE = 0.10
 MAX_ANIMATED_SHARE = 0.15
 MAX_SEEN = 16  # Of more frames than this, the last ones count.
-MAX_BOXES = 8
 _MAX_MOVING_REGIONS = 32
 _MARGIN = 2 * TILE  # How far beyond its box an excused region can hide a change.
 
@@ -82,7 +82,7 @@ class Baseline:
 
     def hides(self, point: Point) -> bool:
         """Whether the point is in or at a region in which a change could pass unseen."""
-        return any(_widened(box, _MARGIN).contains(point) for box in self.ignored + self.animated)
+        return any(images.widened(box, _MARGIN).contains(point) for box in self.ignored + self.animated)
 
     def compare(self, image: bytes, point: Point | None = None) -> Comparison:
         """Compare a later JPEG. `point` is where the action will land; if the guard is blind there, it refuses."""
@@ -105,10 +105,7 @@ class Baseline:
                 tiles[here] = False
         if not tiles.any():
             return Comparison(True)
-        reach = 2
-        while len(boxes := regions(tiles, reach)) > MAX_BOXES:
-            reach *= 2
-        return Comparison(False, tuple(images.clip(box, *size) for box in boxes), only_caret(self._picture, now, tiles))
+        return Comparison(False, few_boxes(tiles, size), only_caret(self._picture, now, tiles))
 
 
 def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box], list[_Phase]]:
@@ -129,7 +126,7 @@ def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box
         looks = [picture.part(region) for picture in pictures]
         here = skip[scaled(region, TILE)]
         if _keeps_changing(looks, noise, here):
-            moving.append(images.clip(_widened(region, TILE), *last.size))
+            moving.append(images.clip(images.widened(region, TILE), *last.size))
             continue
         differs = [changed(look, looks[-1], noise, here).any() for look in looks]
         for index in compress(range(len(looks)), differs):
@@ -151,7 +148,3 @@ def _keeps_changing(looks: list[Picture], noise: float, skip: Tiles) -> bool:
 
     new = [n for n in range(1, len(looks)) if not any(alike(earlier, looks[n]) for earlier in reversed(looks[:n]))]
     return len(new) >= 2 and 2 * new[-1] >= len(looks)
-
-
-def _widened(box: Box, by: int) -> Box:
-    return Box(box.x - by, box.y - by, box.width + 2 * by, box.height + 2 * by)

@@ -98,6 +98,15 @@ def union(boxes: Sequence[Box]) -> Box:
     return Box(x, y, max(box.x + box.width for box in boxes) - x, max(box.y + box.height for box in boxes) - y)
 
 
+def widened(box: Box, by: int) -> Box:
+    return Box(box.x - by, box.y - by, box.width + 2 * by, box.height + 2 * by)
+
+
+def placed(outer: Box, box: Box) -> Box:
+    """A box that was measured from the corner of another, in the pixels of the whole."""
+    return box._replace(x=outer.x + box.x, y=outer.y + box.y)
+
+
 def area(box: Rectangle) -> tuple[slice, slice]:
     """The box as an index into an array."""
     x, y, width, height = box

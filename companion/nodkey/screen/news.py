@@ -1,0 +1,147 @@
+"""What a step did to the screen: where it changed, and whether a window, dialog, menu or pop-up opened."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from nodkey.actions import Box
+from nodkey.screen import images, shapes
+from nodkey.screen.difference import (
+    TILE,
+    Picture,
+    Tiles,
+    box_of,
+    changed,
+    few_boxes,
+    noise_between,
+    only_caret,
+    regions,
+    scaled,
+)
+from nodkey.screen.frame import Frame
+from nodkey.screen.images import Pixels, Rectangle
+
+# Up to 1080 lines. What is lower is a tooltip, a hovered row or a field.
+LEAST_WIDTH, LEAST_HEIGHT = 64, 44
+_SAME_MARKS = 0.6
+_MAX_TRIED = 24
+
+
+@dataclass(frozen=True)
+class News:
+    changed: tuple[Box, ...] = ()  # Empty if nothing did, a caret's blink and what is known to move aside.
+    opened: Box | None = None  # The largest, if several did.
+
+
+def news(before: Frame, after: Frame, moving: Iterable[Rectangle] = (), shown: Frame | None = None) -> News:
+    """Changes within `moving` count only if something opened there. This takes some decodes, so call it in a thread.
+
+    A window that a closing dialog uncovers looks newly opened, unless it stands so in `shown`, a frame seen earlier.
+    """
+    if before.jpeg == after.jpeg:
+        return News()
+    was, now = Picture.of(before.jpeg), Picture.of(after.jpeg)
+    if was.size != now.size:
+        return News((Box(0, 0, *now.size),), Box(0, 0, *now.size))
+    skip = now.tiles_of(*moving)
+    tiles = changed(was, now, noise_between(was, now, skip))
+    window = replaced(was, now, tiles & ~skip) or next(opened(was, now, tiles), None)
+    if window and shown and uncovered(Picture.of(shown.jpeg), now, window):
+        window = None
+    tiles &= ~skip | now.tiles_of(*filter(None, [window]))
+    return News() if only_caret(was, now, tiles) else News(few_boxes(tiles, now.size), window)
+
+
+def opened(was: Picture, now: Picture, tiles: Tiles, empty_too: bool = False) -> Iterator[Box]:
+    """New rectangles around new content, among these changed tiles, largest first.
+
+    A selection, a hover or a focus ring keeps the marks that were there. Scrolling brings them from above or below.
+    """
+    scale = max(now.height / 1080, 1)
+    least = round(LEAST_WIDTH * scale), round(LEAST_HEIGHT * scale)
+    large = [box for box in regions(tiles, 2) if box.width >= least[0] and box.height >= least[1]]
+    if not large:
+        return
+    near = images.clip(images.widened(images.union(large), 4 * TILE), *now.size)
+    before, after = was.luma[images.area(near)], now.luma[images.area(near)]
+    found: list[Box] = []
+    scroll = None
+    for box, _ in zip(shapes.new_rectangles(before, after, least), range(_MAX_TRIED), strict=False):
+        inside = images.area(images.widened(box, -6))
+        if any(outer.contains(box.centre) for outer in found):
+            continue
+        if shapes.ink(after[inside]).sum() < 60:
+            if not empty_too or abs(shapes.ground(before[inside])[0] - shapes.ground(after[inside])[0]) < 4:
+                continue
+        elif _highlighted(before[inside], after[inside], _coloured(now, images.placed(near, box)), scale):
+            continue
+        scroll = _scroll(before, after) if scroll is None else scroll
+        if not (scroll and _scrolled_in(before, after, box, scroll)):
+            found.append(box)
+            yield images.placed(near, box)
+
+
+def replaced(was: Picture, now: Picture, tiles: Tiles) -> Box | None:
+    """A window that fills the screen has no outline. It shows by changing the screen from top to bottom."""
+    x, y, width, height = box_of(tiles)
+    if tiles.mean() < 0.1 or width < 0.8 * now.width or height < 0.8 * now.height:
+        return None
+    box = images.clip((x, y, width, height), *now.size)
+    before, after = was.luma[images.area(box)], now.luma[images.area(box)]
+    # A window's own bars stay as they are, whatever happens to the document between them.
+    bars = slice(0, now.height // 8)
+    if tiles[: len(tiles) // 8].mean() < 0.15 or shapes.likeness(was.luma[bars], now.luma[bars]) > _SAME_MARKS:
+        return None
+    return None if _scroll(before, after) or shapes.likeness(before, after) > _SAME_MARKS else box
+
+
+def uncovered(earlier: Picture, now: Picture, box: Box) -> bool:
+    """Whether the box holds what it held earlier, so that nothing new can be in it."""
+    if earlier.size != now.size:
+        return False
+    was, here = earlier.luma[images.area(box)], now.luma[images.area(box)]
+    tiles = changed(earlier, now, noise_between(earlier, now)) & now.tiles_of(box)
+    return shapes.likeness(was, here) > _SAME_MARKS and not any(opened(earlier, now, tiles))
+
+
+def _highlighted(before: Pixels, after: Pixels, coloured: bool, scale: float) -> bool:
+    """Whether the marks are still there. A strong colour hides some, and if too narrow for a sentence is an icon's."""
+    if shapes.likeness(before, after) > (_SAME_MARKS / 2 if coloured else _SAME_MARKS):
+        return True
+    return coloured and after.shape[1] < 150 * scale
+
+
+def _coloured(now: Picture, box: Box) -> bool:
+    colours = now.cells[scaled(box, 4)][..., 1:].astype(np.int16)
+    return bool(np.median(np.abs(colours - 128).max(axis=2)) > 24)
+
+
+def _scroll(before: Pixels, after: Pixels) -> int:
+    """By how many rows most of what changed has moved down, or 0 if it has not just moved."""
+    differs = cv2.absdiff(before, after) > shapes.INK
+    old, new = (
+        cv2.resize((shapes.ink(plane) & differs).astype(np.float32), (64, len(plane)), interpolation=cv2.INTER_AREA)
+        for plane in (before, after)
+    )
+    rows = 2 * len(old)
+    first, second = (np.fft.rfft(np.diff(plane, axis=0), rows, axis=0) for plane in (old, new))
+    best = int(np.fft.irfft((first.conj() * second).sum(axis=1), rows)[1:].argmax()) + 1
+    by = best if best < len(old) else best - rows
+    if not 0 < abs(by) < 0.8 * len(old):
+        return 0
+    source, landed = (slice(0, -by), slice(by, None)) if by > 0 else (slice(-by, None), slice(0, by))
+    marks = differs[landed] & shapes.ink(after)[landed]
+    explained = marks & (cv2.absdiff(before[source], after[landed]) <= shapes.INK)
+    return by if explained.sum() > 0.6 * marks.sum() else 0
+
+
+def _scrolled_in(before: Pixels, after: Pixels, box: Box, by: int) -> bool:
+    """Whether the box came with the rest: from elsewhere on the screen, or in the strip that scrolling uncovered."""
+    page = shapes.bounds(np.asarray(cv2.absdiff(before, after) > shapes.INK))
+    top, bottom = max(box.y, page.y + by), min(box.y + box.height, page.y + page.height + by)
+    if bottom - top < 3 * TILE:
+        return True
+    columns = slice(box.x, box.x + box.width)
+    return shapes.likeness(before[top - by : bottom - by, columns], after[top:bottom, columns]) > _SAME_MARKS

@@ -1,0 +1,136 @@
+"""What is drawn in a plane of brightness: ink, plain ground, straight edges, and the rectangles that they make."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from nodkey.actions import Box
+from nodkey.screen import images
+from nodkey.screen.images import Pixels
+
+Mask = NDArray[np.bool_]
+
+INK = 32  # Levels between neighbouring pixels.
+GROUND = 10  # Levels by which one plain colour may vary.
+_EDGE = 3  # Levels by which a line stands out from those around it. A step of 8 levels does.
+_RUN = 17  # Pixels for which an edge must run straight. The strokes of letters are shorter.
+_CORNER = 18  # How far a rounded corner or a shadow may keep two sides apart.
+_MAX_SIDES = 80
+
+
+def ink(luma: Pixels, contrast: int = INK) -> Mask:
+    return np.asarray(_gradient(luma) > contrast)
+
+
+def ground(luma: Pixels) -> tuple[int, float]:
+    """The commonest level, and the share of the pixels that have it."""
+    counts = np.convolve(np.bincount(luma[::2, ::2].ravel(), minlength=256), np.ones(5), "same")
+    level = int(counts.argmax())
+    return level, float(plain(luma[::2, ::2], level).mean())
+
+
+def plain(luma: Pixels, level: int) -> Mask:
+    return (luma >= max(level - GROUND, 0)) & (luma <= min(level + GROUND, 255))
+
+
+def likeness(a: Pixels, b: Pixels) -> float:
+    """How well the marks on two planes agree, whatever their colours: 1 if fully, about 0 if by chance."""
+    first, second = (np.clip(_gradient(plane), INK // 2, 2 * INK).astype(np.float32) for plane in (a, b))
+    first, second = first - first.mean(), second - second.mean()
+    return float((first * second).sum() / max(np.sqrt((first * first).sum() * (second * second).sum()), 1))
+
+
+def closed(mask: Mask, down: int, across: int) -> Mask:
+    """With gaps of up to twice this many rows and columns filled."""
+    kernel = np.ones((2 * down + 1, 2 * across + 1), np.uint8)
+    padded = np.pad(mask, ((down, down), (across, across))).view(np.uint8)
+    return (
+        cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel, borderValue=0)[down:, across:][: len(mask), : mask.shape[1]]
+        > 0
+    )
+
+
+def pieces(mask: Mask) -> list[Box]:
+    """A box around each connected part."""
+    stats = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))[2]
+    return [Box(*row[:4]) for row in stats[1:].tolist()]
+
+
+def bounds(mask: Mask) -> Box:
+    return Box(*cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8)))
+
+
+def new_rectangles(before: Pixels, after: Pixels, least: tuple[int, int]) -> Iterator[Box]:
+    """Outlines of at least this width and height that only `after` has, largest first.
+
+    Two sides that meet must be new. The others may lie along an old line, or at the border.
+    """
+    now, shift = _Edges.of(after), _Edges.of(np.subtract(after, before, dtype=np.int16))
+    flats = _sides(now.flat.straight & shift.flat.straight, least[0])
+    turned = _sides(now.upright.straight & shift.upright.straight, least[1])
+    uprights = [Box(y, x, height, width) for x, y, width, height in turned]
+    corners = {images.union([flat, upright]) for flat in flats for upright in uprights if _meet(flat, upright)}
+    large = (box for box in corners if box.width >= least[0] and box.height >= least[1])
+    if outlined := sorted((box for box in large if now.outline(box) > 0.6), key=lambda box: (-box.area, box)):
+        was = _Edges.of(before)
+        yield from (box for box in outlined if was.outline(box) < 0.8)
+
+
+class _Lines(NamedTuple):
+    """Edges that run along the rows of a plane."""
+
+    straight: Mask  # Brighter than the neighbouring rows, or darker, for a whole run.
+    gaps: Mask  # Where that holds only on average, as it does for a row of letters.
+
+    @classmethod
+    def of(cls, plane: NDArray[np.integer]) -> "_Lines":
+        levels = plane.astype(np.int16) * 4
+        raw = cv2.subtract(levels, cv2.blur(levels, (1, 5)))
+        relief, run = cv2.blur(raw, (5, 1)), np.ones((1, _RUN), np.uint8)
+        sides = relief > 4 * _EDGE, relief < -4 * _EDGE
+        light, dark = (cv2.morphologyEx(side.view(np.uint8), cv2.MORPH_OPEN, run) > 0 for side in sides)
+        return cls(light | dark, (light & (2 * raw < relief)) | (dark & (2 * raw > relief)))
+
+    def drawn(self, row: int, start: int, length: int) -> float:
+        """The share of this side that is drawn. The border of the plane may hide one."""
+        reach = _CORNER // 2
+        if not reach < row < len(self.straight) - reach:
+            return 1
+        near = slice(row - reach, row + reach), slice(start, start + length)
+        straight, gaps = self.straight[near].mean(axis=1), self.gaps[near].mean(axis=1)
+        return float((straight * (gaps < straight / 9)).max())
+
+
+class _Edges(NamedTuple):
+    flat: _Lines
+    upright: _Lines  # Transposed.
+
+    @classmethod
+    def of(cls, plane: NDArray[np.integer]) -> "_Edges":
+        return cls(_Lines.of(plane), _Lines.of(np.asarray(cv2.transpose(plane))))
+
+    def outline(self, box: Box) -> float:
+        """The share of its weakest side that is drawn."""
+        x, y, width, height = box
+        sides = [self.flat.drawn(row, x, width) for row in (y, y + height)]
+        return min(sides + [self.upright.drawn(column, y, height) for column in (x, x + width)])
+
+
+def _sides(edges: Mask, least: int) -> list[Box]:
+    if not edges.any():
+        return []
+    lines = (box for box in pieces(closed(edges, 0, _CORNER)) if box.width >= least - _CORNER and box.height <= _CORNER)
+    return sorted(lines, key=lambda box: -box.width)[:_MAX_SIDES]
+
+
+def _meet(flat: Box, upright: Box) -> bool:
+    x, y = upright.centre[0], flat.centre[1]
+    across = min(abs(x - flat.x), abs(x - flat.x - flat.width))
+    return max(across, min(abs(y - upright.y), abs(y - upright.y - upright.height))) <= _CORNER
+
+
+def _gradient(luma: Pixels) -> Pixels:
+    return np.asarray(cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)), np.uint8)

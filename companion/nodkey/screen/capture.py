@@ -24,6 +24,8 @@ SILENCE_SECONDS = 5.0  # µStreamer sends at least its placeholder every second.
 RETRY_SECONDS = 0.5
 RECENT_SECONDS = 6.0
 RECENT_BYTES = 8 * 1024 * 1024
+HISTORY_SECONDS = 11.0
+HISTORY_BYTES = 16 * 1024 * 1024
 # After a break the driver first hands over what it had queued, and µStreamer 4 stamps that as new.
 BREAK_SECONDS = 1.0
 DRAIN_SECONDS = 0.3
@@ -37,6 +39,7 @@ class Capture:
         self._settings = settings
         self._socket = socket
         self._live: deque[Frame] = deque()
+        self._history: deque[Frame] = deque()
         self._fault: str | None = "no_capture"  # What was wrong with the last thing that came, if anything.
         self._uninspected: stream.Part | None = None
         self._last_stamp = -math.inf
@@ -87,6 +90,10 @@ class Capture:
         """The live frames of the last few seconds that were grabbed after that time, oldest first."""
         since = max(since, time.monotonic() - RECENT_SECONDS)
         return tuple(frame for frame in self._live if frame.grabbed_at > since)
+
+    def history(self) -> tuple[Frame, ...]:
+        """A longer and thinner past, oldest first. These frames were inspected anyway, so it costs no time."""
+        return tuple(frame for frame in self._history if _age(frame.grabbed_at) < HISTORY_SECONDS)
 
     async def _supervise(self) -> None:
         while True:
@@ -164,11 +171,15 @@ class Capture:
         header = images.header(jpeg)
         self._fault = None
         self._live.append(Frame(jpeg, header.width, header.height, grabbed_at))
-        while len(self._live) > 1 and (
-            _age(self._live[0].grabbed_at) > RECENT_SECONDS
-            or sum(len(frame.jpeg) for frame in self._live) > RECENT_BYTES
-        ):
-            self._live.popleft()
+        _trim(self._live, RECENT_SECONDS, RECENT_BYTES)
+        if not self._history or grabbed_at - self._history[-1].grabbed_at > 0.8 * IDLE_INSPECTION_SECONDS:
+            self._history.append(self._live[-1])
+            _trim(self._history, HISTORY_SECONDS, HISTORY_BYTES)
+
+
+def _trim(frames: deque[Frame], seconds: float, size: int) -> None:
+    while len(frames) > 1 and (_age(frames[0].grabbed_at) > seconds or sum(len(frame.jpeg) for frame in frames) > size):
+        frames.popleft()
 
 
 def _age(stamp: float) -> float:

@@ -69,6 +69,16 @@ class Picture:
         inside = images.clip(box, *self.size)
         return replace(self, width=inside.width, height=inside.height, luma=luma, cells=cells)
 
+    def updated(self, other: Self, tiles: Tiles) -> Self:
+        """With these tiles taken from the other."""
+        luma, cells = self.luma.copy(), self.cells.copy()
+        box = box_of(tiles)
+        mask = pixels_of(tiles[scaled(box, TILE)])
+        np.copyto(luma[images.area(box)], other.luma[images.area(box)], where=mask)
+        np.copyto(cells[scaled(box, _CELL)], other.cells[scaled(box, _CELL)], where=mask[::_CELL, ::_CELL, np.newaxis])
+        steps = np.maximum(self.luma_steps, other.luma_steps), np.maximum(self.chroma_steps, other.chroma_steps)
+        return replace(self, luma=luma, cells=cells, luma_steps=steps[0], chroma_steps=steps[1])
+
 
 def scaled(box: Box, side: int) -> tuple[slice, slice]:
     """The box as an index into an array that has one entry for each square of this side."""

@@ -1,7 +1,7 @@
 """Is the screen still the one that was seen?"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress, pairwise
 from typing import NamedTuple, Self
 
@@ -13,6 +13,7 @@ from nodkey.screen.difference import (
     TILE,
     Picture,
     Tiles,
+    box_of,
     caret_between,
     changed,
     few_boxes,
@@ -22,6 +23,7 @@ from nodkey.screen.difference import (
     scaled,
 )
 from nodkey.screen.images import Rectangle
+from nodkey.screen.movers import Mover
 
 MAX_IGNORED_SHARE = 0.10
 MAX_ANIMATED_SHARE = 0.15
@@ -43,6 +45,7 @@ class _Phase(NamedTuple):
     region: Box
     picture: Picture
     caret: Box | None
+    face: bool = False  # A later minute of a clock.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +59,14 @@ class Baseline:
     _noise: float
     _excused: Tiles = field(repr=False)
     _phases: tuple[_Phase, ...] = field(repr=False)
+    _movers: tuple[Mover, ...] = field(repr=False)
 
     @classmethod
-    def from_images(cls, seen: Sequence[bytes], ignore: Iterable[Rectangle] = ()) -> Self:
-        """Learn from JPEGs in time order. Changes within the `ignore` boxes never count."""
+    def from_images(cls, seen: Sequence[bytes], ignore: Iterable[Rectangle] = (), movers: Iterable[Mover] = ()) -> Self:
+        """Learn from JPEGs in time order. Changes within the `ignore` boxes never count.
+
+        `movers` are known from a longer watch. Whatever their size, they may go on as they were.
+        """
         if not seen:
             raise Invalid("A baseline needs at least one image.")
         seen = seen[-MAX_SEEN:]
@@ -73,12 +80,38 @@ class Baseline:
                 "Remove one, or draw it smaller."
             )
         pictures = [decoded[jpeg] for jpeg in seen if decoded[jpeg].size == last.size]
-        noise = min((noise_between(a, b) for a, b in pairwise(pictures)), default=MIN_NOISE)
+        movers = tuple(mover.with_overlay(pictures[0], last) for mover in movers if mover.reach.shape == skip.shape)
+        for mover in movers:
+            skip |= mover.excused
+        noise = min((noise_between(a, b, skip) for a, b in pairwise(pictures)), default=MIN_NOISE)
         moving, phases = _learn(pictures, noise, skip)
         animated = (*moving, *{p.region: None for p in phases if not p.caret})
         if last.tiles_of(*animated).mean() > MAX_ANIMATED_SHARE:
             animated, moving, phases = (), [], []
-        return cls(ignored, animated, seen[-1], last, noise, skip | last.tiles_of(*moving), tuple(phases))
+        animated += tuple(images.clip(mover.box, *last.size) for mover in movers)
+        return cls(ignored, animated, seen[-1], last, noise, skip | last.tiles_of(*moving), tuple(phases), movers)
+
+    @property
+    def picture(self) -> Picture:
+        return self._picture
+
+    def aimed_at(self, targets: Iterable[Point]) -> Self:
+        """The same, but text and bars may not change near these points, nor the row of a table that one is in."""
+        excused, phases = self._excused.copy(), self._phases
+        for x, y in targets:
+            near = Box(x - 3 * _MARGIN, y - _MARGIN, 6 * _MARGIN, 2 * _MARGIN)
+            row = near._replace(x=0, width=self._picture.width)
+            for mover in self._movers:
+                if mover.kind != "picture" and not (mover.kind == "line" and mover.fluid):
+                    within = mover.kind == "table" and mover.box.contains((x, y))
+                    excused &= ~(mover.excused & self._picture.tiles_of(row if within else near))
+            phases = tuple(p for p in phases if not (p.face and images.widened(p.region, _MARGIN).contains((x, y))))
+        return replace(self, _excused=excused, _phases=phases)
+
+    def with_face(self, box: Box, image: bytes) -> Self:
+        """The same, but this box may also look as it does in that JPEG."""
+        region = box_of(self._picture.tiles_of(images.widened(box, TILE)))
+        return replace(self, _phases=(*self._phases, _Phase(region, Picture.of(image).part(region), None, face=True)))
 
     def hides(self, point: Point) -> bool:
         """Whether the point is in or at a region in which a change could pass unseen."""
@@ -99,10 +132,13 @@ class Baseline:
         if now.size != size:
             return everything
         tiles = changed(self._picture, now, self._noise, self._excused)
-        for region, phase, _ in self._phases:
+        for region, phase, *_ in self._phases:
             here = scaled(region, TILE)
             if tiles[here].any() and not changed(phase, now.part(region), self._noise, self._excused[here]).any():
                 tiles[here] = False
+        for mover in self._movers:
+            if box := mover.news(self._picture, now, self._noise):
+                tiles |= now.tiles_of(box)
         if not tiles.any():
             return Comparison(True)
         return Comparison(False, few_boxes(tiles, size), only_caret(self._picture, now, tiles))

@@ -54,10 +54,11 @@ def news(before: Frame, after: Frame, moving: Iterable[Rectangle] = (), shown: F
     return News() if only_caret(was, now, tiles) else News(few_boxes(tiles, now.size), window)
 
 
-def opened(was: Picture, now: Picture, tiles: Tiles, empty_too: bool = False) -> Iterator[Box]:
+def opened(was: Picture, now: Picture, tiles: Tiles, outline_suffices: bool = False) -> Iterator[Box]:
     """New rectangles around new content, among these changed tiles, largest first.
 
     A selection, a hover or a focus ring keeps the marks that were there. Scrolling brings them from above or below.
+    A window's frame may be drawn well before its content, so one who cannot wait lets the outline suffice.
     """
     scale = max(now.height / 1080, 1)
     least = round(LEAST_WIDTH * scale), round(LEAST_HEIGHT * scale)
@@ -72,10 +73,9 @@ def opened(was: Picture, now: Picture, tiles: Tiles, empty_too: bool = False) ->
         inside = images.area(images.widened(box, -6))
         if any(outer.contains(box.centre) for outer in found):
             continue
-        if shapes.ink(after[inside]).sum() < 60:
-            if not empty_too or abs(shapes.ground(before[inside])[0] - shapes.ground(after[inside])[0]) < 4:
-                continue
-        elif _highlighted(before[inside], after[inside], _coloured(now, images.placed(near, box)), scale):
+        if not outline_suffices and not _new_marks(
+            before[inside], after[inside], _coloured(now, images.placed(near, box))
+        ):
             continue
         scroll = _scroll(before, after) if scroll is None else scroll
         if not (scroll and _scrolled_in(before, after, box, scroll)):
@@ -103,14 +103,14 @@ def uncovered(earlier: Picture, now: Picture, box: Box) -> bool:
         return False
     was, here = earlier.luma[images.area(box)], now.luma[images.area(box)]
     tiles = changed(earlier, now, noise_between(earlier, now)) & now.tiles_of(box)
-    return shapes.likeness(was, here) > _SAME_MARKS and not any(opened(earlier, now, tiles))
+    return shapes.likeness(was, here) > _SAME_MARKS and not any(opened(earlier, now, tiles, outline_suffices=True))
 
 
-def _highlighted(before: Pixels, after: Pixels, coloured: bool, scale: float) -> bool:
-    """Whether the marks are still there. A strong colour hides some, and if too narrow for a sentence is an icon's."""
-    if shapes.likeness(before, after) > (_SAME_MARKS / 2 if coloured else _SAME_MARKS):
-        return True
-    return coloured and after.shape[1] < 150 * scale
+def _new_marks(before: Pixels, after: Pixels, coloured: bool) -> bool:
+    """A highlight keeps the marks, though a strong colour hides some. One too narrow for a sentence is an icon's."""
+    if shapes.ink(after).sum() < 60 or (coloured and after.shape[1] < 150):
+        return False
+    return shapes.likeness(before, after) <= (_SAME_MARKS / 2 if coloured else _SAME_MARKS)
 
 
 def _coloured(now: Picture, box: Box) -> bool:
@@ -127,14 +127,20 @@ def _scroll(before: Pixels, after: Pixels) -> int:
     )
     rows = 2 * len(old)
     first, second = (np.fft.rfft(np.diff(plane, axis=0), rows, axis=0) for plane in (old, new))
-    best = int(np.fft.irfft((first.conj() * second).sum(axis=1), rows)[1:].argmax()) + 1
-    by = best if best < len(old) else best - rows
-    if not 0 < abs(by) < 0.8 * len(old):
-        return 0
-    source, landed = (slice(0, -by), slice(by, None)) if by > 0 else (slice(-by, None), slice(0, by))
-    marks = differs[landed] & shapes.ink(after)[landed]
-    explained = marks & (cv2.absdiff(before[source], after[landed]) <= shapes.INK)
-    return by if explained.sum() > 0.6 * marks.sum() else 0
+    fit = np.fft.irfft((first.conj() * second).sum(axis=1), rows)
+    # An upright line or a plain ground fits at any distance, so only what varies down the screen counts.
+    marks = differs & (cv2.absdiff(after, np.roll(after, 1, axis=0)) > 2 * shapes.INK)
+    inked = shapes.ink(before)
+
+    def explained(by: int) -> float:
+        source, landed = (slice(0, -by), slice(by, None)) if by > 0 else (slice(-by, None), slice(0, by))
+        found = marks[landed] & inked[source] & (cv2.absdiff(before[source], after[landed]) <= shapes.INK)
+        return float(found.sum() / max(marks[landed].sum(), marks.sum() / 2, 200))
+
+    # Rows that repeat fit at several distances.
+    distances = [by if by < len(old) else by - rows for by in np.argsort(-fit)[:4].tolist()]
+    best = max(((explained(by), by) for by in distances if 0 < abs(by) < 0.8 * len(old)), default=(0, 0))
+    return best[1] if best[0] > 0.6 else 0
 
 
 def _scrolled_in(before: Pixels, after: Pixels, box: Box, by: int) -> bool:

@@ -9,6 +9,7 @@ from nodkey.screen.difference import Picture, Tiles, changed, grown, noise_betwe
 from nodkey.screen.frame import Frame
 from nodkey.screen.guard import MAX_ANIMATED_SHARE
 from nodkey.screen.images import Rectangle
+from nodkey.screen.tracker import SMALL_SHARE, Tracker
 
 QUIET_SECONDS = 0.25  # This long with no change is rest.
 PATIENCE_SECONDS = 1.0  # This long with changes only in places that keep changing is rest too.
@@ -18,14 +19,15 @@ _SAMPLE_SECONDS = 0.055
 
 
 async def settle(
-    capture: Capture, after: float, ignore: Iterable[Rectangle] = (), watch: float = 0
+    capture: Capture, after: float, ignore: Iterable[Rectangle] = (), watch: float = 0, tracker: Tracker | None = None
 ) -> tuple[Frame, ...]:
     """A few frames of the screen at rest, all grabbed after that time and spanning at least `watch` seconds.
 
+    The tracker is shown each frame, and what it knows to move may go on moving.
     A screen that never rests is given up on, and its last frame alone returned, so that nothing is learned from it.
     """
     began = max(time.monotonic(), after)
-    motion = Motion(ignore, watch)
+    motion = Motion(ignore, watch, tracker)
     # Half as long again as `watch`, since a clock's first tick passes for a repaint.
     for frame in capture.recent(max(after, began - 1.5 * watch - QUIET_SECONDS - IDLE_INSPECTION_SECONDS)):
         if frame.grabbed_at > after:
@@ -45,7 +47,11 @@ async def settle(
 class Motion:
     """Follows frames in time order and says when they are at rest. It knows time only from their stamps."""
 
-    def __init__(self, ignore: Iterable[Rectangle], watch: float) -> None:
+    def __init__(self, ignore: Iterable[Rectangle], watch: float, tracker: Tracker | None) -> None:
+        self._tracker = tracker
+        # A tracker is slower to believe in large motion, which may be the end of a scroll.
+        self._most_busy = SMALL_SHARE if tracker else MAX_ANIMATED_SHARE
+        self._decoded: Picture
         self._ignore = tuple(ignore)
         self._watch = watch
         self._frames: list[Frame] = []  # Since the last repaint.
@@ -56,8 +62,13 @@ class Motion:
         self._busy: Tiles  # and the small places that have changed before, where more change is animation.
 
     def see(self, frame: Frame) -> None:
-        if not self._frames or frame.jpeg != self._frames[-1].jpeg:
-            self._compare(frame, Picture.of(frame.jpeg))
+        repeated = bool(self._frames) and frame.jpeg == self._frames[-1].jpeg
+        if not repeated:
+            self._decoded = Picture.of(frame.jpeg)
+        if self._tracker:
+            self._tracker.see(self._decoded, frame.grabbed_at, self._ignore)
+        if not repeated:
+            self._compare(frame, self._decoded)
         self._frames.append(frame)
 
     def at_rest(self) -> tuple[Frame, ...]:
@@ -79,7 +90,8 @@ class Motion:
             self._busy = now.tiles_of()
         else:
             before = self._picture
-            tiles = changed(before, now, noise_between(before, now), now.tiles_of(*self._ignore))
+            skip = now.tiles_of(*self._ignore) | (self._tracker.excused(now) if self._tracker else False)
+            tiles = changed(before, now, noise_between(before, now, skip), skip)
             if tiles.any():
                 self._differed_at = frame.grabbed_at
             if not tiles.any() or only_caret(before, now, tiles):
@@ -88,7 +100,7 @@ class Motion:
             if elsewhere.any() and not only_caret(before, now, elsewhere):
                 self._repainted(frame.grabbed_at - self._frames[0].grabbed_at)
                 busy = self._busy | grown(tiles, 2)
-                self._busy = busy if busy.mean() <= MAX_ANIMATED_SHARE else now.tiles_of()
+                self._busy = busy if busy.mean() <= self._most_busy else now.tiles_of()
         self._picture, self._changed_at = now, frame.grabbed_at
 
     def _repainted(self, pause: float) -> None:

@@ -74,9 +74,12 @@ def new_rectangles(before: Pixels, after: Pixels, least: tuple[int, int]) -> Ite
     uprights = [Box(y, x, height, width) for x, y, width, height in turned]
     corners = {images.union([flat, upright]) for flat in flats for upright in uprights if _meet(flat, upright)}
     large = (box for box in corners if box.width >= least[0] and box.height >= least[1])
-    if outlined := sorted((box for box in large if now.outline(box) > 0.6), key=lambda box: (-box.area, box)):
+    # When only its surroundings change, an old outline stands out anew.
+    differs = cv2.absdiff(before, after) > 2 * GROUND
+    filled = (box for box in large if differs[images.area(images.widened(box, -_CORNER // 2))].sum() > 60)
+    if outlined := sorted((box for box in filled if now.outline(box).min() > 0.6), key=lambda box: (-box.area, box)):
         was = _Edges.of(before)
-        yield from (box for box in outlined if was.outline(box) < 0.8)
+        yield from (box for box in outlined if (now.outline(box) - was.outline(box)).max() > 0.35)
 
 
 class _Lines(NamedTuple):
@@ -112,11 +115,11 @@ class _Edges(NamedTuple):
     def of(cls, plane: NDArray[np.integer]) -> "_Edges":
         return cls(_Lines.of(plane), _Lines.of(np.asarray(cv2.transpose(plane))))
 
-    def outline(self, box: Box) -> float:
-        """The share of its weakest side that is drawn."""
+    def outline(self, box: Box) -> NDArray[np.float64]:
+        """The share of each side that is drawn."""
         x, y, width, height = box
-        sides = [self.flat.drawn(row, x, width) for row in (y, y + height)]
-        return min(sides + [self.upright.drawn(column, y, height) for column in (x, x + width)])
+        flats = [self.flat.drawn(row, x, width) for row in (y, y + height)]
+        return np.array(flats + [self.upright.drawn(column, y, height) for column in (x, x + width)])
 
 
 def _sides(edges: Mask, least: int) -> list[Box]:

@@ -1,20 +1,33 @@
 """Looks at the screen, and holds it to what was seen."""
 
 import asyncio
+import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
-from nodkey.actions import Box
+from nodkey.actions import Box, Point
+from nodkey.screen import clock
 from nodkey.screen.capture import Capture
+from nodkey.screen.difference import Picture, changed, noise_between, only_caret
 from nodkey.screen.frame import Frame
 from nodkey.screen.guard import Baseline
+from nodkey.screen.movers import Mover
+from nodkey.screen.ocr import Reader
 from nodkey.screen.settle import settle
+from nodkey.screen.surprise import Surprises
+from nodkey.screen.tracker import Tracker
 
 BLINK_SECONDS = 1.3  # The slowest common caret, GTK's, takes 1.2 s for both phases.
 WATCH_INTERVAL_SECONDS = 0.3
 RESTLESS_SECONDS = 2.5  # Long enough to see a clock's seconds take three values.
 FRESH_SECONDS = 0.2  # A look this young is as good as a new one. The guard checks either.
+VIGIL_SECONDS = 0.05
+ANSWER_SECONDS = 0.15  # From a key to its effect in a frame, for a program that is not busy.
+_KEPT_BASELINES = 2  # What the proposer saw, and what the card shows.
 
 
 class ScreenChanged(Exception):
@@ -28,57 +41,189 @@ class Look:
     """The frames of one settled screen. Nothing is ever added, so no later change can be learned as normal."""
 
     frames: tuple[Frame, ...]
-    baselines: dict[tuple[Box, ...], asyncio.Future[Baseline]] = field(default_factory=dict)
+    moving: tuple[Mover, ...] = ()
 
     @property
     def frame(self) -> Frame:
         return self.frames[-1]
 
+    @property
+    def rested(self) -> bool:
+        """False for a screen that kept changing in ways that could not be learned. Its baseline will hardly hold."""
+        return len(self.frames) > 1
+
+
+@dataclass
+class _Held:
+    """The frame that a baseline was learned from, and that baseline with the latest face of the panel's clock."""
+
+    frame: Frame
+    turned: Baseline | None = None
+    reading: asyncio.Future[bool] | None = None
+
+    async def read(self, reader: Reader, baseline: Baseline, now: Frame, changes: Sequence[Box]) -> bool:
+        if face := await clock.new_face(reader, self.frame, now, changes):
+            self.turned = await asyncio.to_thread(baseline.with_face, face, now.jpeg)
+        return face is not None
+
 
 class Watcher:
-    def __init__(self, capture: Capture, ignored: Callable[[Frame], tuple[Box, ...]]) -> None:
+    """What it learns to be moving lasts from one look to the next, so one Watcher should serve a whole run."""
+
+    def __init__(
+        self, capture: Capture, ignored: Callable[[Frame], tuple[Box, ...]], reader: Reader | None = None
+    ) -> None:
+        """With no reader, a clock's new minute is a change."""
         self._capture = capture
         self._ignored = ignored
+        self._reader = reader
         self._latest: Look | None = None
+        self._tracker = Tracker()
+        self._looking = asyncio.Lock()
+        self._confirmed_at = -math.inf
+        self._baselines: deque[tuple[Look, tuple[Box, ...], asyncio.Future[Baseline]]] = deque(maxlen=_KEPT_BASELINES)
+        self._held: WeakKeyDictionary[Baseline, _Held] = WeakKeyDictionary()
 
     async def look(self, after: float, restless: bool = False) -> Look:
-        """The screen at rest. A restless one is watched for longer, so that what keeps moving is learned."""
-        latest = self._latest
-        fresh = (
-            latest
-            and latest.frames[0].grabbed_at > after
-            and time.monotonic() - latest.frame.grabbed_at < FRESH_SECONDS
-        )
-        if latest and fresh and not restless:
-            return latest
-        ignored = self._ignored(await self._capture.next(after))
-        self._latest = Look(await settle(self._capture, after, ignored, RESTLESS_SECONDS * restless))
-        return self._latest
+        """The screen at rest, but for what keeps moving. `after` is when the last input ended, or any later time.
+
+        A restless screen is watched for longer.
+        """
+        async with self._looking:
+            latest = self._latest
+            fresh = (
+                latest
+                and latest.frames[0].grabbed_at > after
+                and time.monotonic() - latest.frame.grabbed_at < FRESH_SECONDS
+            )
+            if latest and fresh and not restless:
+                return latest
+            ignored = self._ignored(await self._capture.next(after))
+            tracker = self._tracker
+            await asyncio.to_thread(_catch_up, tracker, self._capture.history(), (self._confirmed_at, after), ignored)
+            frames = await settle(self._capture, after, ignored, RESTLESS_SECONDS * restless, tracker)
+            self._latest = Look(frames, tracker.movers)
+            return self._latest
 
     def baseline(self, look: Look) -> asyncio.Future[Baseline]:
-        """It is learned from this call on, once, whether or not anybody waits for it."""
+        """It is learned from this call on, whether or not anybody waits for it. Only the last few are kept."""
         ignored = self._ignored(look.frame)
-        if ignored not in look.baselines:
-            jpegs = [frame.jpeg for frame in look.frames]
-            look.baselines[ignored] = asyncio.ensure_future(asyncio.to_thread(Baseline.from_images, jpegs, ignored))
-        return asyncio.shield(look.baselines[ignored])
+        learning = next((kept for of, without, kept in self._baselines if of is look and without == ignored), None)
+        if learning is None:
+            learning = asyncio.ensure_future(self._learn(look, ignored))
+            self._baselines.append((look, ignored, learning))
+        return asyncio.shield(learning)
 
-    async def confirm(self, baseline: Baseline) -> Frame:
-        """A frame grabbed after this call that matches, or ScreenChanged."""
+    async def confirm(self, baseline: Baseline, targets: Sequence[Point] = ()) -> Frame:
+        """A frame grabbed after this call that matches, or ScreenChanged. Near a target, only animation may go on."""
         started = after = time.monotonic()
+        held, clock_read = self._held.get(baseline), False
         while True:
             frame = await self._capture.next(after)
-            comparison = await asyncio.to_thread(baseline.compare, frame.jpeg)
+            current = ((held and held.turned) or baseline).aimed_at(targets)
+            comparison = await asyncio.to_thread(current.compare, frame.jpeg)
+            after = frame.grabbed_at
             if comparison.same:
+                self._confirmed_at = after
                 return frame
             # The baseline may hold one phase of the caret only. Waiting for that phase excuses nothing.
-            if not comparison.caret_like or frame.grabbed_at - started > BLINK_SECONDS:
-                self._latest = None
-                raise ScreenChanged(tuple(comparison.boxes), frame)
-            after = frame.grabbed_at
+            if comparison.caret_like and after - started <= BLINK_SECONDS:
+                continue
+            if held and self._reader and not clock_read:
+                # A reading outlasts the watch that began it, so that an approval need not start another.
+                if held.reading is None or held.reading.done():
+                    held.reading = asyncio.ensure_future(held.read(self._reader, baseline, frame, comparison.boxes))
+                if await asyncio.shield(held.reading):
+                    started, after, clock_read = time.monotonic(), time.monotonic(), True
+                    continue
+            self._latest = None
+            raise ScreenChanged(tuple(comparison.boxes), frame)
 
-    async def watch(self, baseline: Baseline) -> None:
+    async def watch(self, baseline: Baseline, targets: Sequence[Point] = ()) -> None:
         """Ends only by raising, once the screen has changed."""
         while True:
             await asyncio.sleep(WATCH_INTERVAL_SECONDS)
-            await self.confirm(baseline)
+            await self.confirm(baseline, targets)
+
+    @contextmanager
+    def sending(self) -> Iterator[None]:
+        """Input is under way, so a look that is taken meanwhile learns nothing."""
+        tracker = self._tracker
+        tracker.sending = True
+        try:
+            yield
+        finally:
+            tracker.sending = False
+
+    def vigil(self, baseline: Baseline) -> "Vigil":
+        """For a step that is about to be sent on this baseline."""
+        return Vigil(self._capture, baseline)
+
+    def forget(self) -> None:
+        """Let go of every picture."""
+        self._latest, self._tracker = None, Tracker()
+        self._baselines.clear()
+
+    async def _learn(self, look: Look, ignored: tuple[Box, ...]) -> Baseline:
+        jpegs = [frame.jpeg for frame in look.frames]
+        baseline = await asyncio.to_thread(Baseline.from_images, jpegs, ignored, look.moving)
+        self._held[baseline] = _Held(look.frame)
+        return baseline
+
+
+class Vigil:
+    """Follows the screen while a step types. Run `watch` beside the keys, and await `clear` before an Enter."""
+
+    def __init__(self, capture: Capture, baseline: Baseline) -> None:
+        self._capture = capture
+        self._surprises = Surprises(baseline.picture, baseline.ignored + baseline.animated)
+        self._seen_at = time.monotonic()
+        self._surprise: ScreenChanged | None = None
+        self._turn = asyncio.Lock()
+
+    async def watch(self) -> None:
+        """Ends only by raising, once something has opened that is not the typing's own."""
+        while True:
+            await self._advance()
+
+    async def clear(self) -> None:
+        """Returns once the screen has had time to answer the keys so far, and shows no surprise."""
+        until = time.monotonic() + ANSWER_SECONDS
+        while self._seen_at < until or self._surprises.doubt:
+            await self._advance()
+
+    async def _advance(self) -> None:
+        async with self._turn:
+            if not self._surprise:
+                frame = await self._capture.next(self._seen_at + VIGIL_SECONDS)
+                if box := await asyncio.to_thread(self._surprises.see, frame):
+                    self._surprise = ScreenChanged((box,), frame)
+                else:
+                    self._seen_at = frame.grabbed_at
+            if self._surprise:
+                raise self._surprise
+
+
+def _catch_up(
+    tracker: Tracker, history: Sequence[Frame], input_within: tuple[float, float], ignored: Sequence[Box]
+) -> None:
+    """Show the tracker what came while nobody looked. On a screen where nothing moves, two frames prove that."""
+    after = input_within[1]
+    if tracker.movers and after > tracker.input_at:
+        earlier = [frame for frame in history if tracker.seen_at < frame.grabbed_at <= min(input_within)]
+        for frame in earlier[-5 if any(mover.kind == "table" for mover in tracker.movers) else -1 :]:
+            tracker.see(Picture.of(frame.jpeg), frame.grabbed_at, ignored, learn=False)
+    tracker.input_at = max(tracker.input_at, after)
+    unseen = [frame for frame in history if frame.grabbed_at > max(tracker.input_at, tracker.seen_at)]
+    if len(unseen) > 3 and not tracker.movers and _alike(unseen[0], unseen[-1]):
+        unseen = unseen[-1:]
+    for frame in unseen:
+        tracker.see(Picture.of(frame.jpeg), frame.grabbed_at, ignored)
+
+
+def _alike(a: Frame, b: Frame) -> bool:
+    first, second = Picture.of(a.jpeg), Picture.of(b.jpeg)
+    if first.size != second.size:
+        return False
+    tiles = changed(first, second, noise_between(first, second))
+    return not tiles.any() or only_caret(first, second, tiles)

@@ -1,0 +1,74 @@
+"""Watching a step that types, on an injected clock."""
+
+import pytest
+from PIL import Image, ImageDraw
+
+from nodkey.screen import Baseline
+from nodkey.screen.watch import ScreenChanged
+from tests.screen.cards import CARDS, desktop
+from tests.screen.films import Film, Recording
+from tests.screen.scenes import dialog, video, write
+
+FIFTY_CHARACTERS = 50 / 110
+TEXT = "the quick brown fox jumps over the lazy dog and runs on to the river"
+
+
+async def stopped_at(monkeypatch, screen, until, card=CARDS["dongle"]):
+    """When the keys would be stopped, or None."""
+    film = Film(monkeypatch, screen, card)
+    vigil = film.watcher.vigil(Baseline.from_images([film.frame(0).jpeg]))
+    try:
+        while film.now < until:
+            await vigil.clear()
+    except ScreenChanged as change:
+        with pytest.raises(ScreenChanged):  # So that no Enter follows.
+            await vigil.clear()
+        return change.frame.grabbed_at
+    return None
+
+
+def field(now):
+    return write(desktop((30, 96, 580, 26, "white")), 36, 100, TEXT[: int(now * 30)])
+
+
+def suggestions(image, rows):
+    ImageDraw.Draw(image).rectangle((30, 123, 400, 123 + 24 * rows), "white", "#808080")
+    for row in range(rows):
+        write(image, 36, 127 + 24 * row, f"the quick way to town {row}")
+    return image
+
+
+@pytest.mark.parametrize("card", ["bridge", "starved"])
+@pytest.mark.parametrize("program", ["terminal", "mousepad", "writer", "calc", "firefox"])
+async def test_real_typing_goes_on_until_a_dialog_opens(monkeypatch, program, card):
+    recording = Recording(f"typing-{program}")
+    opens_at = recording.times[-4 if program == "writer" else -1]  # Writer paints it after its frame is up.
+    at = await stopped_at(monkeypatch, recording, recording.end, CARDS[card])
+    assert at is not None and opens_at <= at < opens_at + FIFTY_CHARACTERS - 0.15
+
+
+async def test_suggestions_may_open_change_and_close(monkeypatch):
+    def screen(now):
+        return suggestions(field(now), 5 - int(now * 2)) if 0.3 < now < 1.6 else field(now)
+
+    assert await stopped_at(monkeypatch, screen, until=2) is None
+
+
+async def test_a_pop_up_at_the_typing_that_takes_the_keys_is_a_surprise(monkeypatch):
+    at = await stopped_at(monkeypatch, lambda now: suggestions(field(1), 4) if now > 1 else field(now), until=2)
+    assert 1 < at < 1 + FIFTY_CHARACTERS - 0.15
+
+
+async def test_a_notification_that_fades_in_far_away_is_a_surprise(monkeypatch):
+    def screen(now):
+        return Image.blend(field(now), dialog(field(now), 400, 280), min(max(now - 1, 0) / 0.2, 1))
+
+    assert 1 < await stopped_at(monkeypatch, screen, until=2) < 1 + FIFTY_CHARACTERS - 0.15
+
+
+async def test_a_video_may_play_but_not_be_covered(monkeypatch):
+    def screen(now):
+        image = video(field(now), now, (300, 160, 320, 200))
+        return dialog(image, 340, 200) if now > 1.5 else image
+
+    assert 1.5 < await stopped_at(monkeypatch, screen, until=2) < 1.7

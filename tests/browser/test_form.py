@@ -65,7 +65,7 @@ class Shop(ThreadingHTTPServer):
 
 @needs.program("chromium")
 @needs.program("Xvfb", "xvfb")
-async def test_ten_fields_take_four_taps_and_a_changed_amount_is_caught(tmp_path):
+async def test_ten_fields_take_two_taps_and_a_changed_amount_is_caught(tmp_path):
     async def counted_tap(name):
         taps.append(name)
         await tap(page, name)
@@ -89,14 +89,8 @@ async def test_ten_fields_take_four_taps_and_a_changed_amount_is_caught(tmp_path
                 await page.get_by_label("Task").fill("Fill in the order and pay")
                 await tap(page, "Start")
                 await arm(page)
-                await expect(page.locator(".offer")).to_be_visible()
-                await page.screenshot(path=tmp_path / "offer.png")
-                await counted_tap("Ignore that spot")
-                await until(lambda: rig.live.state == "paused" or (rig.live.card and rig.live.card.baseline.ignored))
-                if rig.live.state == "paused":  # A slow finger: the clock outlasted the cards.
-                    await counted_tap("Resume")
-                    await arm(page)
-                await expect(page.locator(".card .frame .unwatched").first).to_be_attached()
+                await expect(page.locator(".card .frame .unwatched").first).to_be_attached()  # The clock.
+                await page.screenshot(path=tmp_path / "moving.png")
                 await counted_tap("Approve, and allow low-risk steps")
 
                 pay = page.locator(".card", has_text="Click “Pay”")
@@ -113,6 +107,6 @@ async def test_ten_fields_take_four_taps_and_a_changed_amount_is_caught(tmp_path
 
                 await counted_tap("Approve")
                 await heading(page, "Is the result right?")
-                assert shop.paid == "Total: 740.00" and len(taps) <= 4
+                assert shop.paid == "Total: 740.00" and len(taps) == 2
         shop.shutdown()
     assert model.violations == []

@@ -67,7 +67,7 @@ async def appliance(
             settings=settings,
             data_dir=data_dir,
             runs=runs,
-            access=Access(runs, history, capture, preferences),
+            access=Access(runs, history, capture),
             regions=Regions(runs, capture, preferences),
             library=Library(routines, history, reader),
             board=supervisor,

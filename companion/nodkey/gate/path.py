@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from nodkey.actions import Box, InputAction, InvalidAction, points
+from nodkey.actions import Box, InputAction, InvalidAction, Point, points
 from nodkey.gate import halts
 from nodkey.gate.card import Card
 from nodkey.gate.compile import Compiler
@@ -85,7 +85,9 @@ class Gate:
             card = await self.waits.during(basis.arming, self._card(number, actions, look, basis, changed))
             self.log("step", card.frame, **card.evidence(), **self.meter.unbilled())
             try:
-                return await self.sender.send(*await self._clear(card, basis, as_seen=look is basis.seen))
+                cleared = await self._clear(card, basis, as_seen=look is basis.seen)
+                with self.watcher.sending():
+                    return await self.sender.send(*cleared)
             except ScreenChanged as change:
                 basis.on_change(changed := change.boxes, change.frame)
             except Withdrawn:
@@ -99,7 +101,7 @@ class Gate:
                 self.machine.close_step()
             self.log("withdrawn", step=number, status="changed", changed=changed)
             basis = replace(basis, seen=None)
-            look = look and await self.waits.during(basis.arming, self.watcher.look(time.monotonic()))
+            look = look and await self.waits.during(basis.arming, self.watcher.look(self.sender.last_input_at))
         self.machine.halt(halts.RESTLESS)
         raise NotDone("changed", MOVED)
 
@@ -127,7 +129,7 @@ class Gate:
     async def _ask(self, card: Card) -> Approval:
         self.machine.ask(card)
         waits = [asyncio.ensure_future(self.log.changed.until(lambda: self.machine.step is not card))]
-        waits += [asyncio.ensure_future(self.watcher.watch(card.baseline))] if card.baseline else []
+        waits += [asyncio.ensure_future(self.watcher.watch(card.baseline, _targets(card)))] if card.baseline else []
         try:
             done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -143,7 +145,9 @@ class Gate:
         return answer
 
     async def _compare(self, card: Card) -> Frame | None:
-        return await self.waits.during(card.arming, self.watcher.confirm(card.baseline)) if card.baseline else None
+        if card.baseline is None:
+            return None
+        return await self.waits.during(card.arming, self.watcher.confirm(card.baseline, _targets(card)))
 
     async def _screen_now(self, basis: Basis) -> Look | None:
         """What the proposer saw, if the screen is still that. Otherwise a new look."""
@@ -186,3 +190,7 @@ class Gate:
         ends = [await self.reader.target(frame, end) for end in dict.fromkeys((points(action)[0], points(action)[-1]))]
         label = self.terms.secrets.redact(" → ".join(end.text for end in ends if end.text), "on the screen")
         return Target(label or None, ends[0].shape)
+
+
+def _targets(card: Card) -> list[Point]:
+    return [point for action in card.step.actions for point in points(action)]

@@ -4,6 +4,7 @@ It shares the event loop with everything that it supervises, so it cannot outliv
 """
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -22,7 +23,7 @@ from nodkey.record.history import RunRecord
 from nodkey.record.log import RunLog
 from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Caller, Tokens
-from nodkey.screen.capture import Capture, NoPicture
+from nodkey.screen.capture import HISTORY_SECONDS, Capture, NoPicture
 from nodkey.screen.ocr import Reader
 from nodkey.screen.watch import Watcher
 from nodkey.signal import Signal
@@ -56,6 +57,8 @@ class Supervisor(Board):
         def tell(kind: str, **data: object) -> None:
             if machine.arming is None and machine.phase.state is not State.AWAITING_ARM:
                 self.disarm()
+            if machine.ended:
+                watcher.forget()
             log(kind, **data, **(meter.totals() if kind == "state" else {}))
 
         self.require_idle()
@@ -63,7 +66,9 @@ class Supervisor(Board):
             self.disarm()  # A press that is waiting was not made for this agent.
         machine = Machine(Disarmed(State(origin.state), origin.reason, origin.message), origin.profile, tell)
         waits, sender = Waits(machine, self._changed, self._clock), Sender(self._link, machine, log, self._clock)
-        watcher = Watcher(self._capture, self._preferences.ignored_in)
+        # What moved before this run counts, back to the last input of the one before.
+        sender.last_input_at = self._gate.sender.last_input_at if self._gate else time.monotonic() - HISTORY_SECONDS
+        watcher = Watcher(self._capture, self._preferences.ignored_in, self._reader)
         self._gate = Gate(
             terms, machine, waits, watcher, sender, log, meter, self._reader, self._tokens.refresh, self._clock
         )

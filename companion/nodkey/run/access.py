@@ -4,22 +4,19 @@ import time
 
 from nodkey.errors import Conflict, Forbidden
 from nodkey.record.history import History, RunRecord
-from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Caller
 from nodkey.run.kinds import kind_of
 from nodkey.run.run import Run
 from nodkey.run.runs import Runs
 from nodkey.screen.capture import Capture
 from nodkey.screen.frame import Frame
-from nodkey.screen.watch import Watcher
 
 
 class Access:
-    def __init__(self, runs: Runs, history: History, capture: Capture, preferences: Preferences) -> None:
+    def __init__(self, runs: Runs, history: History, capture: Capture) -> None:
         self._runs = runs
         self._history = history
         self._capture = capture
-        self._preferences = preferences
 
     async def find(self, run_id: str, caller: Caller) -> RunRecord:
         """An agent may see its own runs, and one that the operator opened for any agent."""
@@ -46,7 +43,7 @@ class Access:
             return await self._capture.next(time.monotonic())
         if run:
             await self.find(run.id, caller)
-            watcher = Watcher(self._capture, self._preferences.ignored_in)
+            watcher = run.gate.watcher
             run.inbox.saw(
                 caller.id, look := await watcher.look(run.gate.sender.last_input_at, run.restlessness.replans > 0)
             )

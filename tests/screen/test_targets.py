@@ -28,6 +28,8 @@ th {{ background: #eee }}
 .file {{ width: 120px; text-align: center }}
 .file i {{ display: block; margin: 0 auto 8px; width: 48px; height: 48px; background: #69d }}
 .menu div {{ padding: 6px 8px; border: 1px solid #bbb; margin-top: -1px; background: #fff }}
+.icons div {{ height: 25px }}
+.icons i {{ float: left; margin-right: 5px; width: 16px; height: 16px; background: #69d }}
 .tabs span {{ margin-right: 40px }}
 </style>
 <p style="left: 20px; top: 20px">Order number <input id=empty>
@@ -52,6 +54,9 @@ th {{ background: #eee }}
 <p style="left: 20px; top: 530px"><span id=banner style="margin-right: 40px">Opt in</span>✕
 <p id=prose style="left: 20px; top: 590px; width: 800px">{PROSE * 2}
 <p style="left: 20px; top: 660px; width: 800px">{PROSE}<a id=link href=#>Banish</a> {PROSE}
+<div class=icons style="left: 300px; top: 230px"><div><i></i>Internet</div>
+ <div><i></i><span id=item>Network</span></div>
+ <div><i></i>System</div><div><i></i>Graphics</div><div><i></i>Games</div></div>
 <p id=blank style="left: 400px; top: 780px; width: 10px; height: 10px">
 <div style="left: 900px; top: 560px; width: 360px; height: 160px; background: #ddd; text-align: center"><p>Banish<p
  id=tile style="margin-top: 70px">&nbsp;</div>
@@ -67,6 +72,7 @@ KNOWN = {
     "tab": Target("Travel", "tab"),
     "blank": Target(None, "body"),
     "wrapped": Target("Cancel membership"),
+    "item": Target("Network"),
     "open": Target("Open $4.99"),
     **dict.fromkeys(["russian", "hebrew", "arabic", "spam"], Target()),
 }

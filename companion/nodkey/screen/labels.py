@@ -129,7 +129,11 @@ def _words(pixels: Pixels, surface: Surface, point: Point, read_line: LineReader
 def _rest_of_label(pixels: Pixels, surface: Surface, word: Word, read_line: LineReader) -> list[Word | None]:
     """The word with the lines that it wraps to: "Cancel" may stand just above "membership"."""
     own = [m for m in surface.marks if word.box.contains(m.centre) and m.height < word.box.height] or [word.box]
-    line, letter, baseline = images.union(own), max(mark.height for mark in own), _baseline(own)
+    # A menu item's icon was not read, and the mouse pointer hangs below the line. Both are taller than any letter.
+    read = [mark for mark in own if any(mark.x - 2 <= x <= mark.x + mark.width + 2 for x in word.centres)] or own
+    line, baseline = images.union(own), _baseline(read)
+    standing = max(mark.height for mark in read if mark.y + mark.height <= baseline + 1)
+    letter = max(mark.height for mark in read if mark.height <= 1.4 * standing)
     letters = [m for m in surface.marks if 5 < m.height <= 1.3 * letter and gap(m, line)[0] < 0 <= gap(m, line)[1]]
 
     def wrapped(side: int) -> list[Word | None]:

@@ -73,7 +73,7 @@ def parse(text: str, model: type[Model], name: str) -> Model:
         return Invalid(*explain(text, name, [(location, problem)]))
 
     for location, string in _leaves(document, str):
-        if _heaps_accents(string):
+        if heaps_accents(string):
             raise refusal(location, f"a letter has at most {MAX_ACCENTS} accents")
     try:
         value = model.model_validate(document)
@@ -133,7 +133,7 @@ def _leaves(tree: object, kind: type, location: Location = ()) -> Iterator[tuple
             yield from _leaves(branch, kind, (*location, key))
 
 
-def _heaps_accents(text: str) -> bool:
+def heaps_accents(text: str) -> bool:
     runs = () if text.isascii() else groupby(text, lambda character: unicodedata.category(character)[0])
     return any(kind == "M" and any(islice(run, MAX_ACCENTS, None)) for kind, run in runs)
 

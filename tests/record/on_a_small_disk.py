@@ -20,7 +20,7 @@ LEFT_BEHIND = {"stopped": [], "killed": ["-wal", "-shm"], "killed, then copied":
 
 
 @pytest.fixture
-def disk(tmp_path):
+def disk(tmp_path, real_time):
     (disk := tmp_path / "disk").mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", disk], check=True)
     yield disk

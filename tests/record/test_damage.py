@@ -183,7 +183,10 @@ async def test_a_bad_byte_in_an_event_is_told_and_costs_nothing_else(folder, tex
 
 
 @pytest.mark.slow  # About ten seconds of computing.
-async def test_a_bad_byte_anywhere_gives_at_worst_a_clear_error(folder):
+async def test_a_bad_byte_anywhere_gives_at_worst_a_clear_error(tmp_path):
+    with closing(Database(folder := tmp_path / "data")) as database:
+        for number in range(3):
+            await write_run(database, number, at=1_800_000_000)  # So that the bytes are the same in every run.
     whole, chance = (folder / FILE_NAME).read_bytes(), random.Random(1)
     used = [offset for offset, byte in enumerate(whole) if byte]
     for offset in chance.sample(used, 200):

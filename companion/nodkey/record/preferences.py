@@ -1,14 +1,19 @@
 """What the operator sets from the page: the calibration, and the regions that the guard ignores."""
 
-from typing import Self
+import logging
+from typing import Self, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from nodkey.actions import Box
 from nodkey.record.database import Database
 from nodkey.screen.frame import Frame
 from nodkey.screen.geometry import Geometry
 from nodkey.settings.config import TargetSettings
+
+Model = TypeVar("Model", bound=BaseModel)
+
+log = logging.getLogger(__name__)
 
 
 class Calibration(BaseModel, frozen=True):
@@ -29,8 +34,8 @@ class Ignored(BaseModel, frozen=True):
 class Preferences:
     def __init__(self, database: Database, stored: dict[str, str]) -> None:
         self._database = database
-        self.calibration = Calibration.model_validate_json(stored["calibration"]) if "calibration" in stored else None
-        self.ignored = Ignored.model_validate_json(stored.get("ignored", "{}"))
+        self.calibration = _parsed(Calibration, stored.get("calibration"))
+        self.ignored = _parsed(Ignored, stored.get("ignored")) or Ignored()
 
     @classmethod
     async def load(cls, database: Database) -> Self:
@@ -51,3 +56,12 @@ class Preferences:
     async def _save(self, name: str, value: BaseModel) -> None:
         row = (name, value.model_dump_json())
         await self._database.write(lambda connection: connection.execute("REPLACE INTO preferences VALUES (?, ?)", row))
+
+
+def _parsed(model: type[Model], text: str | None) -> Model | None:
+    """Without a damaged one the box still starts, and only becomes more careful."""
+    try:
+        return None if text is None else model.model_validate_json(text)
+    except ValidationError:
+        log.error("A stored preference is damaged, and is not used: %s. Set it again under Set-up.", model.__name__)
+        return None

@@ -6,6 +6,7 @@ from nodkey.actions import Action, Box, InvalidAction, PassiveAction, Type, Zoom
 from nodkey.errors import Invalid
 from nodkey.gate.path import Gate
 from nodkey.keyboard import normalise
+from nodkey.tomlfile import MAX_ACCENTS, heaps_accents
 
 
 def validate(gate: Gate, actions: Sequence[Action], size: tuple[int, int] | None) -> tuple[Action, ...]:
@@ -13,6 +14,8 @@ def validate(gate: Gate, actions: Sequence[Action], size: tuple[int, int] | None
     compiler, checked = gate.compiler(size), []
     for index, action in enumerate(actions):
         if isinstance(action, Type):
+            if heaps_accents(action.text):  # Composing them would take time by the square of their number.
+                raise InvalidAction(index, Invalid(f"A letter has at most {MAX_ACCENTS} accents."))
             action = action.model_copy(update={"text": normalise(action.text)})
         if isinstance(action, Zoom) and (problem := _zoom_problem(action.box, size)):
             raise InvalidAction(index, Invalid(problem))

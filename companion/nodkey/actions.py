@@ -20,6 +20,7 @@ Span = Annotated[int, Field(strict=True, ge=1, le=16_384)]
 Notches = Annotated[int, Field(strict=True, ge=-100, le=100)]
 Chord = Annotated[str, Field(min_length=1, max_length=80)]
 Modifiers = Annotated[tuple[Chord, ...], Field(max_length=4, fail_fast=True)]
+Expected = Annotated[str, Field(pattern=r"\S", max_length=200)]
 MouseButton = Literal["left", "right", "middle", "back", "forward"]
 
 
@@ -41,7 +42,16 @@ class Box(NamedTuple):
         return self.x <= point[0] < self.x + self.width and self.y <= point[1] < self.y + self.height
 
 
-class Pointed(Table):
+class Input(Table):
+    expect: Expected | None = Field(
+        None,
+        exclude_if=lambda expect: expect is None,
+        description="For a pointer action, the label under it. For keys, text that must be on the screen. "
+        "If it is not so, nothing is sent and the outcome is `changed`.",
+    )
+
+
+class Pointed(Input):
     x: Pixel
     y: Pixel
 
@@ -85,12 +95,12 @@ class Button(Pointed):
     down: Annotated[bool, Field(strict=True)]
 
 
-class Type(Table):
+class Type(Input):
     type: Literal["type"] = "type"
     text: Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
 
 
-class Secret(Table):
+class Secret(Input):
     """Type a value that the owner stored under this name."""
 
     type: Literal["secret"] = "secret"
@@ -113,19 +123,19 @@ class Hidden(Secret):
     text: Annotated[SecretStr, Field(exclude=True, max_length=MAX_TEXT), AfterValidator(one_line)]
 
 
-class Key(Table):
+class Key(Input):
     type: Literal["key"] = "key"
     keys: Chord
     repeat: Annotated[int, Field(strict=True, ge=1, le=100)] = 1
 
 
-class Hold(Table):
+class Hold(Input):
     type: Literal["hold"] = "hold"
     keys: Chord
     seconds: Annotated[float, Field(strict=True, gt=0, le=MAX_HOLD_SECONDS)]
 
 
-class Wake(Table):
+class Wake(Input):
     """Wake a sleeping target with a tap of Shift."""
 
     type: Literal["wake"] = "wake"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from nodkey.actions import Action, Point
+from nodkey.actions import Action, Box, Point
 from nodkey.errors import NodkeyError
 from nodkey.screen.frame import Frame
 
@@ -24,6 +24,7 @@ class Outcome:
     status: Status
     detail: str = ""
     frame: Frame | None = None  # The whole frame, for a screenshot or a zoom that was done.
+    changed: tuple[Box, ...] | None = None  # What moved, or what a step that was done has changed, if known.
 
 
 @dataclass(frozen=True)

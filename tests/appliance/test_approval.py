@@ -98,19 +98,19 @@ async def test_a_whole_batch_is_validated_before_its_first_input(start):
         assert (await rig.run())["pending"] is None and await rig.inputs() == []
 
 
-async def test_enter_is_shown_on_a_fresh_frame_and_a_denied_line_says_what_was_typed(start):
+async def test_each_line_is_shown_on_a_fresh_frame_and_a_denied_line_says_what_was_typed(start):
     async with start() as rig:
         await rig.start()
         batch = await rig.propose(typing("one\r\ntwo\r\nthree"))
         first = await rig.approve()
         second = await rig.approve()
         assert (
-            second["actions"] == [typing("\ntwo")] and second["frame"] != first["frame"] and second["risk"] == "risky"
+            second["actions"] == [typing("two\n")] and second["frame"] != first["frame"] and second["risk"] == "unknown"
         )
         await rig.decide(await rig.card(), approve=False)
         (outcome,) = await rig.outcomes(batch)
-        assert outcome["status"] == "failed" and "first 7 characters" in outcome["detail"]
-        assert await rig.typed() == "one\ntwo"
+        assert outcome["status"] == "failed" and "first 8 characters" in outcome["detail"]
+        assert await rig.typed() == "one\ntwo\n"
 
 
 async def test_a_secret_is_always_asked_for_and_is_never_shown_or_stored(start, tmp_path, caplog):
@@ -165,7 +165,7 @@ async def test_a_grant_covers_a_bounded_number_of_low_risk_steps(start):
         await rig.approve(grant={"steps": 2, "minutes": 1})
         await rig.outcomes(batch)
         assert await rig.statuses(await look_and_propose(typing("b"))) == ["done"]
-        for action, risk in [(key("Return"), "risky"), (click(1200, 650), "unknown")]:
+        for action, risk in [(key("Return"), "unknown"), (key("Delete"), "risky"), (click(1200, 650), "unknown")]:
             batch = await look_and_propose(action)
             card = await rig.card()
             assert card["risk"] == risk

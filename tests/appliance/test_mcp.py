@@ -2,6 +2,7 @@ import asyncio
 import base64
 import sys
 from contextlib import asynccontextmanager
+from unittest.mock import ANY
 
 import httpx2
 import pytest
@@ -56,7 +57,9 @@ async def test_an_agent_works_with_the_owner_in_the_loop(start, mode, revision):
         status, _ = await asyncio.gather(call(client, "status", seconds=30), rig.arm())
         assert status["armed"] and (await call(client, "screenshot"))["pictures"] == [(720, 1280)]
         typed, _ = await asyncio.gather(call(client, "type", text="Hi"), rig.approve())
-        assert typed["outcomes"] == [{"status": "done", "detail": ""}] and typed["pictures"] == [(720, 1280)]
+        assert typed["outcomes"] == [{"status": "done", "detail": "", "changed": ANY}] and typed["pictures"] == [
+            (720, 1280)
+        ]
         assert (await call(client, "click", x=-1, y=1))["error"]["code"] == "invalid"
         assert (await call(client, "finish_run", summary="Done"))["run"]["state"] == "awaiting_review"
         assert (await call(client, "screenshot"))["error"] and await rig.typed() == "Hi"
@@ -66,7 +69,7 @@ async def test_a_slow_approval_gives_an_id_that_outlasts_the_connection(start):
     async with start() as rig:
         async with connected(rig) as client:
             await begin(rig, client)
-            slow = await call(client, "act", actions=[typing("a"), key("Return")], reason="To test", seconds=0)
+            slow = await call(client, "act", actions=[typing("a"), key("ctrl+t")], reason="To test", seconds=0)
             assert slow["pending"] and (await rig.card())["reason"] == "To test"
         await rig.approve()
         await rig.decide(await rig.card(), approve=False, note="Not yet")

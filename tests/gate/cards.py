@@ -1,13 +1,18 @@
 """Cards and a machine, with no screen, link or clock behind them."""
 
+from nodkey.actions import Type
 from nodkey.gate.card import Card, Decision, GrantRequest
 from nodkey.gate.compile import Step
 from nodkey.gate.gestures import Posture
 from nodkey.gate.machine import Machine
 from nodkey.gate.states import Disarmed, State
+from nodkey.policy.context import Context
+from nodkey.policy.plan import Planned
+from nodkey.policy.surroundings import Reading
 from nodkey.policy.verdict import Verdict
 from nodkey.record.tokens import Caller, Role
 from nodkey.screen.frame import Frame
+from nodkey.screen.words import Target
 
 PHONE, TABLET = Caller(1, Role.OPERATOR, "Phone", 0), Caller(2, Role.OPERATOR, "Tablet", 0)
 AGENT = Caller(3, Role.AGENT, "Agent", 0)
@@ -22,9 +27,13 @@ VERDICTS = {
 CARD_SECONDS = 120
 
 
-def card(kind="low", arming=1, now=0, frame=FRAME, **fields):
-    step = Step((), (), Posture(False), None, (), VERDICTS[kind])
+def card(kind="low", arming=1, now=0, frame=FRAME, text="a", **fields):
+    step = Step((Type(text=text),), (), Posture(False), Reading(Target(), Context()), (), VERDICTS[kind])
     return Card(7, arming, step, "Because", frame, None, now + CARD_SECONDS, **fields)
+
+
+def listed(*texts, kind="unknown"):
+    return tuple(Planned((Type(text=text),), None, VERDICTS[kind], True) for text in texts)
 
 
 def decision(on, approve=True, grant=None, **fields):

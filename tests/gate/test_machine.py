@@ -8,10 +8,12 @@ from pydantic import ValidationError
 from nodkey.errors import Conflict, Forbidden, Invalid
 from nodkey.gate import halts
 from nodkey.gate.card import Decision, GrantRequest, StaleApproval
-from nodkey.gate.cover import Approval, Grant
+from nodkey.gate.cover import Approval, Batch, Grant
 from nodkey.gate.machine import Interrupted, NotDone
 from nodkey.gate.states import TRANSITIONS, Armed, Denial, Disarmed, Event, Sending, State
-from tests.gate.cards import AGENT, CARD_SECONDS, FRAME, PHONE, TABLET, card, decision, machine
+from tests.gate.cards import AGENT, CARD_SECONDS, FRAME, PHONE, TABLET, card, decision, listed, machine
+
+COVERS = ("tap", "batch", "grant", "policy")
 
 
 def approved(gate, kind="low", now=0, by=PHONE, **fields):
@@ -28,8 +30,17 @@ def granted(steps=2, minutes=1, now=0):
     return gate, told
 
 
+def approved_all(gate, plan, now=0, **fields):
+    gate.ask(shown := card("unknown", now=now, plan=plan))
+    gate.decide(decision(shown, **{"scope": "batch"} | fields), PHONE, now)
+    gate.close_step()
+    return gate
+
+
 def covered(cover):
     gate, told = granted()
+    if cover == "batch":
+        return gate, approved_all(gate, listed("a")).pass_listed(card(), True, 0), told
     if cover == "tap":
         return gate, approved(gate), told
     return gate, gate.pass_unasked(card("allowed" if cover == "policy" else "low"), 0, 0), told
@@ -71,7 +82,7 @@ def test_a_tap_is_asked_for_told_and_spent_once():
     assert gate.step is None and len(told) == 4 and cannot_spend(gate, approval)
 
 
-@pytest.mark.parametrize("cover", ["tap", "grant", "policy"])
+@pytest.mark.parametrize("cover", COVERS)
 def test_an_approval_lapses(cover):
     gate, approval, _ = covered(cover)
     assert approval.cover == cover and approval.expires == 30 and cannot_spend(gate, approval, 30)
@@ -109,7 +120,12 @@ def test_an_unwatched_target_needs_its_own_tick_to_approve_but_not_to_deny():
 
 
 def test_a_card_names_its_frame_and_keeps_its_nonce_out_of_the_record():
-    assert (card().frame_name, card(frame=None).frame_name, card().changed) == (FRAME.digest, "blind", ())
+    assert (card().frame_name, card(frame=None).frame_name, card().changed, card().plan) == (
+        FRAME.digest,
+        "blind",
+        (),
+        (),
+    )
     assert card().evidence() == {"step": 7, "reason": "Because", **card().step.evidence()}
 
 
@@ -129,12 +145,19 @@ def test_the_bounds_of_a_decision():
 def test_no_value_can_be_edited():
     gate, approval, _ = covered("grant")
     values = [approval, approval.card, gate.grant, gate.phase, Sending(approval), Denial(""), Disarmed(State.PAUSED)]
-    for value in [*values, halts.REVOKED]:
+    for value in [*values, halts.REVOKED, Batch(PHONE, None, (), 0)]:
         with pytest.raises(FrozenInstanceError):
             value.anything = 1
 
 
-@pytest.mark.parametrize("offer", [lambda gate, each: gate.ask(each), lambda gate, each: gate.pass_unasked(each, 0, 0)])
+@pytest.mark.parametrize(
+    "offer",
+    [
+        lambda gate, each: gate.pass_listed(each, True, 0),
+        lambda gate, each: gate.ask(each),
+        lambda gate, each: gate.pass_unasked(each, 0, 0),
+    ],
+)
 def test_a_refused_step_another_armings_and_a_second_at_once_get_no_further(offer):
     gate, _ = granted()
     with pytest.raises(NotDone) as refusal:
@@ -196,6 +219,47 @@ def test_a_grant_that_is_used_up_can_be_revoked_until_its_last_step_is_over():
     assert gate.grant is None and told == [("grant_ended", {"why": "used up"})]
 
 
+def test_a_tap_on_a_batch_covers_its_steps_in_order_once_each():
+    gate, told = machine()
+    approved_all(gate, plan := listed("b", "c"), now=5)
+    assert gate.batch == Batch(PHONE, FRAME, plan, 605)
+    assert dict(told)["batch"] == {"by": str(PHONE), "plan": [each.evidence() for each in plan]}
+    for text in "bc":
+        approval = gate.pass_listed(card("unknown", text=text), True, 604)
+        assert approval == Approval(approval.card, "batch", 1, "Phone (operator 1), with its batch", 634)
+        assert gate.spend(approval, 604)
+        gate.close_step()
+    assert gate.batch is None and gate.pass_listed(card(text="c"), True, 604) is None
+
+
+@pytest.mark.parametrize(
+    ("plan", "step", "as_shown", "now"),
+    [
+        (listed("b", "a"), card(), True, 0),
+        (listed("a", "a"), card(), False, 0),
+        (listed("a", "a"), card(), True, 600),
+        (listed("a", "a"), card("risky"), True, 0),
+        (listed("a", "a", kind="risky"), card(), True, 0),
+    ],
+)
+def test_another_step_a_surprise_time_or_a_consequence_ends_that_cover(plan, step, as_shown, now):
+    gate = approved_all(machine()[0], plan)
+    assert gate.pass_listed(step, as_shown, now) is None and gate.batch is None
+
+
+def test_only_an_approval_of_a_plan_makes_one_and_many_things_end_it():
+    for plan, fields in [(listed("a"), {"approve": False}), (listed("a"), {"scope": "step"}), ((), {})]:
+        assert approved_all(machine()[0], plan, **fields).batch is None
+    assert decision(card()).scope == "step" and machine(armed=False)[0].batch is None
+    ends = [lambda gate: gate.hear_note(), lambda gate: gate.revoke_token(PHONE.id), lambda gate: gate.ask(card())]
+    for end in [*ends, lambda gate: gate.pass_unasked(card("allowed"), 0, 0)]:
+        gate = approved_all(machine()[0], listed("a"))
+        gate.revoke_token(TABLET.id)
+        assert gate.batch
+        end(gate)
+        assert gate.batch is None
+
+
 def test_a_card_that_expires_pauses_the_run():
     gate, _ = machine()
     gate.ask(card())
@@ -205,7 +269,7 @@ def test_a_card_that_expires_pauses_the_run():
     assert gate.phase.reason == "approval_expired" and gate.arming is None
 
 
-@pytest.mark.parametrize("cover", ["tap", "grant", "policy"])
+@pytest.mark.parametrize("cover", COVERS)
 def test_a_note_holds_back_whatever_no_person_has_approved(cover):
     gate, approval, _ = covered(cover)
     gate.hear_note()
@@ -219,12 +283,12 @@ def test_a_note_holds_back_whatever_no_person_has_approved(cover):
 
 REVOCATIONS = {
     "the grant": (lambda gate: gate.revoke_grant(TABLET), {"grant"}, "revoked by Tablet (operator 2)"),
-    "its phone": (lambda gate: gate.revoke_token(PHONE.id), {"grant", "tap"}, "its token was revoked"),
+    "its phone": (lambda gate: gate.revoke_token(PHONE.id), {"grant", "tap", "batch"}, "its token was revoked"),
     "another phone": (lambda gate: gate.revoke_token(TABLET.id), set(), None),
 }
 
 
-@pytest.mark.parametrize(("what", "cover"), [(a, b) for a in REVOCATIONS for b in ("tap", "grant", "policy")])
+@pytest.mark.parametrize(("what", "cover"), [(a, b) for a in REVOCATIONS for b in COVERS])
 def test_a_revocation_ends_what_rests_on_it_and_nothing_else(what, cover):
     revoke, ends, why = REVOCATIONS[what]
     gate, approval, told = covered(cover)

@@ -13,9 +13,9 @@ import pytest
 from nodkey.errors import NodkeyError
 from nodkey.gate import halts
 from nodkey.gate.cover import Approval
-from nodkey.gate.machine import APPROVAL_LASTS_SECONDS, Interrupted, Machine, NotDone
+from nodkey.gate.machine import APPROVAL_LASTS_SECONDS, BATCH_LASTS_SECONDS, Interrupted, Machine, NotDone
 from nodkey.gate.states import Event
-from tests.gate.cards import AGENT, PHONE, TABLET, VERDICTS, card, decision, machine
+from tests.gate.cards import AGENT, PHONE, TABLET, VERDICTS, card, decision, listed, machine
 
 REFUSALS = (NodkeyError, NotDone, Interrupted)
 
@@ -30,26 +30,34 @@ class World:
         self.showing = None
         self.taps = {}  # The cards that are approved and unspent: by whom, and when.
         self.grant = None  # [by whom, steps left, end]
+        self.batch = None  # [by whom, the texts that are left, end]
+        self.listed = {}  # The cards that came, as shown, in their turn in a batch: whose, and after how many notes.
         self.spent, self.going_out = set(), None
         self.covers = Counter()
 
-    def offer(self, kind="low"):
-        self.cards.append(new := card(kind, self.arming, self.now))
+    def offer(self, kind="low", text="a", as_shown=True):
+        self.cards.append(new := card(kind, self.arming, self.now, text=text, plan=listed("a", "b")))
         self.planned_after[new.nonce] = self.notes_read
-        if approval := self.gate.pass_unasked(new, self.notes_read, self.now):
+        approval = self.gate.pass_listed(new, as_shown, self.now)
+        batch, self.batch = self.batch, None
+        if batch and batch[1][:1] == [text] and as_shown and kind != "risky" and self.now < batch[2]:
+            self.listed[new.nonce], self.batch = (batch[0], self.notes), [batch[0], batch[1][1:], batch[2]]
+        if approval := approval or self.gate.pass_unasked(new, self.notes_read, self.now):
             self.approvals.append(approval)
         else:
             self.gate.ask(new)
             self.showing = new
 
-    def decide(self, approve=True, by=PHONE, age=1, grant=None):
+    def decide(self, approve=True, by=PHONE, age=1, grant=None, scope="step"):
         if len(self.cards) < age:
             return
-        self.gate.decide(decision(tapped := self.cards[-age], approve, grant), by, self.now)
+        self.gate.decide(decision(tapped := self.cards[-age], approve, grant, scope=scope), by, self.now)
         assert tapped is self.showing and self.now < tapped.expires and by is not AGENT
         self.showing = None
         if approve:
             self.taps[tapped.nonce] = (by.id, self.now)
+        if approve and scope == "batch":
+            self.batch = [by.id, ["a", "b"], self.now + BATCH_LASTS_SECONDS]
         if grant:
             self.grant = [by.id, grant["steps"], self.now + 60 * grant["minutes"]]
         if isinstance(self.gate.step, Approval):
@@ -66,6 +74,10 @@ class World:
             token, at = self.taps.pop(sent.nonce)
             assert self.now < at + APPROVAL_LASTS_SECONDS and sent.step.verdict.ruling != "refuse"
             self.going_out = ("tap", token)
+        elif sent.nonce in self.listed:
+            token, notes = self.listed.pop(sent.nonce)
+            assert notes == self.notes
+            self.going_out = ("batch", token)
         else:
             assert self.planned_after[sent.nonce] == self.notes
             self.going_out = ("policy", None) if sent.step.verdict.ruling == "allow" else self._spend_grant(sent)
@@ -93,6 +105,8 @@ class World:
         self.gate.revoke_token(token)
         self.grant = None if self.grant and self.grant[0] == token else self.grant
         self.taps = {nonce: tap for nonce, tap in self.taps.items() if tap[0] != token}
+        self.listed = {nonce: each for nonce, each in self.listed.items() if each[0] != token}
+        self.batch = None if self.batch and self.batch[0] == token else self.batch
         self._cut_if(self.going_out and self.going_out[1] == token)
 
     def _cut_if(self, its_cover_ended):
@@ -101,7 +115,7 @@ class World:
 
     def note(self):
         self.gate.hear_note()
-        self.notes += 1
+        self.notes, self.batch = self.notes + 1, None
 
     def read_notes(self):
         self.notes_read = self.notes
@@ -130,6 +144,7 @@ class World:
 
     def _disarmed(self):
         self.armed, self.showing, self.going_out, self.grant, self.taps = False, None, None, None, {}
+        self.batch = None
 
     def play(self, moves):
         for name, *arguments in moves:
@@ -140,12 +155,15 @@ class World:
 
 
 GRANT = ("decide", True, PHONE, 1, {"steps": 2, "minutes": 1})
+ALL = ("decide", True, PHONE, 1, None, "batch")
 EVENTS = [("decide",), ("decide", False), ("withdraw",), ("revoke_grant",), ("revoke_token",), ("note",)]
 EVENTS += [("pause",), ("rearm",), ("stop",), ("skip",), ("send",)]
 UNDER_A_GRANT = [("offer",), GRANT, ("send",), ("close",)]
 STARTS = {"tap": [("offer", "risky")], "grant": [*UNDER_A_GRANT, ("offer",)], "policy": [("offer", "allowed")]}
-OFTEN = [("offer",), ("decide",), GRANT, ("send",), ("close",), ("rearm",), ("read_notes",)]
+STARTS["batch"] = [("offer", "risky"), ALL, ("send",), ("close",), ("offer", "unknown")]
+OFTEN = [("offer",), ("decide",), GRANT, ALL, ("send",), ("close",), ("rearm",), ("read_notes",)]
 RARELY = [*EVENTS, *(("offer", kind) for kind in VERDICTS), ("tick",), ("skip", 10), ("send", 2), ("revoke_token", 2)]
+RARELY += [("offer", "unknown", "b"), ("offer", "unknown", "a", False), ("skip", 600)]
 RARELY += [("decide", True, TABLET), ("decide", True, AGENT), ("decide", True, PHONE, 2)]
 
 

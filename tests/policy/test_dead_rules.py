@@ -7,9 +7,10 @@ from nodkey import tomlfile
 from nodkey.actions import Button, Click, Drag, Hold, Key, Move, Scroll, Secret, Type, Wake
 from nodkey.alerts import Alerts
 from nodkey.errors import Invalid
+from nodkey.policy.context import Context
 from nodkey.policy.dead_rules import flaws, read_policy
+from nodkey.policy.kinds import presses
 from nodkey.policy.rules import Kind, Policy, Rule, load_policy
-from nodkey.policy.verdict import presses
 from nodkey.signal import Signal
 
 AT = {"x": 5, "y": 5}
@@ -41,7 +42,9 @@ def test_a_rule_is_called_dead_exactly_when_no_action_of_its_kind_matches():
     for then, kind, condition in product(("allow", "ask", "refuse"), get_args(Kind), CONDITIONS):
         if not (then == "allow" and "label" in condition):
             rule = Rule(name="Mine", then=then, action=kind, **condition)
-            matches = any(rule.matches(action, "a", "a" if presses(action) else None) for action in SAMPLES)
+            matches = any(
+                rule.matches(action, "a", "a" if presses(action) else None, Context().layout) for action in SAMPLES
+            )
             assert matches != any(flaws(rule, True)), rule
 
 

@@ -91,7 +91,7 @@ def test_an_ordinary_caption_is_low_risk(profiles, label):
         ([Key(keys="alt+control+Del")], "Power"),
         ([Type(text="su"), Type(text="do ls")], "Granting access"),
         ([Key(keys=letter) for letter in "sudo"], "Granting access"),
-        ([Type(text="\nls")], "A key that may commit something"),
+        ([Key(keys=f"Key{letter}") for letter in "SUDO"], "Granting access"),
         ([Secret(name="pin")], "Types a secret"),
     ],
 )
@@ -107,6 +107,7 @@ def test_risky_keys_ask_even_where_typing_is_allowed(profiles, actions, rule):
         [Click(x=1, y=1, modifiers=("ctrl",))],
         [Drag(x=1, y=1, to_x=5, to_y=5)],
         [Type(text="a b")],
+        [Type(text="ls\n")],
         [CLICK, Key(keys="tab"), Type(text=" ")],
         [CLICK, Type(text="a\t ")],
     ],

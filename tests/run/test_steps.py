@@ -1,9 +1,11 @@
 """What a step is compiled to is what is judged, shown and sent."""
 
 import asyncio
+import re
 
 import pytest
 
+from nodkey.policy.steps import Step
 from nodkey.run.limits import UNARMED_RUNS
 from tests.appliance.rig import click, typing, until
 from tests.run.virtual import DELETE, FIELD, SAVE, simulated
@@ -142,3 +144,29 @@ async def test_a_look_vouches_only_for_whoever_took_it(start):
         await rig.look()
         await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("a")]})
         assert (await rig.card())["risk"] == "low" and await rig.inputs() == []
+
+
+@simulated
+async def test_the_gate_does_not_trust_the_loop_to_cut_steps(start, monkeypatch):
+    monkeypatch.setattr("nodkey.run.loop.split", lambda actions, **_: iter([Step(actions, (0, 1))]))
+    async with start() as rig:
+        await rig.start(profile="relaxed")
+        await rig.look()
+        await rig.propose(click(*FIELD), click(*DELETE))
+        assert "not one step" in (await rig.reaches("failed"))["message"] and await rig.inputs() == []
+
+
+@simulated
+async def test_a_small_spot_that_withdraws_two_cards_is_offered_to_be_ignored(start):
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(typing("a"))
+        card = await rig.card()
+        for status in ("Ready 1", "Ready 7"):
+            assert "Ignore that spot" not in (await rig.operator.get("/")).text
+            rig.desktop.status, start.world.jpeg = status, None
+            card = await rig.card(other_than=card)
+        page = (await rig.operator.get("/")).text
+        spot = dict(re.findall(r'name="(x|y|width|height)" value="(\d+)"', page))
+        assert (await rig.operator.post("/ui/regions/add?stay=true", data=spot)).status_code == 200
+        assert (await rig.card(other_than=card))["unwatched"] == [[*map(int, spot.values())]]

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import httpx2
 
-from nodkey.actions import parse_action
+from nodkey.actions import Box, parse_action
 from nodkey.cli.appliance import appliance
 from nodkey.link import client
 from nodkey.planner import Proposal, Usage
@@ -20,10 +20,11 @@ from nodkey.record.preferences import Calibration
 from nodkey.record.tokens import Role
 from nodkey.screen import images, stream
 from nodkey.screen.capture import Capture
-from nodkey.screen.ocr import Target
+from nodkey.screen.ocr import Target, Word
 from nodkey.server.app import App, create_app
 from nodkey.settings.config import TargetSettings
 from nodkey.settings_file import Settings
+from nodkey.sim import drawing
 from nodkey.sim.builtin import BuiltinTarget
 from nodkey.sim.hid_driver import HidDriver
 from nodkey_firmware import pins
@@ -86,6 +87,14 @@ class Reader:
     async def target(self, _frame, point):
         with patch.object(self._desktop, "_pointer", point):
             return Target(self._desktop._under_pointer() or ("Name" if point == FIELD else None))
+
+    async def read(self, _frame, box=None):
+        words = [Word("Notes", Box(250, 110, 70, 26), 1)]
+        if dialog := next(reversed(self._desktop._dialogs), None):
+            words.append(Word(dialog.text, Box(388, 272, 500, 28), 1))
+            places = enumerate(dialog.buttons)
+            words += [Word(label, Box(*drawing.dialog_button_box(place, 360, 240)), 1) for place, label in places]
+        return tuple(word for word in words if box is None or Box(*box).contains(word.box.centre))
 
     async def close(self):
         pass

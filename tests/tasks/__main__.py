@@ -23,7 +23,7 @@ def main():
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--source", type=Path, help="measure the Nodkey in this checkout")
     which.add_argument("--command", help="measure an installed Nodkey, such as /usr/bin/nodkey")
-    parser.add_argument("--grants", action="store_true", help="the owner gives a grant on each low-risk card")
+    parser.add_argument("--grants", action="store_true", help="the owner gives a grant on each card that offers one")
     parser.add_argument("--verbose", action="store_true", help="print each card, and keep its frame")
     parser.add_argument("--frames", type=Path, default=Path("build/tasks"), help="where to (default: %(default)s)")
     options = parser.parse_args()

@@ -45,7 +45,7 @@ class Owner:
             decision["confirm_unwatched"] = True
         if card.get("plan"):
             decision["scope"] = "batch"
-        if self._grants and card["risk"] == "low":
+        if self._grants and card["risk"] != "risky":
             decision["grant"] = GRANT
         answer = await self._http.post(f"{path}/decision", json=decision)
         if withdrawn := answer.status_code == 409:

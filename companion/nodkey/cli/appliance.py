@@ -15,6 +15,7 @@ from nodkey.gate.supervisor import Supervisor
 from nodkey.policy.dead_rules import read_policy
 from nodkey.record.database import Database, RecordError
 from nodkey.record.history import History
+from nodkey.record.lessons import Lessons
 from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Tokens
 from nodkey.record.upkeep import Upkeep
@@ -50,9 +51,12 @@ async def appliance(
         stack.push_async_callback(reader.close)
         record, history, tokens = Record(database, clock), History(database), Tokens(database)
         preferences, routines = await Preferences.load(database), RoutineFolder(data_dir / "routines")
-        upkeep = Upkeep(database, settings.record, alerts)
+        upkeep, lessons = Upkeep(database, settings.record, alerts), Lessons(database)
+        await lessons.load()
         supervisor = Supervisor(settings.link.port, capture, reader, preferences, tokens, changed, clock)
-        launcher = Launcher(settings, data_dir, routines, preferences, history, reader, alerts, fallback_routine)
+        launcher = Launcher(
+            settings, data_dir, routines, preferences, history, reader, alerts, lessons, fallback_routine
+        )
         runs = Runs(
             supervisor, launcher, capture, record, history, tokens, settings.limits, upkeep.tidy, changed, clock
         )
@@ -78,6 +82,7 @@ async def appliance(
             preferences=preferences,
             tokens=tokens,
             alerts=alerts,
+            lessons=lessons,
             changed=changed,
             clock=clock,
         )

@@ -2,13 +2,14 @@
 
 import secrets
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
 from nodkey.actions import Box
 from nodkey.errors import Conflict, Invalid
 from nodkey.gate.compile import Step
+from nodkey.policy.plan import Planned
 from nodkey.screen import Baseline
 from nodkey.screen.frame import Frame
 from nodkey.settings.config import MAX_TASK_CHARACTERS
@@ -29,6 +30,7 @@ class Decision(Table):
     note: Note = ""
     confirm_unwatched: StrictBool = False
     grant: GrantRequest | None = None
+    scope: Literal["step", "batch"] = Field("step", description="With batch, the approval also covers the card's plan.")
 
 
 class StaleApproval(Conflict):
@@ -49,6 +51,7 @@ class Card:
     expires: float
     changed: tuple[Box, ...] = ()
     unwatched_target: bool = False  # The guard cannot see a change at the very place where the step acts.
+    plan: tuple[Planned, ...] = ()
     nonce: str = field(default_factory=secrets.token_urlsafe)
 
     @property

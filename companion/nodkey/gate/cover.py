@@ -1,10 +1,12 @@
-"""What lets a step go out: a tap, a grant or a policy profile."""
+"""What lets a step go out: a tap on it or on its batch, a grant, or a policy profile."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from nodkey.gate.card import Card
+from nodkey.policy.plan import Planned
 from nodkey.record.tokens import Caller
+from nodkey.screen.frame import Frame
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,26 @@ class Grant:
 
 
 @dataclass(frozen=True)
+class Batch:
+    """The steps that a tap on "Approve all" listed, and that are still to come."""
+
+    by: Caller
+    shown: Frame | None
+    steps: tuple[Planned, ...]
+    expires: float
+
+    def covers(self, card: Card, now: float) -> bool:
+        listed = self.steps[0]
+        ordinary = "risky" not in (listed.verdict.risk, card.step.verdict.risk)
+        return listed.actions == card.step.actions and ordinary and now < self.expires
+
+
+@dataclass(frozen=True)
 class Approval:
     """Leave to send the card's records once, on a screen that matches its baseline. Only `Machine` makes a good one."""
 
     card: Card
-    cover: Literal["tap", "grant", "policy"]
+    cover: Literal["tap", "batch", "grant", "policy"]
     token: int | None  # Whose tap it rests on.
     decided_by: str
     expires: float

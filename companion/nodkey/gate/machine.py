@@ -8,17 +8,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from nodkey.actions import Box
 from nodkey.errors import Conflict
 from nodkey.gate import halts
 from nodkey.gate.card import Card, Decision, StaleApproval
 from nodkey.gate.compile import Step
-from nodkey.gate.cover import Approval, Grant
+from nodkey.gate.cover import Approval, Batch, Grant
 from nodkey.gate.halts import Halt
 from nodkey.gate.states import ENDED, TRANSITIONS, Armed, Denial, Disarmed, Disarming, Event, Sending, State, after
 from nodkey.planner import Outcome, Status
 from nodkey.record.tokens import Caller
 
 APPROVAL_LASTS_SECONDS = 30  # Far longer than the last comparison and the writing of the intent take.
+BATCH_LASTS_SECONDS = 600
 
 
 class Interrupted(Exception):
@@ -28,8 +30,8 @@ class Interrupted(Exception):
 class NotDone(Exception):
     """The step stopped at the action with this index. Those before it were done."""
 
-    def __init__(self, status: Status, detail: str, index: int = 0) -> None:
-        self.outcome = Outcome(status, detail)
+    def __init__(self, status: Status, detail: str, index: int = 0, changed: tuple[Box, ...] | None = None) -> None:
+        self.outcome = Outcome(status, detail, changed=changed)
         self.index = index
 
 
@@ -65,6 +67,10 @@ class Machine:
     def grant(self) -> Grant | None:
         return self._phase.grant if isinstance(self._phase, Armed) else None
 
+    @property
+    def batch(self) -> Batch | None:
+        return self._phase.batch if isinstance(self._phase, Armed) else None
+
     def standing(self) -> dict[str, object]:
         phase = self._phase if isinstance(self._phase, Disarmed) else Disarmed(self._phase.state)
         return {"state": phase.state, "reason": phase.reason, "message": phase.message}
@@ -90,6 +96,19 @@ class Machine:
         self._enter(Event.ARM, Armed(self._armings + 1, self._phase.waking))
         self._armings += 1
 
+    def pass_listed(self, card: Card, as_shown: bool, now: float) -> Approval | None:
+        """An approval by the tap on its batch. The first step that this does not cover ends that tap's cover."""
+        batch = self._between_steps(card).batch
+        self.end_batch()
+        if not (batch and as_shown and batch.covers(card, now)):
+            return None
+        approval = Approval(card, "batch", batch.by.id, f"{batch.by}, with its batch", now + APPROVAL_LASTS_SECONDS)
+        self._change(step=approval, batch=replace(batch, steps=batch.steps[1:]) if batch.steps[1:] else None)
+        return approval
+
+    def end_batch(self) -> None:
+        self._change(batch=None)
+
     def pass_unasked(self, card: Card, notes_read: int, now: float) -> Approval | None:
         """An approval by policy or by the grant, if either covers the card."""
         armed, verdict, lapses = self._between_steps(card), card.step.verdict, now + APPROVAL_LASTS_SECONDS
@@ -101,11 +120,11 @@ class Machine:
             return None
         if notes_read != self._notes:
             raise NotDone("skipped", "The owner has sent a note since this was planned. Read it first.")
-        self._phase = replace(armed, step=approval)
+        self._phase = replace(armed, step=approval, batch=None)
         return approval
 
     def ask(self, card: Card) -> None:
-        self._enter(Event.ASK, replace(self._between_steps(card), step=card))
+        self._enter(Event.ASK, replace(self._between_steps(card), step=card, batch=None))
 
     def decide(self, decision: Decision, caller: Caller, now: float) -> None:
         caller.require_operator()
@@ -117,6 +136,9 @@ class Machine:
             self._end_grant("replaced")
             self._change(grant=Grant(caller, decision.grant.steps, now + 60 * decision.grant.minutes))
             self._tell("grant", by=str(caller), **decision.grant.model_dump())
+        if decision.approve and decision.scope == "batch" and card.plan:
+            self._change(batch=Batch(caller, card.frame, card.plan, now + BATCH_LASTS_SECONDS))
+            self._tell("batch", by=str(caller), plan=[each.evidence() for each in card.plan])
         approval = Approval(card, "tap", caller.id, str(caller), now + APPROVAL_LASTS_SECONDS)
         answer = approval if decision.approve else Denial(decision.note)
         self._enter(Event.DECIDE, replace(self._armed(card.arming), step=answer), str(caller))
@@ -141,6 +163,7 @@ class Machine:
 
     def hear_note(self) -> None:
         self._notes += 1
+        self.end_batch()
         if isinstance(self.step, Approval) and self.step.cover != "tap":
             self._change(step=None)
 
@@ -152,6 +175,8 @@ class Machine:
     def revoke_token(self, token: int) -> None:
         if self.grant and self.grant.by.id == token:
             self._end_grant("its token was revoked")
+        if self.batch and self.batch.by.id == token:
+            self.end_batch()
         self._take_back(lambda approval: approval.token == token)
 
     def tick(self, now: float) -> None:

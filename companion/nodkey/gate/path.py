@@ -11,20 +11,24 @@ from nodkey.gate import halts
 from nodkey.gate.card import Card
 from nodkey.gate.compile import Compiler
 from nodkey.gate.cover import Approval
+from nodkey.gate.lookout import Lookout
 from nodkey.gate.machine import Interrupted, Machine, NotDone
 from nodkey.gate.sending import Sender
 from nodkey.gate.states import Denial, State
 from nodkey.gate.terms import Terms
 from nodkey.gate.waits import Waits
 from nodkey.planner import Outcome
-from nodkey.policy.verdict import presses
+from nodkey.policy.plan import plan
+from nodkey.policy.surroundings import Surroundings
 from nodkey.record.log import RunLog
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.frame import Frame
-from nodkey.screen.ocr import Reader, Target
+from nodkey.screen.news import news
+from nodkey.screen.openings import row_is_untouched
 from nodkey.screen.watch import Look, ScreenChanged, Watcher
 
 MAX_CARDS = 5  # For one step, on a screen that keeps changing.
+EXPECT_SECONDS = 5
 MAX_GAP_SECONDS = 1  # From the grab of the compared frame to sending. Past it, the screen is compared again.
 INTERRUPTED = Outcome("skipped", "The run was paused or ended.")
 MOVED = "The screen changed, so nothing was sent. Look again."
@@ -51,6 +55,7 @@ class Basis:
     notes_read: int = 0
     reason: str = ""
     warnings: tuple[str, ...] = ()
+    later: tuple[tuple[InputAction, ...], ...] = ()  # The steps that follow in its batch.
     on_change: Callable[[tuple[Box, ...], Frame], None] = lambda boxes, frame: None
 
 
@@ -66,10 +71,10 @@ class Gate:
     machine: Machine
     waits: Waits
     watcher: Watcher
+    surroundings: Surroundings
     sender: Sender
     log: RunLog
     meter: Meter
-    reader: Reader
     learn_revocations: Callable[[], Awaitable[None]]
     clock: Callable[[], float]
 
@@ -78,16 +83,34 @@ class Gate:
 
     async def perform(self, actions: tuple[InputAction, ...], basis: Basis) -> None:
         """Returns only if the step went out whole."""
-        look = await self.waits.during(basis.arming, self._screen_now(basis))
-        number = self.meter.spend_step()
+        try:
+            look = await self.waits.during(basis.arming, self._screen_now(basis))
+            await self._offer(self.meter.spend_step(), actions, look, basis)
+        except BaseException:
+            self.machine.end_batch()
+            raise
+
+    async def _offer(self, number: int, actions: tuple[InputAction, ...], look: Look | None, basis: Basis) -> None:
         changed: tuple[Box, ...] = ()
+        aimed_on, patient_until = (
+            look.frame if look else None,
+            time.monotonic() + EXPECT_SECONDS * (not basis.must_hold),
+        )
         for _ in range(MAX_CARDS):
             card = await self.waits.during(basis.arming, self._card(number, actions, look, basis, changed))
+            # A program may take a while to open what an earlier step of the batch asked for.
+            while card.step.reading.unmet and card.baseline and (left := patient_until - time.monotonic()) > 0:
+                if not await self.waits.during(basis.arming, self.watcher.changes_within(card.baseline, left)):
+                    break
+                look = await self.waits.during(basis.arming, self.watcher.look(self.sender.last_input_at))
+                card = await self.waits.during(basis.arming, self._card(number, actions, look, basis, changed))
+                aimed_on = card.frame
+            # A row that has moved puts another invoice under the same button, so only the proposer can aim again.
+            if not await self._same_targets(card, aimed_on, card.frame):
+                raise NotDone("changed", MOVED, changed=changed)
             self.log("step", card.frame, **card.evidence(), **self.meter.unbilled())
             try:
-                cleared = await self._clear(card, basis, as_seen=look is basis.seen)
-                with self.watcher.sending():
-                    return await self.sender.send(*cleared)
+                return await self._send(*await self._clear(card, basis, as_seen=look is basis.seen))
             except ScreenChanged as change:
                 basis.on_change(changed := change.boxes, change.frame)
             except Withdrawn:
@@ -99,20 +122,41 @@ class Gate:
                 raise
             finally:
                 self.machine.close_step()
+            self.machine.end_batch()
+            patient_until = 0
             self.log("withdrawn", step=number, status="changed", changed=changed)
             basis = replace(basis, seen=None)
             look = look and await self.waits.during(basis.arming, self.watcher.look(self.sender.last_input_at))
         self.machine.halt(halts.RESTLESS)
-        raise NotDone("changed", MOVED)
+        raise NotDone("changed", MOVED, changed=changed)
+
+    async def _send(self, approval: Approval, compared: Frame | None) -> None:
+        card, whole = approval.card, False
+        lookout = Lookout(card, self.watcher, self.surroundings.openings, self.waits, self.machine)
+        self.surroundings.openings.expect_news()
+        try:
+            with self.watcher.sending():
+                await self.sender.send(approval, compared, lookout)
+            whole = True
+        finally:
+            if self.sender.last_step == card.number:
+                self.surroundings.sent(card.step.actions, card.step.reading, whole)
 
     async def _clear(self, card: Card, basis: Basis, as_seen: bool) -> tuple[Approval, Frame | None]:
         """Everything that must hold before a step is sent. Also returns the frame that was compared last."""
-        asked_at = time.monotonic()
-        # Only a person can approve a step whose proposer never looked.
-        approval = self.machine.pass_unasked(card, basis.notes_read, self.clock()) if basis.seen else None
-        if approval and not as_seen:
-            raise NotDone("changed", MOVED)
-        approval = approval or await self._ask(card)
+        asked_at, reading = time.monotonic(), card.step.reading
+        if reading.unmet and card.step.verdict.ruling != "refuse":
+            raise NotDone("changed", f"The screen is not as expected, so nothing was sent. {reading.unmet}")
+        as_expected = reading.foreseen and card.step.actions[0].expect is not None
+        shown = self.machine.batch.shown if self.machine.batch else None
+        as_shown = as_expected or (reading.foreseen and await self._same_targets(card, shown, card.frame))
+        approval = self.machine.pass_listed(card, as_shown, self.clock())
+        # Only a person can approve a step whose proposer never looked, or cannot know what it meets.
+        if not approval and basis.seen and (as_seen or as_expected):
+            approval = self.machine.pass_unasked(card, basis.notes_read, self.clock())
+        elif not approval and basis.seen and card.step.verdict.ruling == "allow":
+            raise NotDone("changed", MOVED)  # Nobody may be there to ask, so the proposer looks again.
+        approval = approval or await self._ask(card := await self._with_plan(card, basis))
         deciding_ms = round(1000 * (time.monotonic() - asked_at))
         compared = await self._compare(card)
         self.meter.spend_actions(len(card.step.actions), self.clock())
@@ -125,6 +169,20 @@ class Gate:
         if self.sender.posture != card.step.before:  # Someone has switched Caps Lock.
             raise Withdrawn
         return approval, compared
+
+    async def _with_plan(self, card: Card, basis: Basis) -> Card:
+        if card.frame is None or card.step.verdict.ruling == "refuse":
+            return card
+        step, profile = card.step, self.terms.profile
+        planning = plan(profile, self.surroundings, card.frame, step.actions, step.reading.context, basis.later)
+        return replace(card, plan=await self.waits.during(card.arming, planning))
+
+    async def _same_targets(self, card: Card, before: Frame | None, now: Frame | None) -> bool:
+        if before is now or not (before and now and _targets(card)):
+            return True
+        moving = card.baseline.ignored + card.baseline.animated if card.baseline else ()
+        changed = (await asyncio.to_thread(news, before, now, moving)).changed
+        return all(row_is_untouched(changed, point) for point in _targets(card))
 
     async def _ask(self, card: Card) -> Approval:
         self.machine.ask(card)
@@ -160,36 +218,30 @@ class Gate:
             except ScreenChanged as change:
                 if basis.must_hold:
                     basis.on_change(change.boxes, change.frame)
-                    raise NotDone("changed", MOVED) from None
+                    raise NotDone("changed", MOVED, changed=change.boxes) from None
         return await self.watcher.look(self.sender.last_input_at)
 
     async def _card(
         self, number: int, actions: tuple[InputAction, ...], look: Look | None, basis: Basis, changed: tuple[Box, ...]
     ) -> Card:
         compiler, warnings = self.compiler(basis.size), list(basis.warnings)
-        frame, baseline, target, unwatched = None, None, Target(), False
+        frame, baseline, unwatched = None, None, False
         if look is None:
             warnings.append("There is no picture, so this is sent blind")
         else:
             frame, baseline = look.frame, await self.watcher.baseline(look)
             if (frame.width, frame.height) != basis.size:
                 raise NotDone("changed", "The resolution changed, so nothing was sent. Look again.")
-            if presses(actions[0]) or compiler.held(actions[0]):
-                target = await self._target(frame, actions[0])
+            await self.surroundings.openings.see(look)
             if unwatched := any(map(baseline.hides, points(actions[0]))):
                 warnings.append("The target is in a region that the guard does not watch")
+        reading = await self.surroundings.read(actions, frame, dragging=bool(compiler.held(actions[0])))
         try:
-            step = await asyncio.to_thread(compiler.step, actions, target, warnings)
+            step = await asyncio.to_thread(compiler.step, actions, reading, warnings)
         except InvalidAction as error:  # It was valid when it was queued, but an earlier step has left a button down.
             raise NotDone("invalid", error.cause) from None
         expires = self.clock() + self.terms.approval_seconds
         return Card(number, basis.arming, step, basis.reason, frame, baseline, expires, changed, unwatched)
-
-    async def _target(self, frame: Frame, action: InputAction) -> Target:
-        """For a drag, what is under both ends: a file dropped on the bin is deleted."""
-        ends = [await self.reader.target(frame, end) for end in dict.fromkeys((points(action)[0], points(action)[-1]))]
-        label = self.terms.secrets.redact(" → ".join(end.text for end in ends if end.text), "on the screen")
-        return Target(label or None, ends[0].shape)
 
 
 def _targets(card: Card) -> list[Point]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from nodkey.errors import Conflict
 from nodkey.gate.card import Card
-from nodkey.gate.cover import Approval, Grant
+from nodkey.gate.cover import Approval, Batch, Grant
 
 
 class State(StrEnum):
@@ -76,6 +76,7 @@ class Armed:
     waking: bool  # The owner has let this arming begin with no picture.
     grant: Grant | None = None
     step: Card | Denial | Approval | Sending | None = None
+    batch: Batch | None = None
 
     @property
     def state(self) -> State:

@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from nodkey.errors import Conflict, NodkeyError
 from nodkey.gate import halts
@@ -18,13 +19,16 @@ from nodkey.gate.sending import Sender, why_disarmed
 from nodkey.gate.states import Disarmed, Event, State
 from nodkey.gate.terms import Terms
 from nodkey.gate.waits import Waits
+from nodkey.keyboard.layout import load_layout
 from nodkey.link import LinkError
+from nodkey.policy.surroundings import Surroundings
 from nodkey.record.history import RunRecord
 from nodkey.record.log import RunLog
 from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Caller, Tokens
 from nodkey.screen.capture import HISTORY_SECONDS, Capture, NoPicture
 from nodkey.screen.ocr import Reader
+from nodkey.screen.openings import Openings
 from nodkey.screen.watch import Watcher
 from nodkey.signal import Signal
 
@@ -69,9 +73,10 @@ class Supervisor(Board):
         # What moved before this run counts, back to the last input of the one before.
         sender.last_input_at = self._gate.sender.last_input_at if self._gate else time.monotonic() - HISTORY_SECONDS
         watcher = Watcher(self._capture, self._preferences.ignored_in, self._reader)
-        self._gate = Gate(
-            terms, machine, waits, watcher, sender, log, meter, self._reader, self._tokens.refresh, self._clock
-        )
+        target, redact = terms.calibration.target, partial(terms.secrets.redact, where="readable on the screen")
+        layout, openings = load_layout(target.layout, target.os, target.iso_swap), Openings(self._capture.latest())
+        around = Surroundings(self._reader, openings, layout, terms.lessons, redact)
+        self._gate = Gate(terms, machine, waits, watcher, around, sender, log, meter, self._tokens.refresh, self._clock)
         return self._gate
 
     def stop(self, caller: Caller) -> None:

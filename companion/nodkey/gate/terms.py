@@ -1,5 +1,6 @@
 """What the owner has laid down for a run, as it stood when the run started."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from nodkey.policy.rules import Profile
@@ -14,3 +15,4 @@ class Terms:
     secrets: Redactor
     approval_seconds: float
     may_be_blind: bool
+    lessons: Container[str]

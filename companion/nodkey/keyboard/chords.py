@@ -8,9 +8,10 @@ import re
 import string
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 
 from nodkey.errors import Invalid
-from nodkey.keyboard.keys import ALT, ALTGR, CTRL, MODIFIERS, NAMED, SUPER, Press
+from nodkey.keyboard.keys import ALT, ALTGR, CTRL, MODIFIERS, NAMED, SHIFT, SUPER, Press
 from nodkey.keyboard.layout import Layout, load_layout
 from nodkey.keyboard.text import UntypeableText
 
@@ -127,6 +128,23 @@ def chord_presses(keys: str, layout: Layout, caps_lock: bool) -> tuple[Press | N
     if caps_lock and not held & (CTRL | ALT | SUPER) and any(off.get(name) != on.get(name) for name in others):
         return _press("capslock", 0, layout), chord
     return None, chord
+
+
+def is_same_press(keys: str, other: str, layout: Layout) -> bool:
+    """Whether two chords are one on this layout, as ctrl+! and ctrl+shift+1 are on some."""
+    with suppress(Invalid):  # A chord that the layout lacks is only itself.
+        return chord_presses(keys, layout, False) == chord_presses(other, layout, False)
+    return canonical_chord(keys) == canonical_chord(other)
+
+
+def character_of(keys: str, layout: Layout) -> str:
+    """What the chord types, if anything. Keys that go down together arrive in their order."""
+    with suppress(Invalid):
+        _, (modifiers, usages) = chord_presses(keys, layout, False)
+        typed = {presses[0]: character for character, presses in layout.spelling[False].items() if len(presses) == 1}
+        typed[Press(SHIFT, (NAMED["enter"],))] = "\n"
+        return "".join(typed.get(Press(modifiers, (usage,)), "") for usage in usages)
+    return ""
 
 
 def _names(word: str) -> list[str]:

@@ -9,18 +9,11 @@ from pydantic import BaseModel, StringConstraints
 from nodkey.actions import (
     MAX_BATCH,
     Action,
-    Button,
-    Click,
-    Drag,
-    Hold,
-    Key,
-    Move,
+    Expected,
+    Input,
+    InputAction,
     Screenshot,
-    Scroll,
-    Secret,
-    Type,
     Wait,
-    Wake,
     Zoom,
     parse_action,
 )
@@ -39,6 +32,10 @@ class _Ask(BaseModel):
     question: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
+class _Expect(BaseModel):
+    text: Expected
+
+
 @dataclass
 class Batch:
     calls: tuple[Call, ...] = ()
@@ -47,6 +44,7 @@ class Batch:
     error: str = ""  # Why none of it can run.
     _owners: list[int] = field(default_factory=list)  # For each action, the index of its call.
     _answers: dict[int, str] = field(default_factory=dict)
+    _expected: str = ""  # For the next input.
 
     @classmethod
     def translate(cls, calls: tuple[Call, ...], dialect: Dialect, view: View) -> "Batch":
@@ -64,6 +62,9 @@ class Batch:
             meaning = dialect.translate(call.arguments, view)
         elif call.tool == "type_secret":
             meaning = (parse_action({"type": "secret", "name": call.arguments.get("name")}),)
+        elif call.tool == "expect":
+            self._expected = checked(_Expect, call.arguments, call.tool).text
+            meaning = "Noted."
         elif call.tool == "ask_operator" and len(self.calls) == 1:
             self.question = checked(_Ask, call.arguments, call.tool).question
             meaning = "The question was put to the operator."
@@ -72,11 +73,17 @@ class Batch:
         if isinstance(meaning, str):
             self._answers[index] = meaning
         else:
-            self.actions += meaning
+            self.actions += map(self._expecting, meaning)
             self._owners += [index] * len(meaning)
         looks = sum(_look(action) is not None for action in self.actions)
         if max(len(self.actions), index + 1) > MAX_BATCH or looks > prompts.MAX_LOOKS:
             raise Invalid(f"A turn holds at most {MAX_BATCH} actions, and {prompts.MAX_LOOKS} screenshots or zooms.")
+
+    def _expecting(self, action: Action) -> Action:
+        if not (self._expected and isinstance(action, InputAction)):
+            return action
+        expected, self._expected = self._expected, ""
+        return action.model_copy(update={"expect": expected})
 
     def results(self, outcomes: Sequence[Outcome], image_size: tuple[int, int]) -> list[Result]:
         """The first call that did not wholly run says why, and those after it are marked as not executed."""
@@ -125,7 +132,7 @@ def _look(action: Action) -> Screenshot | Zoom | None:
     match action:
         case Screenshot() | Zoom():
             return action
-        case Click() | Move() | Drag() | Scroll() | Button() | Type() | Secret() | Key() | Hold() | Wake() | Wait():
+        case Input() | Wait():
             return None
         case _:
             assert_never(action)

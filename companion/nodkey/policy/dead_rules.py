@@ -14,6 +14,7 @@ from nodkey.policy.rules import FILE, Policy, Rule, with_builtin
 from nodkey.tomltext import Location
 
 MAX_TOLD = 3
+SCRIPTS = ("LATIN", "GREEK", "CJK", "HIRAGANA", "KATAKANA")
 LONGEST_SIDE = 4_096  # Of any picture that a capture card takes.
 
 
@@ -71,7 +72,10 @@ def flaws(rule: Rule, split_lines: bool) -> Iterator[tuple[str, str]]:
             if plain(phrase, lines=True) != phrase:
                 yield key, f"{quoted} that holds an unseen character. Type it again"
             elif key == "label" and not all(map(_legible, phrase)):
-                yield key, f"{quoted} labels are read in Latin letters, with no icon or underscore. Use a region"
+                yield (
+                    key,
+                    f"{quoted} a label has only Latin, Greek, Chinese or Japanese, and no icon or _. Use a region",
+                )
             elif rule.then == "allow" and "\u00a0" in phrase:
                 yield key, f"{quoted} it holds a no-break space, and allows only that exact text. Type it again"
             elif rule.then == "allow" and split_lines and "\n" in phrase:
@@ -85,7 +89,7 @@ def _never(rule: Rule, kind: str) -> str:
         in_text = kind == "type" and objects and {"enter", "tab", "space"} & set(rule.chord)
         fits, why = kind in ("key", "hold") or in_text, 'a chord goes with "key" or "hold"'
     elif rule.text:
-        fits, why = kind == "type" or (kind == "key" and objects), 'a text goes with "type"'
+        fits, why = kind == "type" or (kind in ("key", "hold") and objects), 'a text goes with "type"'
     elif rule.label:
         fits, why = kind in ("click", "drag", "button"), 'a label goes with "click", "drag" or "button"'
     elif rule.region:
@@ -100,4 +104,4 @@ def _never(rule: Rule, kind: str) -> str:
 def _legible(character: str) -> bool:
     """Whether it can stand in a label, as `screen.labels` reads one."""
     base = unicodedata.normalize("NFKD", character)[0]
-    return "LATIN" in unicodedata.name(base, "") if base.isalpha() else base != "_" and base < "\u2500"
+    return unicodedata.name(base, "").startswith(SCRIPTS) if base.isalpha() else base != "_" and base < "\u2500"

@@ -18,14 +18,15 @@ from nodkey import tomlfile
 from nodkey.actions import Box, Hold, InputAction, Key, Type, points
 from nodkey.errors import Invalid
 from nodkey.keyboard import canonical_chord, normalise
+from nodkey.keyboard.chords import is_same_press
+from nodkey.keyboard.layout import Layout
 from nodkey.policy import phrases
-from nodkey.policy.steps import commits
+from nodkey.policy.kinds import Kind, commits, kind_of
 from nodkey.tomlfile import Many, Table
 
 FILE = "policy.toml"
 
 Ruling = Literal["allow", "ask", "refuse"]
-Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(normalise)]
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _KEYS_IN_TEXT = {"\n": "enter", "\t": "tab", " ": "space"}
@@ -60,19 +61,20 @@ class Rule(Table):
             raise ValueError("a label can only ask or refuse, because OCR can be wrong; allow by region instead")
         return self
 
-    def matches(self, action: InputAction, typed: str, label: str | None) -> bool:
+    def matches(self, action: InputAction, typed: str, label: str | None, layout: Layout) -> bool:
         """`typed` is all the text of the step. To allow, all text and points must fit; to object, any part."""
         allows = self.then == "allow"
-        kind: Kind = action.type  # So that a new kind fails the type check until a rule can name it.
-        if self.action and kind not in self.action:
+        if self.action and kind_of(action) not in self.action:
             return False
         if self.chord:
             if isinstance(action, Type) and not allows:
                 return any(key in self.chord for character, key in _KEYS_IN_TEXT.items() if character in action.text)
-            return isinstance(action, Key | Hold) and canonical_chord(action.keys) in self.chord
+            return isinstance(action, Key | Hold) and any(
+                is_same_press(action.keys, each, layout) for each in self.chord
+            )
         if self.text:
             found = typed in self.text if allows else any(phrases.in_text(phrase, typed) for phrase in self.text)
-            return found and (isinstance(action, Type) or (isinstance(action, Key) and not allows))
+            return found and (isinstance(action, Type) or (isinstance(action, Key | Hold) and not allows))
         if allows and commits(action):
             return False  # "Allow typing" must not allow Enter: only a rule that names the chord or the text does.
         if (self.label or self.region) and not points(action):

@@ -3,30 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import assert_never
 
 from nodkey.actions import (
     MAX_TEXT,
     Action,
-    Button,
     Click,
-    Drag,
-    Hold,
     InputAction,
     Key,
-    Move,
     PassiveAction,
-    Scroll,
     Secret,
     Type,
-    Wake,
     points,
 )
 from nodkey.keyboard import canonical_chord, chord_parts
-
-# These only move the caret, select or correct. Any other chord may commit something.
-_MOVES = {"left", "right", "up", "down", "home", "end", "pageup", "pagedown", "tab", "backspace"}
-_SELECT_ALL = {"ctrl+a", "super+a"}
+from nodkey.policy.kinds import commits
 
 
 @dataclass(frozen=True)
@@ -43,25 +33,8 @@ class Passive:
     sources: tuple[int]
 
 
-def commits(action: InputAction) -> bool:
-    """Whether this is a key that may make something happen, rather than edit."""
-    match action:
-        case Type():
-            return "\n" in action.text
-        case Key():
-            modifiers, keys = chord_parts(action.keys)
-            edits = modifiers <= {"shift"} and keys and all(key in _MOVES or len(key) == 1 for key in keys)
-            return not edits and canonical_chord(action.keys) not in _SELECT_ALL
-        case Hold() | Wake():
-            return True
-        case Secret() | Click() | Move() | Drag() | Scroll() | Button():
-            return False
-        case _:
-            assert_never(action)
-
-
 def split(actions: Sequence[Action], *, split_lines: bool = True) -> Iterator[Step | Passive]:
-    """A pointer action or a line break starts a step, typing joins it, and a committing key stands alone."""
+    """A pointer action starts a step and typing joins it. A line goes with its Enter. Other commits stand alone."""
     step: Step | None = None
     for index, action in _pieces(actions, split_lines):
         if step and not isinstance(action, PassiveAction) and _joins(step, action):
@@ -79,15 +52,29 @@ def split(actions: Sequence[Action], *, split_lines: bool = True) -> Iterator[St
 
 
 def _joins(step: Step, action: InputAction) -> bool:
-    last = step.actions[-1]
+    first, last = step.actions[0], step.actions[-1]
     characters = sum(len(each.text) for each in (*step.actions, action) if isinstance(each, Type))
-    open_ended = isinstance(last, Type) or not commits(last)
-    return open_ended and not (points(action) or commits(action)) and characters <= MAX_TEXT
+    if points(action) or action.expect or commits(last) or characters > MAX_TEXT:
+        return False
+    if points(first):  # Any other button opens a menu, in which a letter is a choice.
+        return not commits(action) and not (isinstance(first, Click) and first.button != "left")
+    return not commits(action) or (_types(last) and _ends_a_line(action))
+
+
+def _types(action: InputAction) -> bool:
+    return isinstance(action, Type | Secret) or (isinstance(action, Key) and len(chord_parts(action.keys)[1][0]) == 1)
+
+
+def _ends_a_line(action: InputAction) -> bool:
+    if isinstance(action, Key):
+        return canonical_chord(action.keys) == "enter" and action.repeat == 1
+    return isinstance(action, Type) and action.text.index("\n") == len(action.text) - 1
 
 
 def _pieces(actions: Sequence[Action], split_lines: bool) -> Iterator[tuple[int, Action]]:
     for index, action in enumerate(actions):
         if isinstance(action, Type) and split_lines:
-            yield from ((index, Type(text=line)) for line in re.split(r"(?=\n)", action.text) if line)
+            for line in re.finditer(r"[^\n]*\n|[^\n]+", action.text):
+                yield index, Type(text=line[0], expect=None if line.start() else action.expect)
         else:
             yield index, action

@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, assert_never
+from typing import Literal
 
-from nodkey.actions import Button, Click, Drag, Hold, InputAction, Key, Move, Scroll, Secret, Type, Wake, points
-from nodkey.keyboard import canonical_chord, chord_parts
+from nodkey.actions import Button, Click, Drag, InputAction, Key, Secret, Type, points
+from nodkey.policy import consequences
+from nodkey.policy.consequences import Consequence
+from nodkey.policy.context import Context
+from nodkey.policy.kinds import commits, doubt, lesson_words, presses, text_of
 from nodkey.policy.labels import SAVING, Meaning, meaning
-from nodkey.policy.rules import Profile, Ruling
-from nodkey.policy.steps import commits
+from nodkey.policy.rules import Profile, Rule, Ruling
 from nodkey.screen.words import Shape
 
 Risk = Literal["low", "unknown", "risky"]
 
-_SAVE_KEYS = frozenset(map(canonical_chord, ("ctrl+s", "ctrl+shift+s", "super+s", "super+shift+s")))
-_INERT: tuple[Shape, ...] = ("field", "cell", "body")  # A click only places the caret, whatever is written there.
-_EDITED: tuple[Shape, ...] = ("field", "entry", "cell")  # Further clicks only select.
-_UNFOCUSED: tuple[Shape, ...] = ("body", "item", "tab")  # The focus may stay on a button, or a space open the file.
+INERT: tuple[Shape, ...] = ("field", "cell", "body")  # A click only places the caret, whatever is written there.
 
 
 @dataclass(frozen=True)
@@ -24,17 +23,11 @@ class Verdict:
     ruling: Ruling
     risk: Risk
     rules: tuple[str, ...] = ()
+    consequence: str | None = None
+    lesson: str | None = None  # What the owner may say not to ask about again.
 
-
-def presses(action: InputAction) -> bool:
-    """Whether the label under the pointer matters."""
-    match action:
-        case Click() | Drag() | Button():
-            return True
-        case Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():
-            return False
-        case _:
-            assert_never(action)
+    def evidence(self) -> dict[str, object]:
+        return {"risk": self.risk, "rules": self.rules, "consequence": self.consequence}
 
 
 def judge(
@@ -44,94 +37,111 @@ def judge(
     warnings: Sequence[str] = (),
     drops: Sequence[Drag] = (),
     shape: Shape = "control",
+    context: Context | None = None,
 ) -> Verdict:
     """`label` is None when OCR could not read it, and `shape` is what bears it.
 
     `warnings` always ask, whatever the rules say.
     `drops` are the drags that the step would end if the buttons now held were let go, as any disarm does.
     """
-    actions = [*actions, *(Button(x=drop.to_x, y=drop.to_y, button=drop.button, down=False) for drop in drops)]
-    typed = "".join(map(_text, actions))
-    fired = [[rule for rule in profile.rules if rule.matches(action, typed, label)] for action in actions]
-    against_drops = [
-        rule for drop in drops for rule in profile.rules if rule.then != "allow" and rule.matches(drop, "", label)
-    ]
-
-    def named(ruling: Ruling) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(rule.name for rules in (*fired, against_drops) for rule in rules if rule.then == ruling)
-        )
-
-    if named("refuse"):
-        return Verdict("refuse", "risky", named("refuse"))
-    # A matching rule that allows speaks for an action that would otherwise be in doubt.
-    unspoken = [index for index, rules in enumerate(fired) if not any(rule.then == "allow" for rule in rules)]
-    if unspoken and profile.low_risk == "refuse":
+    releases = (Button(x=drop.to_x, y=drop.to_y, button=drop.button, down=False) for drop in drops)
+    step = _Step(profile, [*actions, *releases], label, drops, shape, context or Context())
+    if refusals := step.named("refuse"):
+        return Verdict("refuse", "risky", refusals)
+    if step.unspoken and profile.low_risk == "refuse":
         return Verdict("refuse", "unknown", ("This profile refuses whatever no rule allows",))
-    pointed = [action for action in actions if points(action)]
-    shape = shape if all(isinstance(action, Click) for action in pointed) else "control"
-    read = meaning(label) if label and pointed and shape not in _INERT else Meaning()
-    # Saving is the one consequence that a rule can allow, by mouse as by key.
-    saves = any(_saves(actions[index], read) for index in unspoken)
-    risks = [*warnings, *(kind for kind in read.consequences if kind != SAVING), *[SAVING] * saves, *named("ask")]
-    risks += ["Types a secret"] * any(isinstance(action, Secret) for action in actions)
-    risks += ["A key that may commit something"] * any(commits(actions[index]) for index in unspoken)
-    if risks:
-        return Verdict("ask", "risky", tuple(dict.fromkeys(risks)))
-    doubts = []
-    # An owner's rule about labels could have matched what was not read.
-    if label is None and any(map(presses, actions)) and (shape not in _INERT or any(r.label for r in profile.rules)):
-        doubts.append("No label could be read under the pointer")
-    elif shape == "control" and not read.harmless and any(presses(actions[index]) for index in unspoken):
-        doubts.append("The label is not known to be harmless")
-    doubts += filter(None, (_doubt(actions[index], actions[:index], shape) for index in unspoken))
+    found = [each for each in (step.by_pointer(), step.by_choosing(), step.by_keys()) if each and each.kinds]
+    if warnings or found:
+        risks = dict.fromkeys([*warnings, *(kind for each in found for kind in each.kinds)])
+        return Verdict("ask", "risky", tuple(risks), ", then: ".join(each.sentence for each in found) or None)
+    doubts, lesson = step.doubts(), _lesson(step.actions, label, step.context)
+    if lesson in step.context.lessons:
+        return Verdict("allow", "unknown" if doubts else "low", ("You said not to ask about this again",))
     if doubts:
-        return Verdict("ask", "unknown", tuple(dict.fromkeys(doubts)))
-    return Verdict(profile.low_risk if unspoken else "allow", "low", named("allow"))
+        return Verdict("ask", "unknown", doubts, lesson=lesson)
+    return Verdict(profile.low_risk if step.unspoken else "allow", "low", step.named("allow"), lesson=lesson)
 
 
-def _saves(action: InputAction, read: Meaning) -> bool:
-    if isinstance(action, Key | Hold):
-        return canonical_chord(action.keys) in _SAVE_KEYS
-    return bool(points(action)) and SAVING in read.consequences
+class _Step:
+    """The rules that match each action, and what follows from them."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        actions: list[InputAction],
+        label: str | None,
+        drops: Sequence[Drag],
+        shape: Shape,
+        context: Context,
+    ) -> None:
+        self.profile, self.actions, self.label, self.context = profile, actions, label, context
+        self.pointed = [action for action in actions if points(action)]
+        self.keys = [action for action in actions if not points(action)]
+        self.shape: Shape = shape if all(isinstance(action, Click) for action in self.pointed) else "control"
+        self.read = meaning(label) if label and self.pointed and self.shape not in INERT else Meaning()
+        if not context.popup and all(isinstance(each, Click) and each.button == "right" for each in self.pointed):
+            self.read = Meaning(self.read.harmless)  # It only opens a menu, except in one, where it chooses.
+        texts = [(each, text_of(each, context.layout)) for each in self.keys]
+        typed = "".join(
+            text for each, text in texts if isinstance(each, Type) or (isinstance(each, Key) and text.strip())
+        )
+        line, entered = context.line.edited(self.keys, context.layout)
+        # To object, a rule also reads the whole line, of which earlier steps may have typed a part.
+        lines = "\n".join([typed, *entered, line.text]) if any(text for _, text in texts) else ""
+        self.fired: list[tuple[InputAction, Rule]] = [
+            (action, rule)
+            for action in (*actions, *drops)
+            for rule in profile.rules
+            if rule.matches(action, typed if rule.then == "allow" else lines, label, context.layout)
+        ]
+        # A matching rule that allows speaks for an action that would otherwise be in doubt.
+        spoken = [action for action, rule in self.fired if rule.then == "allow"]
+        self.unspoken = [action for action in actions if action not in spoken]
+
+    def named(self, ruling: Ruling, pointer: bool | None = None) -> tuple[str, ...]:
+        among = (rule for action, rule in self.fired if pointer in (None, bool(points(action))))
+        return tuple(dict.fromkeys(rule.name for rule in among if rule.then == ruling))
+
+    def by_pointer(self) -> Consequence | None:
+        if not self.pointed:
+            return None
+        kinds = [*(kind for kind in self.read.consequences if kind != SAVING), *self._saving(self.pointed)]
+        answers = self.shape == "control" and not self.read.harmless and any(map(presses, self.pointed))
+        popup = self.context.popup if answers else None
+        return consequences.of_pointer(self.pointed[0], self.label, [*kinds, *self.named("ask", True)], popup)
+
+    def by_choosing(self) -> Consequence | None:
+        into_a_field = self.pointed and self.shape != "control"
+        return consequences.of_choosing(self.keys, self.context) if self.keys and not into_a_field else None
+
+    def by_keys(self) -> Consequence | None:
+        secret = ["Types a secret"] * any(isinstance(action, Secret) for action in self.keys)
+        kinds = [*self._saving(self.keys), *self.named("ask", False), *secret]
+        return consequences.of_keys(self.keys, kinds, self.context) if self.keys else None
+
+    def doubts(self) -> tuple[str, ...]:
+        doubts = ["A key that may commit something"] * any(map(commits, self.unspoken))
+        # An owner's rule about labels could have matched what was not read.
+        label_matters = self.shape not in INERT or any(rule.label for rule in self.profile.rules)
+        if self.label is None and any(map(presses, self.actions)) and label_matters:
+            doubts.append("No label could be read under the pointer")
+        elif self.shape == "control" and not self.read.harmless and any(map(presses, self.unspoken)):
+            doubts.append("The label is not known to be harmless")
+        if self.context.popup and not (self.pointed or self.context.takes_text):
+            doubts += ["A menu or dialog has the keys"] * any(text_of(key, self.context.layout) for key in self.keys)
+        doubts += (
+            doubt(each, self.actions[:n], self.shape) for n, each in enumerate(self.actions) if each in self.unspoken
+        )
+        return tuple(dict.fromkeys(filter(None, doubts)))
+
+    def _saving(self, actions: Sequence[InputAction]) -> list[str]:
+        """Saving is the one consequence that a rule can allow, by mouse as by key."""
+        return [SAVING] * any(consequences.saves(action, self.read) for action in actions if action in self.unspoken)
 
 
-def _text(action: InputAction) -> str:
-    """What it types. A word spelt out key by key is still that word."""
-    match action:
-        case Type():
-            return action.text
-        case Key():
-            return action.keys * action.repeat * (len(action.keys) == 1)
-        case Secret() | Hold() | Wake() | Click() | Move() | Drag() | Scroll() | Button():
-            return ""
-        case _:
-            assert_never(action)
-
-
-def _doubt(action: InputAction, earlier: Sequence[InputAction], shape: Shape) -> str:
-    match action:
-        case Drag() | Button():
-            return "A drag can move or drop anything"
-        case Click() if action.count > 1 and shape not in _EDITED:
-            return "A double click can open or run a file"
-        case Click(button="middle"):
-            return "A middle click can paste"
-        case Click() | Scroll() if action.modifiers:
-            return "Held keys change what the pointer does"
-        case Type() if " " in action.text and not _focus_is_known(earlier, shape, action.text.rpartition(" ")[0]):
-            return "A space presses whichever button has the focus"
-        case Click() | Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():
-            return ""
-        case _:
-            assert_never(action)
-
-
-def _focus_is_known(earlier: Sequence[InputAction], shape: Shape, text_so_far: str) -> bool:
-    """It is on what this step clicked, unless a Tab has moved it since."""
-    tabbed = "\t" in text_so_far or any(
-        (isinstance(action, Key) and "tab" in chord_parts(action.keys)[1])
-        or (isinstance(action, Type) and "\t" in action.text)
-        for action in earlier
-    )
-    return bool(earlier) and isinstance(earlier[0], Click) and shape not in _UNFOCUSED and not tabbed
+def _lesson(actions: Sequence[InputAction], label: str | None, context: Context) -> str | None:
+    """What "this" means when the owner says not to ask about it again, if it can mean one thing."""
+    if context.popup and not (context.popup.is_menu and all(map(points, actions))):
+        return None
+    parts = [lesson_words(action, label) for action in actions]
+    return ", then ".join(dict.fromkeys(parts)) if all(parts) else None

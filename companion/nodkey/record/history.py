@@ -71,6 +71,7 @@ class StepRecord(BaseModel):
     label: str | None = None
     held: tuple[MouseButton, ...] = ()
     risk: str = ""
+    consequence: str | None = None
     rules: tuple[str, ...] = ()
     decided_by: str | None = None
     status: str = "not_sent"
@@ -93,6 +94,7 @@ class StepRecord(BaseModel):
             "Planner's reason": self.reason,
             "OCR read": self.label,
             "Risk": self.risk,
+            "Consequence": self.consequence,
             "Rules": "; ".join(self.rules),
             "Decided by": self.decided_by,
             "Detail": self.detail,

@@ -4,7 +4,20 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import assert_never
 
-from nodkey.actions import MAX_BATCH, Action, Box, Point, Wait, parse_action
+from nodkey.actions import (
+    MAX_BATCH,
+    Action,
+    Box,
+    Click,
+    Input,
+    Point,
+    Screenshot,
+    Secret,
+    Type,
+    Wait,
+    Zoom,
+    parse_action,
+)
 from nodkey.errors import Invalid
 from nodkey.planner import Finished, Observation, Outcome, Planner, PlannerError, Proposal, Reply, Usage
 from nodkey.routines import anchors, placeholders
@@ -187,10 +200,10 @@ def _action(**fields: object) -> Action:
 
 def _typing_may_follow(action: Action) -> bool:
     """Whether it can be proposed with this action, with no look at the screen between them."""
-    match action.type:
-        case "click" | "type" | "secret":
+    match action:
+        case Click() | Type() | Secret():
             return True
-        case "move" | "drag" | "scroll" | "button" | "key" | "hold" | "wake" | "wait" | "screenshot" | "zoom":
+        case Input() | Wait() | Screenshot() | Zoom():
             return False
         case _:
             assert_never(action)

@@ -18,6 +18,7 @@ from nodkey.models.providers import MODELS, open_model, unavailable
 from nodkey.planner import Brief, Planner
 from nodkey.policy.dead_rules import read_policy
 from nodkey.record.history import History, RunRecord
+from nodkey.record.lessons import Lessons
 from nodkey.record.preferences import Calibration, Preferences
 from nodkey.record.tokens import Caller
 from nodkey.routines.file import RoutineFolder
@@ -67,6 +68,7 @@ class Launcher:
     history: History
     reader: Reader
     alerts: Alerts
+    lessons: Lessons
     demo_routine: str | None = None  # For a request that names no routine, and no planner that is set up.
 
     async def new(self, request: RunRequest, caller: Caller) -> Launch:
@@ -126,8 +128,9 @@ class Launcher:
         redactor = Redactor(await asyncio.to_thread(Secrets.load, self.data_dir), self.alerts)
         for secret in await asyncio.to_thread(_untypeable, redactor.stored, calibration.target):
             redactor.tell(secret, "has a character that this keyboard layout cannot type")
+        await self.lessons.load()
         name, seconds = profile or policy.default, self.settings.limits.approval_seconds
-        return name, Terms(policy.profile(name), calibration, redactor, seconds, may_be_blind=kind.by_hand)
+        return name, Terms(policy.profile(name), calibration, redactor, seconds, kind.by_hand, self.lessons)
 
     def _hand_over(self, origin: RunRecord, terms: Terms) -> Callable[[str], Awaitable[Planner]] | None:
         settings = self.settings.planner

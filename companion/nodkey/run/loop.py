@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import assert_never
 
 from nodkey.actions import Action, InvalidAction, PassiveAction, Screenshot, Wait, Wake, Zoom
@@ -14,6 +16,7 @@ from nodkey.gate.machine import Interrupted, NotDone
 from nodkey.gate.path import INTERRUPTED, Basis
 from nodkey.gate.waits import STALL_SECONDS
 from nodkey.planner import Finished, Observation, Outcome, Planner, Proposal, Question
+from nodkey.policy.plan import MAX_PLANNED, Actions
 from nodkey.policy.steps import Passive, Step, split
 from nodkey.run.run import HOLDS_A_SECRET, Run
 from nodkey.run.tally import SKIPPED, Tally
@@ -142,9 +145,9 @@ class Loop:
         basis = replace(basis, on_change=restlessness.note)
         if restlessness.replans and basis.seen:  # What moves cost a new plan, and would again at every step.
             restlessness.note((await self._gate.watcher.baseline(basis.seen)).animated, basis.seen.frame)
-        for part in split(actions, split_lines=self._gate.terms.profile.split_lines):
+        for part, later in _with_later(split(actions, split_lines=self._gate.terms.profile.split_lines)):
             try:
-                await self._do(part, basis, tally)
+                await self._do(part, replace(basis, later=later), tally)
             except NotDone as stop:
                 tally.stop(part, stop.outcome, stop.index)
                 if stop.outcome.status == "invalid":
@@ -171,7 +174,9 @@ class Loop:
         # The step went out whatever happens now. A pause is met again by the next part, or the next turn.
         with suppress(Interrupted, NoPicture):
             if self._capture.latest():
-                await self._look(basis.arming)
+                tally.changed(
+                    part, (await self._gate.surroundings.openings.see(await self._look(basis.arming))).changed
+                )
 
     async def _passive(self, action: PassiveAction, arming: int) -> Frame | None:
         match action:
@@ -195,6 +200,15 @@ class Loop:
 
     def _redact(self, text: str) -> str:
         return self._gate.terms.secrets.redact(text, "in the planner's words")
+
+
+def _with_later(parts: Iterator[Step | Passive]) -> Iterator[tuple[Step | Passive, tuple[Actions, ...]]]:
+    """Each part with the steps after it, as far as a card may list them."""
+    ahead = deque(islice(parts, MAX_PLANNED))
+    while ahead:
+        part = ahead.popleft()
+        ahead.extend(islice(parts, 1))
+        yield part, tuple(each.actions for each in ahead if isinstance(each, Step))
 
 
 def _only(index: int, outcome: Outcome, actions: Sequence[Action]) -> tuple[Outcome, ...]:

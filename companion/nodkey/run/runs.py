@@ -133,10 +133,12 @@ class Runs:
             raise Conflict(message, code="busy", retryable=True) from None
 
     async def _drive(self, run: Run, planner: Planner | None) -> None:
+        lessons = self._launcher.lessons
         try:
-            with self._tokens.watching(run.revoke_token):
+            with self._tokens.watching(run.revoke_token), self._tokens.watching(lessons.revoke_token):
                 await Loop(run, planner, self._capture, self._limits).drive()
         finally:
+            lessons.end_run()
             self.looping = False
             self._changed.notify()
             if planner:

@@ -82,6 +82,10 @@ def new_rectangles(before: Pixels, after: Pixels, least: tuple[int, int]) -> Ite
         yield from (box for box in outlined if (now.outline(box) - was.outline(box)).max() > 0.35)
 
 
+def is_outlined(luma: Pixels, box: Box) -> bool:
+    return bool(_Edges.of(luma).outline(box).min() > 0.6)
+
+
 class _Lines(NamedTuple):
     """Edges that run along the rows of a plane."""
 

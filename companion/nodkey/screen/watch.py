@@ -145,6 +145,16 @@ class Watcher:
             await asyncio.sleep(WATCH_INTERVAL_SECONDS)
             await self.confirm(baseline, targets)
 
+    async def changes_within(self, baseline: Baseline, seconds: float) -> tuple[Box, ...]:
+        """Where the screen comes to differ, if it does in time."""
+        try:
+            await asyncio.wait_for(self.watch(baseline), seconds)
+        except ScreenChanged as change:
+            return change.boxes
+        except TimeoutError:
+            pass
+        return ()
+
     @contextmanager
     def sending(self) -> Iterator[None]:
         """Input is under way, so a look that is taken meanwhile learns nothing."""

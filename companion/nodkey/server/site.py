@@ -12,6 +12,7 @@ from nodkey.alerts import Alerts
 from nodkey.gate.board import Board
 from nodkey.gate.card import StaleApproval
 from nodkey.record.history import History
+from nodkey.record.lessons import Lessons
 from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Caller, Tokens
 from nodkey.record.writer import Record
@@ -51,6 +52,7 @@ class Site:
     preferences: Preferences
     tokens: Tokens
     alerts: Alerts
+    lessons: Lessons
     changed: Signal
     clock: Callable[[], float]  # For every deadline of a run. Frames keep their own time.
     names: tuple[str, ...] = ()  # The host names to answer to, besides localhost and addresses.

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from nodkey.actions import Action, Box, MouseButton
 from nodkey.gate.states import State
-from nodkey.planner import Status
+from nodkey.planner import Outcome, Status
 from nodkey.policy.verdict import Risk
 from nodkey.record.history import RunRecord
 from nodkey.record.tokens import Caller
@@ -44,6 +44,14 @@ class StatusView(BaseModel):
         )
 
 
+class PlannedView(BaseModel):
+    actions: tuple[Action, ...]
+    label: str | None
+    risk: Risk
+    rules: tuple[str, ...]
+    consequence: str | None
+
+
 class PendingView(BaseModel):
     nonce: str | None = Field(None, exclude_if=lambda nonce: nonce is None, description="For an operator only.")
     frame: str
@@ -55,6 +63,8 @@ class PendingView(BaseModel):
     held: tuple[MouseButton, ...] = Field(description="Buttons that are down as the pointer moves.")
     risk: Risk
     rules: tuple[str, ...]
+    consequence: str | None = Field(description="What the step may bring about, in a sentence.")
+    plan: tuple[PlannedView, ...] = Field(description="The batch's later steps, which a scope of batch covers.")
     blind: bool
     changed: tuple[Box, ...]
     unwatched: tuple[Box, ...]
@@ -69,6 +79,16 @@ class GrantView(BaseModel):
 class OutcomeView(BaseModel):
     status: Status
     detail: str
+    changed: tuple[Box, ...] | None = Field(
+        None,
+        exclude_if=lambda boxes: boxes is None,
+        description="For changed, what moved. For done, what the step changed, and so empty if nothing did.",
+    )
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        boxes = outcome.changed or () if outcome.status == "changed" else outcome.changed
+        return cls(status=outcome.status, detail=outcome.detail, changed=boxes)
 
 
 class BatchView(BaseModel):
@@ -77,7 +97,7 @@ class BatchView(BaseModel):
 
     @classmethod
     def of(cls, receipt: Receipt) -> Self:
-        outcomes = [OutcomeView(status=each.status, detail=each.detail) for each in receipt.outcomes or ()]
+        outcomes = [*map(OutcomeView.of, receipt.outcomes or ())]
         return cls(id=receipt.number, outcomes=None if receipt.outcomes is None else outcomes)
 
 
@@ -122,6 +142,7 @@ def _pending(run: Run, caller: Caller) -> PendingView | None:
             "nonce": card.nonce if caller.is_operator else None,
             "frame": card.frame_name,
             "expires_at": _wall(run, card.expires),
+            "plan": [each.evidence() for each in card.plan],
             "blind": card.frame is None,
             "changed": card.changed,
             "unwatched": card.baseline.ignored + card.baseline.animated if card.baseline else (),

@@ -21,7 +21,7 @@ from nodkey.run.validation import validate
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Word, find
-from nodkey.screen.watch import Look, ScreenChanged, Watcher
+from nodkey.screen.watch import Look, Watcher
 from nodkey.server.api.views import BatchView, RunView, StatusView
 from nodkey.server.site import Site
 from nodkey.tomlfile import Table
@@ -178,13 +178,7 @@ class Agent:
         """Where the screen comes to differ from the agent's last look, if it does in time."""
         run, watcher = await self._run(), Watcher(self._site.capture, self._site.preferences.ignored_in)
         look = run.inbox.seen_by(self._caller.id) or Look((await self._site.access.screen(self._caller),))
-        try:
-            await asyncio.wait_for(watcher.watch(await watcher.baseline(look)), seconds)
-        except ScreenChanged as change:
-            return change.boxes
-        except TimeoutError:
-            pass
-        return ()
+        return await watcher.changes_within(await watcher.baseline(look), seconds)
 
     async def _until(self, condition: Callable[[], object], seconds: float) -> None:
         with suppress(TimeoutError):
@@ -224,11 +218,12 @@ TOOLS = {
     "act": Tool(
         Act,
         Agent.act,
-        f"Proposes up to {MAX_BATCH} actions, done in order until one is not. Answers with an outcome for each and "
-        "a new screenshot. If `pending` is true the owner is still deciding: call `result`, and do not act again.",
+        f"Proposes up to {MAX_BATCH} actions, done in order until one is not. "
+        "One tap can approve them all, so batch, and set `expect`. Answers with an outcome for each and "
+        "a new screenshot. If `pending` is true it has not ended yet: call `result`, and do not act again.",
     ),
     "result": Tool(Poll, Agent.result, "Waits for the outcomes of a pending batch.", True),
-    "click": Tool(actions.Click, Agent.act_once, f"Clicks. {_ASKS}"),
+    "click": Tool(actions.Click, Agent.act_once, f"Clicks. For more than one action, use `act`. {_ASKS}"),
     "move": Tool(actions.Move, Agent.act_once, f"Moves the pointer. {_ASKS}"),
     "drag": Tool(actions.Drag, Agent.act_once, f"Drags from x, y to to_x, to_y. {_ASKS}"),
     "scroll": Tool(actions.Scroll, Agent.act_once, f"Scrolls by notches; positive is right and down. {_ASKS}"),

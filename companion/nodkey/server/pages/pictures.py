@@ -1,9 +1,9 @@
 """A frame of the card or the record, in the sizes that a phone needs."""
 
 import asyncio
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from nodkey.actions import Box, Point
 from nodkey.screen import images
@@ -12,13 +12,21 @@ from nodkey.server.site import OPERATORS_ONLY, TheSite
 
 OVERVIEW_BYTES = 90_000  # With its crops, a card stays under 150 kB however busy the screen.
 CROP_WIDTH, CROP_HEIGHT = 270, 80
+LONGEST_CROP = 720
+Span = Annotated[int, Query(ge=1)]
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
 
 @router.get("/frames/{digest}/{view}")
 async def picture(
-    digest: str, view: Literal["full", "overview", "crop"], site: TheSite, x: int = 0, y: int = 0
+    digest: str,
+    view: Literal["full", "overview", "crop"],
+    site: TheSite,
+    x: int = 0,
+    y: int = 0,
+    width: Span = CROP_WIDTH,
+    height: Span = CROP_HEIGHT,
 ) -> Response:
     card = site.runs.current.card if site.runs.current else None
     frame = card.frame if card and card.frame_name == digest else None
@@ -26,7 +34,11 @@ async def picture(
     if view == "overview":
         frame = await asyncio.to_thread(overview, frame)
     elif view == "crop":  # At the frame's own resolution, which the phone magnifies.
-        frame = await asyncio.to_thread(images.crop, frame, crop_box(frame, (x, y)), CROP_WIDTH, CROP_HEIGHT, 92)
+        box = crop_box(frame, (x, y), min(width, frame.width), min(height, frame.height))
+        quality = 92 if box.area <= CROP_WIDTH * CROP_HEIGHT else 75
+        frame = await asyncio.to_thread(
+            images.crop, frame, box, min(box.width, LONGEST_CROP), min(box.height, LONGEST_CROP), quality
+        )
     return Response(frame.jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
 
 
@@ -38,7 +50,11 @@ def overview(frame: Frame) -> Frame:
     return small
 
 
-def crop_box(frame: Frame, point: Point) -> Box:
-    x = max(0, min(point[0] - CROP_WIDTH // 2, frame.width - CROP_WIDTH))
-    y = max(0, min(point[1] - CROP_HEIGHT // 2, frame.height - CROP_HEIGHT))
-    return Box(x, y, CROP_WIDTH, CROP_HEIGHT)
+def crop_box(frame: Frame, point: Point, width: int = CROP_WIDTH, height: int = CROP_HEIGHT) -> Box:
+    x = max(0, min(point[0] - width // 2, frame.width - width))
+    y = max(0, min(point[1] - height // 2, frame.height - height))
+    return Box(x, y, width, height)
+
+
+def around(frame: Frame, box: Box) -> Box:
+    return images.clip(images.widened(box, 8), frame.width, frame.height)

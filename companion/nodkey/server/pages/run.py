@@ -140,18 +140,23 @@ async def start(request: Request, site: TheSite, caller: Operator, stay: bool = 
 
 
 @router.post("/ui/runs/{run_id}/decision")
-async def decide(run: Asking, request: Request, caller: Operator) -> Response:
+async def decide(run: Asking, request: Request, site: TheSite, caller: Operator) -> Response:
     fields = await form(request)
-    bounds = {name: _number(fields, name) for name in ("steps", "minutes") if fields.get("answer") == "grant"}
+    answer, card = fields.get("answer"), run.card
+    bounds = {name: _number(fields, name) for name in ("steps", "minutes") if answer == "grant"}
     decision = Decision(
         nonce=fields.get("nonce", ""),
         frame=fields.get("frame", ""),
-        approve=fields.get("answer") in ("approve", "grant"),
+        approve=answer in ("approve", "all", "grant", "learn", "learn_for_good"),
+        scope="batch" if answer == "all" or (answer == "grant" and "all" in fields) else "step",
         note=fields.get("note", ""),
         confirm_unwatched="confirm_unwatched" in fields,
         grant=GrantRequest(**bounds) if bounds else None,
     )
     run.decide(caller, decision)
+    if answer in ("learn", "learn_for_good") and card and (lesson := card.step.verdict.lesson):
+        run.gate.log("lesson", words=lesson, for_good=answer != "learn", by=str(caller))
+        await site.lessons.teach(lesson, caller, for_good=answer != "learn")
     return done()
 
 

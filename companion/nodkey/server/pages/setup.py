@@ -20,8 +20,15 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 
 @router.get("/setup")
 async def setup(request: Request, site: TheSite, caller: Operator) -> Response:
-    preferences = site.preferences
-    return page(request, "setup.html", preferences=preferences, callers=await site.tokens.callers(), caller=caller)
+    callers = await site.tokens.callers()
+    lessons = [each for each in site.lessons.known.values() if each.token in (one.id for one in callers)]
+    return page(request, "setup.html", preferences=site.preferences, callers=callers, caller=caller, lessons=lessons)
+
+
+@router.post("/ui/lessons/undo")
+async def undo_lesson(request: Request, site: TheSite) -> Response:
+    await site.lessons.undo((await form(request)).get("words", ""))
+    return go_to("/setup")
 
 
 @router.post("/ui/tokens/{number}/revoke")

@@ -9,8 +9,9 @@ from markupsafe import Markup, escape
 from nodkey import bundled
 from nodkey.actions import points
 from nodkey.plain import UNSEEN, plain
+from nodkey.policy.kinds import commits
 from nodkey.record.history import when
-from nodkey.server.pages.pictures import crop_box
+from nodkey.server.pages.pictures import around, crop_box
 from nodkey.wording import describe, visible
 
 
@@ -38,7 +39,14 @@ _environment = Environment(
     lstrip_blocks=True,
 )
 _environment.filters.update(
-    describe=describe, visible=visible, points=points, crop_box=crop_box, when=when, field=field
+    describe=describe,
+    visible=visible,
+    points=points,
+    crop_box=crop_box,
+    around=around,
+    commits=commits,
+    when=when,
+    field=field,
 )
 
 

@@ -1,0 +1,77 @@
+"""Finds what a step may bring about, by mouse or by key, and says it in one sentence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nodkey.actions import Click, Hold, InputAction, Key, Secret, points
+from nodkey.keyboard import canonical_chord, chord_parts
+from nodkey.policy import commands
+from nodkey.policy.context import Context
+from nodkey.policy.kinds import text_of
+from nodkey.policy.labels import SAVING, Meaning
+from nodkey.policy.popups import LONGEST_QUOTE, Popup, weighty
+from nodkey.wording import describe
+
+_SAVE_KEYS = frozenset(map(canonical_chord, ("ctrl+s", "ctrl+shift+s", "super+s", "super+shift+s")))
+_VERBS = {SAVING: "Save", "Deleting": "Delete", "Sending": "Send"}
+
+
+class Consequence(NamedTuple):
+    kinds: tuple[str, ...]
+    sentence: str
+
+
+def saves(action: InputAction, read: Meaning) -> bool:
+    if isinstance(action, Key | Hold):
+        return canonical_chord(action.keys) in _SAVE_KEYS
+    return bool(points(action)) and SAVING in read.consequences
+
+
+def of_pointer(action: InputAction, label: str | None, kinds: Sequence[str], popup: Popup | None) -> Consequence:
+    """A dialog's own buttons do not say what they agree to, so its text is named too."""
+    words = f'Click "{label}"' if label and isinstance(action, Click) else describe(action, label)
+    if popup and popup.asks:
+        return Consequence((*kinds, *popup.stakes), f'Confirm "{popup.quote}"' + f' with "{label}"' * bool(label))
+    in_dialog = popup and not popup.is_menu and popup.quote != label
+    return Consequence(tuple(kinds), f'{words} in "{popup.quote}"' if popup and in_dialog else words)
+
+
+def of_choosing(actions: Sequence[InputAction], context: Context) -> Consequence | None:
+    """What these keys may choose in an open menu or dialog, or press in a form."""
+    typed, popup = "".join(text_of(action, context.layout) for action in actions), context.popup
+    chords = [chord_parts(action.keys) for action in actions if isinstance(action, Key | Hold)]
+    accesses = [keys[0] for modifiers, keys in chords if "alt" in modifiers and keys and len(keys[0]) == 1]
+    enters = "\n" in typed or any("enter" in keys for _, keys in chords)
+    letters = "" if context.takes_text else typed.replace("\t", "")
+    if popup is None:
+        return _choosing("Enter", weighty(context.form)) if enters else None
+    if popup.asks and (enters or accesses or letters):
+        kinds = [kind for each in popup.weighty_choices().values() for kind in each]
+        return Consequence((*popup.stakes, *kinds), f'Confirm "{popup.quote}"')
+    if enters or letters.startswith(" "):
+        return _choosing("Enter" if enters else "Space", popup.weighty_choices())
+    letter = accesses[0] if accesses else letters[:1] * popup.is_menu
+    return _choosing(letter.upper(), popup.weighty_choices(letter)) if letter else None
+
+
+def of_keys(actions: Sequence[InputAction], kinds: Sequence[str], context: Context) -> Consequence:
+    """`kinds` are those that rules have already found in these keys."""
+    line, entered = context.line.edited(actions, context.layout)
+    kinds = (*kinds, *(kind for each in entered for kind in commands.consequences_of(each)))
+    if secret := next((action for action in actions if isinstance(action, Secret)), None):
+        return Consequence(kinds, describe(secret) + ", and press Enter" * bool(entered))
+    if any(entered):
+        return Consequence(kinds, f'Run "{_short("; ".join(filter(None, entered)))}"')
+    if line != context.line and line.text:
+        return Consequence(kinds, f'Type "{_short(line.text)}"')
+    verb, words = _VERBS.get(kinds[0] if kinds else ""), describe(actions[-1])
+    return Consequence(kinds, f"{verb}: {words[0].lower()}{words[1:]}" if verb else words)
+
+
+def _choosing(key: str, choices: dict[str, tuple[str, ...]]) -> Consequence | None:
+    kinds, names = (kind for each in choices.values() for kind in each), " or ".join(f'"{each}"' for each in choices)
+    return Consequence(tuple(kinds), f"Press {key}, which may choose {_short(names)}") if choices else None
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"

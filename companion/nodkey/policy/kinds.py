@@ -1,0 +1,119 @@
+"""What policy knows of each kind of action. No match has a default, so a new kind fails the type check until judged."""
+
+from collections.abc import Sequence
+from typing import Literal, assert_never
+
+from nodkey.actions import Button, Click, Drag, Hold, InputAction, Key, Move, Scroll, Secret, Type, Wake
+from nodkey.keyboard import canonical_chord, chord_parts
+from nodkey.keyboard.chords import character_of
+from nodkey.keyboard.layout import Layout
+from nodkey.screen.words import Shape
+from nodkey.wording import describe
+
+Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
+
+# These only move the caret, select or correct. Any other chord may commit something.
+_MOVES = {"left", "right", "up", "down", "home", "end", "pageup", "pagedown", "tab", "backspace"}
+_SELECT_ALL = {"ctrl+a", "super+a"}
+_DEPEND_ON_THE_FOCUS = {"enter", "space"}
+_EDITED: tuple[Shape, ...] = ("field", "entry", "cell")  # Further clicks only select.
+_UNFOCUSED: tuple[Shape, ...] = ("body", "item", "tab")  # The focus may stay on a button, or a space open the file.
+
+
+def kind_of(action: InputAction) -> Kind:
+    """The name by which a rule knows it."""
+    return action.type
+
+
+def presses(action: InputAction) -> bool:
+    """Whether the label under the pointer matters."""
+    match action:
+        case Click() | Drag() | Button():
+            return True
+        case Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():
+            return False
+        case _:
+            assert_never(action)
+
+
+def commits(action: InputAction) -> bool:
+    """Whether this is a key that may make something happen, rather than edit."""
+    match action:
+        case Type():
+            return "\n" in action.text
+        case Key():
+            modifiers, keys = chord_parts(action.keys)
+            edits = modifiers <= {"shift"} and keys and all(key in _MOVES or len(key) == 1 for key in keys)
+            return not edits and canonical_chord(action.keys) not in _SELECT_ALL
+        case Hold() | Wake():
+            return True
+        case Secret() | Click() | Move() | Drag() | Scroll() | Button():
+            return False
+        case _:
+            assert_never(action)
+
+
+def text_of(action: InputAction, layout: Layout) -> str:
+    """What it types, Enter and Tab included."""
+    match action:
+        case Type():
+            return action.text
+        case Key():
+            return character_of(action.keys, layout) * action.repeat
+        case Hold():
+            return character_of(action.keys, layout)
+        case Secret():
+            return "•"
+        case Wake() | Click() | Move() | Drag() | Scroll() | Button():
+            return ""
+        case _:
+            assert_never(action)
+
+
+def lesson_words(action: InputAction, label: str | None) -> str:
+    """Its words, less its place and its text. Empty if they could stand for quite another thing the next time."""
+    match action:
+        case Click():
+            return describe(action, label).replace(f" at {action.x}, {action.y}", "") if label else ""
+        case Move():
+            return "Move the pointer"
+        case Scroll():
+            return "" if action.modifiers else "Scroll"
+        case Type():
+            return "" if "\n" in action.text else "Type text with no Enter"
+        case Key():
+            once = action.model_copy(update={"repeat": 1})
+            return "" if _DEPEND_ON_THE_FOCUS.intersection(chord_parts(action.keys)[1]) else describe(once)
+        case Drag() | Button() | Secret() | Hold() | Wake():
+            return ""
+        case _:
+            assert_never(action)
+
+
+def doubt(action: InputAction, earlier: Sequence[InputAction], shape: Shape) -> str:
+    """Why it is not known to be harmless, whatever its label. Empty if there is no such reason."""
+    match action:
+        case Drag() | Button():
+            return "A drag can move or drop anything"
+        case Click() if action.count > 1 and shape not in _EDITED:
+            return "A double click can open or run a file"
+        case Click(button="middle"):
+            return "A middle click can paste"
+        case Click() | Scroll() if action.modifiers:
+            return "Held keys change what the pointer does"
+        case Type() if " " in action.text and not _focus_is_known(earlier, shape, action.text.rpartition(" ")[0]):
+            return "A space presses whichever button has the focus"
+        case Click() | Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():
+            return ""
+        case _:
+            assert_never(action)
+
+
+def _focus_is_known(earlier: Sequence[InputAction], shape: Shape, text_so_far: str) -> bool:
+    """It is on what this step clicked, unless a Tab has moved it since."""
+    tabbed = "\t" in text_so_far or any(
+        (isinstance(action, Key) and "tab" in chord_parts(action.keys)[1])
+        or (isinstance(action, Type) and "\t" in action.text)
+        for action in earlier
+    )
+    return bool(earlier) and isinstance(earlier[0], Click) and shape not in _UNFOCUSED and not tabbed

@@ -1,0 +1,49 @@
+"""The line that is being typed, followed across steps, so that a rule sees a word however it was spelt out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from nodkey.actions import InputAction, Key
+from nodkey.keyboard import canonical_chord
+from nodkey.keyboard.layout import Layout
+from nodkey.policy.kinds import text_of
+
+REMEMBERED = 1_000
+_GIVING_UP = ("ctrl+c", "ctrl+u")
+
+
+@dataclass(frozen=True)
+class Line:
+    before: str = ""  # The caret stands between these.
+    after: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.before + self.after
+
+    def edited(self, actions: Iterable[InputAction], layout: Layout) -> tuple[Self, list[str]]:
+        """The line after these actions, and each line that they end with Enter."""
+        before, after, entered = self.before, self.after, []
+        for action in actions:
+            *ended, rest = text_of(action, layout).split("\n")
+            for piece in ended:
+                entered.append(before + piece + after)
+                before = after = ""
+            before += rest
+            if isinstance(action, Key):
+                before, after = _moved(before, after, canonical_chord(action.keys), action.repeat)
+        return type(self)(before[-REMEMBERED:], after[:REMEMBERED]), entered
+
+
+def _moved(before: str, after: str, chord: str, count: int) -> tuple[str, str]:
+    if chord == "backspace":
+        return before[:-count], after
+    if chord == "delete":
+        return before, after[count:]
+    if chord in _GIVING_UP:
+        return "", ""
+    whole = before + after
+    places = {"left": max(len(before) - count, 0), "right": len(before) + count, "home": 0, "end": len(whole)}
+    caret = places.get(chord, len(before))
+    return whole[:caret], whole[caret:]

@@ -1,0 +1,61 @@
+"""A batch's later steps, judged as far as the screen of its first can tell. Each is judged again in its turn."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from nodkey.actions import MAX_BATCH, MAX_TEXT, InputAction, Type, points
+from nodkey.policy import expectations
+from nodkey.policy.context import Context
+from nodkey.policy.kinds import presses
+from nodkey.policy.rules import Profile
+from nodkey.policy.surroundings import Surroundings, graver
+from nodkey.policy.verdict import Verdict, judge
+from nodkey.screen.frame import Frame
+from nodkey.screen.words import Target
+
+MAX_PLANNED = MAX_BATCH
+
+Actions = tuple[InputAction, ...]
+
+
+@dataclass(frozen=True)
+class Planned:
+    actions: Actions
+    label: str | None
+    verdict: Verdict
+    in_sight: bool  # Otherwise the label is only what it expects, on a screen that is yet to come.
+
+    def evidence(self) -> dict[str, object]:
+        return {
+            "actions": [action.model_dump() for action in self.actions],
+            "label": self.label,
+            **self.verdict.evidence(),
+        }
+
+
+async def plan(
+    profile: Profile,
+    surroundings: Surroundings,
+    frame: Frame,
+    first: Actions,
+    context: Context,
+    later: Iterable[Actions],
+) -> tuple[Planned, ...]:
+    """As many of the later steps as a card can show: no more text in all than one step may hold."""
+    planned: list[Planned] = []
+    context, room, previous = replace(context, popup=None, form=()), MAX_TEXT, first
+    for actions in later:
+        room -= sum(len(action.text) for action in actions if isinstance(action, Type))
+        if room < 0:
+            break
+        lead = actions[0]
+        target = await surroundings.target(lead, frame) if presses(lead) else Target()
+        expected = lead.expect if points(lead) and target.shape not in ("field", "entry") else None
+        in_sight = expected is None or expectations.is_label(expected, target.text or "")
+        target = graver(target, lead) if in_sight else Target(expected)
+        context = replace(context, line=context.line.edited(previous, context.layout)[0])
+        context, previous = surroundings.context_for(lead, target, context), actions
+        verdict = await asyncio.to_thread(judge, profile, actions, target.text, (), (), target.shape, context)
+        planned.append(Planned(actions, target.text, verdict, in_sight))
+    return tuple(planned)

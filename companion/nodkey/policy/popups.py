@@ -1,0 +1,96 @@
+"""What an open menu or dialog says, and so what a key or a click in it may choose."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from nodkey.actions import Box
+from nodkey.policy.labels import meaning
+from nodkey.screen.words import Word
+
+CONFIRMING = "Confirming"
+LONGEST_QUOTE = 200
+_LONGEST_CHOICE = 5  # In words.
+_MOST_ROWS_TO_A_QUESTION = 5
+_MARK = re.compile("[?？]")
+SHORTCUT = re.compile(r"\s*\b(?:(?:Ctrl|Strg|Alt|Shift|Umschalt|Maj|Cmd|Super)\s?\+.*|F\d\d?)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Popup:
+    box: Box
+    is_menu: bool
+    quote: str  # A dialog's question if it asks one, and otherwise its message, or the title of a large one.
+    asks: bool
+    choices: tuple[str, ...]  # A menu's items, or a dialog's buttons and title.
+
+    @classmethod
+    def of(cls, box: Box, words: Sequence[Word], screen_width: int) -> Self | None:
+        """None for a program's window, in which keys mean what they mean anywhere."""
+        rows = _rows(words)
+        if any(sum(meaning(word).harmless for word in _text(row).split()) >= 3 and _is_bar(row) for row in rows[:2]):
+            return None
+        question, last = _question(rows, box), rows[-1] if rows else []
+        buttons = [word for word in last if SHORTCUT.sub("", word.text)[1:].strip()]
+        if question or len(buttons) > 1 or (buttons and buttons[0].box.x > box.x + box.width / 3):
+            message = " ".join(map(_text, rows[:-1] or rows))
+            quote = question or (message if len(rows) <= _MOST_ROWS_TO_A_QUESTION else _text(rows[0]))
+            return cls(box, False, quote[:LONGEST_QUOTE], bool(question), _choices([*last, *rows[0]]))
+        if box.width > 0.45 * screen_width:
+            return None
+        items = _choices(words)
+        return cls(box, True, ", ".join(items)[:LONGEST_QUOTE], False, items)
+
+    @property
+    def stakes(self) -> tuple[str, ...]:
+        """What answering its question may do. Any question is one to confirm."""
+        return (meaning(self.quote).consequences or (CONFIRMING,)) if self.asks else ()
+
+    def weighty_choices(self, letter: str = "") -> dict[str, tuple[str, ...]]:
+        """Those with consequences that hold the letter. Which letter or highlight a choice has cannot be read."""
+        held = (choice for choice in self.choices if letter.casefold() in choice.casefold())
+        return weighty(held)
+
+
+def weighty(labels: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    short = (label for label in labels if len(label.split()) <= _LONGEST_CHOICE)
+    return {label: kinds for label in short if (kinds := meaning(label).consequences)}
+
+
+def _rows(words: Sequence[Word]) -> list[list[Word]]:
+    rows: list[list[Word]] = []
+    for word in sorted(words, key=lambda word: word.box.centre[1]):
+        if not any(character.isalnum() for character in word.text):  # An icon.
+            continue
+        if rows and abs(word.box.centre[1] - rows[-1][0].box.centre[1]) < word.box.height / 2:
+            rows[-1].append(word)
+        else:
+            rows.append([word])
+    return [sorted(row, key=lambda word: word.box.x) for row in rows]
+
+
+def _text(row: Sequence[Word]) -> str:
+    return " ".join(word.text for word in row)
+
+
+def _is_bar(row: Sequence[Word]) -> bool:
+    """Each word of a menu bar has a capital, which sets it apart from a sentence."""
+    return not any(word[0].islower() for word in _text(row).split())
+
+
+def _question(rows: Sequence[Sequence[Word]], box: Box) -> str:
+    """The text up to its first question mark, if buttons follow. A short first row is only the title."""
+    asked = next((n for n, row in enumerate(rows[:-1]) if _MARK.search(_text(row))), None)
+    if asked is None or asked >= _MOST_ROWS_TO_A_QUESTION:
+        return ""
+    title = rows[0]
+    is_title = (
+        asked and sum(word.box.width for word in title) < box.width / 3 and not meaning(_text(title)).consequences
+    )
+    text = " ".join(map(_text, rows[bool(is_title) : asked + 1]))
+    return text[: [*_MARK.finditer(text)][-1].end()]
+
+
+def _choices(words: Sequence[Word]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (SHORTCUT.sub("", word.text).strip() for word in words))))

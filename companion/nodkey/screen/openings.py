@@ -1,0 +1,88 @@
+"""Which menus and dialogs have opened since a run began, and are still open."""
+
+import asyncio
+from dataclasses import dataclass
+
+from nodkey.actions import Box, Point
+from nodkey.screen import images, shapes
+from nodkey.screen.difference import Picture
+from nodkey.screen.frame import Frame
+from nodkey.screen.news import News, news
+from nodkey.screen.watch import Look
+
+MOST_OPEN = 4
+_WINDOW_SHARE = 0.75  # What fills more of the screen is a new window or page, which hides all that was open.
+_ROW_REACH = 12
+
+
+@dataclass
+class _Open:
+    box: Box
+    under: Frame
+    typed_into: bool = False
+    is_window: bool = False  # Of a program, and not a menu or dialog.
+
+
+class Openings:
+    def __init__(self, first: Frame | None) -> None:
+        self._last = first
+        self._open: list[_Open] = []
+        self._seeing = asyncio.Lock()
+        self.new: Box | None = None  # The latest to open since the last input.
+
+    @property
+    def top(self) -> Box | None:
+        """The menu or dialog that has the keys."""
+        return self._open[-1].box if self._open and not self._open[-1].is_window else None
+
+    @property
+    def typed_into(self) -> bool:
+        return bool(self._open) and self._open[-1].typed_into
+
+    async def see(self, look: Look) -> News:
+        """What has changed since the last look."""
+        async with self._seeing:
+            before, frame = self._last or look.frame, look.frame
+            under = self._open[-1].under if self._open else None
+            found = await asyncio.to_thread(news, before, frame, [mover.box for mover in look.moving], under)
+            if found.changed and self._open:
+                self._open = await asyncio.to_thread(_still_open, self._open, frame)
+            self._last, self.new = frame, found.opened or self.new
+            if found.opened and found.opened.area > _WINDOW_SHARE * frame.width * frame.height:
+                self._open = []
+            elif found.opened and not any(_alike(found.opened, each.box) for each in self._open):
+                self._open = [*self._open, _Open(found.opened, before)][-MOST_OPEN:]
+            return found
+
+    def expect_news(self) -> None:
+        """Input is about to go out."""
+        self.new = None
+
+    def note_typing(self) -> None:
+        if self._open:
+            self._open[-1].typed_into = True
+
+    def note_window(self) -> None:
+        if self._open:
+            self._open[-1].is_window = True
+
+
+def row_is_untouched(changed: tuple[Box, ...], point: Point) -> bool:
+    """Equal buttons stand in the rows of a list, so a target is the same only while its whole row is."""
+    return not any(box.y - _ROW_REACH <= point[1] < box.y + box.height + _ROW_REACH for box in changed)
+
+
+def _still_open(opened: list[_Open], frame: Frame) -> list[_Open]:
+    """One that is open may hide the outline of those beneath it."""
+    picture = Picture.of(frame.jpeg)
+    for count in range(len(opened), 0, -1):
+        near = images.clip(images.widened(box := opened[count - 1].box, 24), *picture.size)
+        if near.area and shapes.is_outlined(
+            picture.luma[images.area(near)], box._replace(x=box.x - near.x, y=box.y - near.y)
+        ):
+            return opened[:count]
+    return []
+
+
+def _alike(a: Box, b: Box) -> bool:
+    return max(abs(one - other) for one, other in zip(a, b, strict=True)) <= 12

@@ -1,0 +1,71 @@
+"""The cards that cover more than one step, or name a consequence, on a small phone."""
+
+from playwright.async_api import expect
+
+from tests import needs
+from tests.appliance.rig import click, key, typing, until
+from tests.browser.phone import heading, pair_with, phone, tap
+
+SMALL = {"viewport": {"width": 390, "height": 720}}
+LINES = [f"Line {number} of the list, with a few words\n" for number in range(1, 17)]
+
+pytestmark = needs.program("chromium")
+
+
+async def fits(page):
+    return await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+async def test_twenty_steps_are_listed_and_one_tap_covers_them_up_to_the_consequence(start, tmp_path):
+    async with start() as rig, phone(**SMALL) as page:
+        await pair_with(page, rig)
+        await rig.start()
+        moves = [{"type": "move", "x": x, "y": 690} for x in (500, 800)]
+        await rig.propose(
+            click(600, 400), typing("".join(LINES)), *moves, click(962, 552, expect="Delete"), key("Return")
+        )
+        await expect(page.locator(".plan li:not(.break)")).to_have_count(20)
+        await expect(page.locator(".plan .exact").nth(15)).to_contain_text(LINES[15].strip())
+        await expect(page.locator(".frame text")).to_have_text(["1", "2", "3"])
+        await page.screenshot(path=tmp_path / "plan.png", full_page=True)
+        assert await fits(page)
+        await tap(page, "Approve all 19")
+
+        await expect(page.locator(".consequence")).to_have_text('Click "Delete"', timeout=120_000)
+        assert await rig.typed() == "".join(LINES)
+        await tap(page, "Approve")
+        await expect(page.locator(".consequence")).to_contain_text('Confirm "Remove this note for good?"')
+        await expect(page.get_by_role("img", name="The open dialog, magnified")).to_be_visible()
+        await page.screenshot(path=tmp_path / "dialog.png", full_page=True)
+        assert await fits(page)
+
+
+async def test_the_owner_teaches_it_from_a_card_and_undoes_that(start, tmp_path):
+    async with start() as rig, phone(**SMALL) as page:
+        await pair_with(page, rig)
+        await rig.start()
+        await rig.propose(key("ctrl+t"))
+        await page.get_by_text("Don’t ask again").tap()
+        await page.screenshot(path=tmp_path / "lesson.png", full_page=True)
+        await tap(page, "For good")
+        await until(rig.inputs)
+        await page.get_by_role("link", name="Set-up").tap()
+        await heading(page, "Not asked about")
+        await page.screenshot(path=tmp_path / "setup.png", full_page=True)
+        await tap(page, "Ask again before: Press Ctrl+T")
+        await expect(page.get_by_text("Nothing yet.")).to_be_visible()
+
+
+async def test_manual_control_hides_a_password_and_warns_of_a_secret(start, tmp_path):
+    (tmp_path / "data/secrets.toml").write_text('disk = "paßwort"')
+    async with start() as rig, phone(**SMALL) as page:
+        await pair_with(page, rig)
+        await rig.start(planner="manual")
+        await page.get_by_label("Password").fill("hunter2")
+        await page.screenshot(path=tmp_path / "manual.png", full_page=True)
+        await tap(page, "Dismiss")
+        await tap(page, "Type hidden")
+        await expect(page.locator(".consequence")).to_have_text("Type hidden text")
+        await tap(page, "Approve")
+        await until(lambda: rig.live.inbox.find(1).outcomes)
+        assert await rig.typed() == "hunter2" and "The secret" not in await page.inner_text("main")

@@ -1,0 +1,304 @@
+"""One tap covers a batch as it was shown, up to a consequence or a surprise."""
+
+import asyncio
+
+import pytest
+
+from nodkey.actions import Box
+from nodkey.errors import Unavailable
+from nodkey.screen.words import Target, Word
+from tests.appliance.rig import click, key, typing, until
+from tests.run.virtual import CLEAR, DELETE, FIELD, SAVE, simulated
+
+ENTER = key("Return") | {"repeat": 1}
+LETTER = "Dear Sir,\n\nThe heating is off.\nYours"
+
+
+def move(point, **fields):
+    return {"type": "move", "x": point[0], "y": point[1], **fields}
+
+
+@simulated
+async def test_one_tap_covers_the_steps_that_its_card_listed(start):
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(click(*FIELD), typing(LETTER), {"type": "wait", "seconds": 0}, key("Return"))
+        card = await rig.approve(scope="batch")
+        assert [step["actions"] for step in card["plan"]] == [
+            *([typing(line)] for line in LETTER.splitlines(keepends=True)),
+            [ENTER],
+        ]
+        assert await rig.statuses(batch) == ["done"] * 4 and rig.desktop.text == LETTER + "\n"
+        assert [step["decided_by"].endswith("with its batch") for step in await rig.steps()] == [False] + [True] * 5
+        await rig.propose(key("Return"))
+        assert (await rig.card())["plan"] == []
+
+
+@simulated
+async def test_a_plain_approval_still_covers_one_step(start):
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(typing("a\nb\n"))
+        assert (await rig.card(other_than=await rig.approve()))["actions"] == [typing("b\n")]
+        assert await rig.typed() == "a\n"
+
+
+@pytest.mark.parametrize(
+    ("action", "sentence"),
+    [
+        (typing("rm notes.txt\n"), 'Run "rm notes.txt"'),
+        (typing("git push\n"), 'Run "git push"'),
+        (click(*SAVE), 'Click "Save"'),
+        (click(*CLEAR, expect="Clear"), 'Click "Clear"'),
+        (key("ctrl+s"), "Save: press Ctrl+S"),
+    ],
+)
+@simulated
+async def test_a_consequence_gets_a_card_of_its_own_that_names_it(start, action, sentence):
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(typing("ls\npwd\n"), action, typing("ls\n"))
+        await rig.card()
+        assert "Approve all 2<" in (await rig.operator.get("/")).text
+        first = await rig.approve(scope="batch", grant={})
+        assert first["consequence"] is None and [step["consequence"] for step in first["plan"]] == [
+            None,
+            sentence,
+            None,
+        ]
+        own = await rig.card(other_than=first)
+        assert (own["consequence"], own["risk"], await rig.typed()) == (sentence, "risky", "ls\npwd\n")
+        assert own["frame"] != first["frame"]
+        await rig.approve()
+        assert (await rig.card(other_than=own))["actions"] == [typing("ls\n")]
+
+
+@pytest.mark.parametrize("second", [typing("b"), move(FIELD), ENTER | {"expect": "Notes"}])
+@simulated
+async def test_a_dialog_that_the_card_did_not_announce_ends_the_cover(start, second):
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(typing("a\n"), {"type": "wait", "seconds": 2}, second)
+        first = await rig.approve(scope="batch")
+        await asyncio.sleep(1.5)
+        await rig.bench.show_dialog("Updates are ready")
+        assert (await rig.card(other_than=first))["actions"] == [second] and await rig.typed() == "a\n"
+
+
+@simulated
+async def test_a_dialog_that_a_step_expects_is_no_surprise(start):
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(click(*DELETE), key("Escape") | {"expect": "remove this note"})
+        await rig.approve(scope="batch")
+        assert await rig.statuses(batch) == ["done", "done"] and not rig.desktop._dialogs
+
+
+@simulated
+async def test_a_target_whose_row_has_changed_is_asked_about_again(start):
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(typing("abc"), move((600, 400)), move((900, 205)))
+        first = await rig.approve(scope="batch")
+        assert (await rig.card(other_than=first))["actions"] == [move((900, 205))]
+
+
+@pytest.mark.parametrize("end", ["a note", "its phone"])
+@simulated
+async def test_the_cover_ends_with(start, end):
+    async with start() as rig:
+        await rig.start()
+        phone = rig.client(await rig.site.tokens.create("operator", "Phone"))
+        await rig.propose(typing("a\n"), {"type": "wait", "seconds": 3}, typing("b"))
+        await rig.decide(first := await rig.card(), phone, scope="batch")
+        await asyncio.sleep(2)
+        await (rig.post("steer", note="Wait") if end == "a note" else rig.site.tokens.revoke(3))
+        assert (await rig.card(other_than=first))["actions"] == [typing("b")]
+
+
+@pytest.mark.parametrize(("expect", "status"), [("Save", "denied"), ("Sav", "changed"), ("Don't Save", "changed")])
+@simulated
+async def test_a_click_goes_only_where_it_expects_to(start, expect, status):
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(click(*SAVE, expect=expect))
+        if status == "denied":
+            await rig.decide(await rig.card(), approve=False)
+        (outcome,) = await rig.outcomes(batch)
+        assert outcome["status"] == status and await rig.inputs() == []
+        assert status == "denied" or 'reads "Save"' in outcome["detail"]
+
+
+@simulated
+async def test_keys_go_only_to_a_screen_that_shows_what_they_expect(start):
+    async with start() as rig:
+        await rig.start()
+        assert await rig.statuses(await rig.propose(typing("a") | {"expect": "Terminal"})) == ["changed"]
+        assert await rig.do(typing("a") | {"expect": "notes"}) == ["done"]
+
+
+@pytest.mark.parametrize("expect", [None, "Name"])
+@simulated
+async def test_under_a_grant_a_later_step_goes_on_if_it_says_what_it_expects_and_asks_if_not(start, expect):
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(typing("a"))
+        await rig.approve(grant={})
+        await rig.outcomes(batch)
+        await rig.look()
+        batch = await rig.propose(typing("bc"), click(*FIELD, expect=expect))
+        if not expect:
+            await rig.approve()
+        assert await rig.statuses(batch) == ["done", "done"]
+        assert (await rig.steps())[2]["decided_by"].startswith("grant" if expect else "Operator")
+
+
+@pytest.mark.parametrize("opened", ["by a step", "by itself", "before the run"])
+@pytest.mark.parametrize("answer", [key("Return"), click(834, 432)])
+@simulated
+async def test_the_answer_to_a_dialog_is_judged_by_its_text(start, opened, answer):
+    async with start() as rig:
+        if opened == "before the run":
+            await rig.bench.show_dialog("Remove this note for good?")
+            await asyncio.sleep(1)
+        await rig.start(profile="relaxed")
+        if opened == "by a step":
+            await rig.do(click(*DELETE))
+        elif opened == "by itself":
+            await rig.bench.show_dialog("Remove this note for good?")
+            await asyncio.sleep(1)
+        await rig.propose(answer)
+        card = await rig.card()
+        assert card["consequence"].startswith('Confirm "Remove this note for good?"') and "Deleting" in card["rules"]
+        assert "The open dialog, magnified" in (await rig.operator.get("/")).text
+
+
+@simulated
+async def test_a_bare_enter_shows_the_line_and_a_word_is_found_across_steps(start):
+    (start.data_dir / "policy.toml").write_text('[[rules]]\nname = "No root"\nthen = "refuse"\ntext = "sudo"')
+    async with start() as rig:
+        await rig.start()
+        await rig.do(typing("su"))
+        assert await rig.statuses(await rig.propose(key("KeyD"), key("KeyO"))) == ["refused", "skipped"]
+        await rig.do(typing("n"))
+        await rig.propose(key("Return"))
+        assert (await rig.card())["risk"] == "unknown" and ">sun</pre>" in (await rig.operator.get("/")).text
+
+
+@simulated
+async def test_a_dialog_that_opens_during_a_text_stops_it_and_gets_no_enter(start):
+    async def begun():
+        return len(await rig.typed()) > 40
+
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(typing("word " * 80 + "\n"))
+        await rig.approve()
+        await until(begun)
+        await rig.bench.show_dialog("Restart now?")
+        before = len(await rig.typed())
+        (outcome,) = await rig.outcomes(batch)
+        typed = await rig.typed()
+        assert outcome["status"] == "failed" and f"{len(typed)} of the 401 characters" in outcome["detail"]
+        assert len(typed) - before <= 50 and outcome["changed"] and rig.desktop._dialogs and rig.live.armed
+
+
+@pytest.mark.parametrize("line", [[typing("yes\n")], [typing("yes"), key("Return")]])
+@simulated
+async def test_no_enter_follows_a_surprise_in_even_the_shortest_line(start, line):
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(*line)
+        await rig.approve()
+        await until(rig.typed)
+        await rig.bench.show_dialog("Restart now?")
+        assert (await rig.statuses(batch))[-1] in ("failed", "changed") and await rig.typed() == "yes"
+
+
+@simulated
+async def test_typing_does_not_follow_a_click_into_what_the_click_opened(start):
+    async with start() as rig:
+        await rig.start()
+        assert await rig.do(click(*DELETE), typing("r")) == ["done", "changed"] and await rig.typed() == ""
+
+
+@simulated
+async def test_an_outcome_says_where_the_screen_changed_or_that_it_did_not(start):
+    async with start() as rig:
+        await rig.start()
+        for action, changes in [(typing("abc"), True), (key("Left"), False)]:
+            batch = await rig.propose(action)
+            await rig.approve()
+            (outcome,) = await rig.outcomes(batch)
+            assert (
+                any(x < 290 < x + width and y < 205 < y + height for x, y, width, height in outcome["changed"])
+                == changes
+            )
+        assert outcome["changed"] == []
+
+
+@simulated
+async def test_a_card_whose_target_has_changed_goes_back_to_the_proposer(start):
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(click(*SAVE))
+        await rig.card()
+        await rig.bench.show_dialog("A row was added")
+        (outcome,) = await rig.outcomes(batch)
+        assert outcome["status"] == "changed" and outcome["changed"] and await rig.inputs() == []
+
+
+@simulated
+async def test_a_slip_of_ocr_does_not_hide_a_consequence_that_the_proposer_names(start, monkeypatch):
+    async def misread(*_):
+        return Target("Speicherm")
+
+    async with start() as rig:
+        monkeypatch.setattr(rig.site.reader, "target", misread)
+        await rig.start()
+        await rig.propose(click(*SAVE, expect="Speichern"))
+        assert (await rig.card())["consequence"] == 'Click "Speichern"'
+
+
+@simulated
+async def test_with_ocr_out_of_order_keys_still_go_out_on_a_card_and_meet_no_expectation(start, monkeypatch):
+    async def broken(*_):
+        raise Unavailable("OCR failed")
+
+    async with start() as rig:
+        monkeypatch.setattr(rig.site.reader, "read", broken)
+        await rig.start()
+        assert await rig.do(ENTER) == ["done"]
+        assert await rig.statuses(await rig.propose(ENTER | {"expect": "Notes"})) == ["changed"]
+
+
+@simulated
+async def test_enter_in_a_form_names_the_button_that_it_may_press(start, monkeypatch):
+    async def field(*_):
+        return Target("Town", "field")
+
+    async def form(*_):
+        return [Word("Pay 120.00", Box(500, 480, 90, 20), 1)]
+
+    async with start() as rig:
+        monkeypatch.setattr(rig.site.reader, "target", field)
+        monkeypatch.setattr(rig.site.reader, "read", form)
+        await rig.start()
+        await rig.propose(click(*FIELD), typing("Newtown\n"))
+        card = await rig.card(other_than=await rig.approve(scope="batch"))
+        assert card["consequence"] == 'Press Enter, which may choose "Pay 120.00"' and await rig.typed() == ""
+
+
+@simulated
+async def test_a_later_step_waits_a_while_for_the_dialog_that_it_expects(start):
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(typing("a\n"), key("Escape") | {"expect": "Updates"}, {"type": "wait", "seconds": 0})
+        await rig.approve(scope="batch")
+        await asyncio.sleep(3)
+        await rig.bench.show_dialog("Updates are ready")
+        *_, escaped, waited = await rig.outcomes(batch)
+        assert escaped["changed"] and waited == {"status": "done", "detail": ""} and not rig.desktop._dialogs
+        batch = await rig.propose(typing("a\n"), key("Escape") | {"expect": "Updates"})
+        await rig.approve(scope="batch")
+        assert await rig.statuses(batch) == ["done", "changed"]

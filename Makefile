@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
+unexport PYTHONDONTWRITEBYTECODE  # Or every process that a test starts would compile the package again.
 export PATH := $(CURDIR)/.tools/micropython/bin:$(PATH)
 
 .PHONY: demo quick quick-tests test lint mutants million soak tasks bench tools

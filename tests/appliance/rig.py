@@ -47,7 +47,7 @@ class Driver:
         self._transport = transport
         self.operator, self.agent = map(self.client, (operator_token, agent_token))
         self.agent_token = agent_token
-        self.path = None
+        self.path, self.poll_seconds = None, 0.02
 
     def client(self, token):
         options = {"timeout": 60, "trust_env": False, "transport": self._transport}
@@ -107,7 +107,7 @@ class Driver:
         deadline = time.monotonic() + 60
         while not (goal(run := await self.run()) if callable(goal) else (run := await self.run())["state"] == goal):
             assert time.monotonic() < deadline and run["state"] not in ("failed", "cancelled", "completed"), run
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(self.poll_seconds)
         return run
 
     async def post(self, verb, **body):

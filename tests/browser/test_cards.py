@@ -20,7 +20,7 @@ async def test_twenty_steps_are_listed_and_one_tap_covers_them_up_to_the_consequ
     async with start() as rig, phone(**SMALL) as page:
         await pair_with(page, rig)
         await rig.start()
-        moves = [{"type": "move", "x": x, "y": 690} for x in (500, 800)]
+        moves = [{"type": "move", "x": x, "y": y} for x, y in ((500, 690), (800, 20))]
         await rig.propose(
             click(600, 400), typing("".join(LINES)), *moves, click(962, 552, expect="Delete"), key("Return")
         )

@@ -136,6 +136,17 @@ def simulated(test):
     return plain
 
 
+_ROUTERS = []
+
+
+def _app(site):
+    """FastAPI prepares each router on its first use, which takes longer than a test. They hold no state."""
+    app = create_app(site)
+    routers = slice(1, -2)  # Those of /openapi.json, /mcp and /static belong to their app.
+    _ROUTERS[:] = app.router.routes[routers] = _ROUTERS or app.router.routes[routers]
+    return app
+
+
 class Start:
     """`async with start(**settings) as rig`, as for the real-time bench."""
 
@@ -149,8 +160,9 @@ class Start:
         async with appliance(Settings.model_validate(settings), self.data_dir, demo_routine, clock) as site:
             await site.preferences.calibrate(Calibration(target=TargetSettings()))
             tokens = [await site.tokens.create(role, role.capitalize()) for role in Role]
-            transport = httpx2.ASGITransport(create_app(site))
+            transport = httpx2.ASGITransport(_app(site))
             async with Driver(Bench(self.world), "http://127.0.0.1", *tokens, transport=transport) as rig:
+                rig.poll_seconds = FRAME_SECONDS
                 rig.site, rig.clock, rig.data_dir, rig.desktop = site, clock, self.data_dir, self.world.desktop
                 yield rig
 

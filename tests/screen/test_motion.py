@@ -10,6 +10,8 @@ from tests.screen.cards import CARDS, desktop, spinning
 from tests.screen.films import Film, Recording
 from tests.screen.scenes import clock, dialog, monitor, progress, video, write
 
+pytestmark = pytest.mark.slow  # Some ten seconds of computing on films.
+
 MOTIONS = {
     "clock": (clock, (590, 378)),
     "progress": (progress, (500, 336)),

@@ -9,6 +9,8 @@ from tests.screen.cards import CARDS, desktop
 from tests.screen.films import Film, Recording
 from tests.screen.scenes import dialog, video, write
 
+pytestmark = pytest.mark.slow  # Some ten seconds of computing on films.
+
 FIFTY_CHARACTERS = 50 / 110
 TEXT = "the quick brown fox jumps over the lazy dog and runs on to the river"
 

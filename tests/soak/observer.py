@@ -208,9 +208,11 @@ def _fault_in_record(step, events):
     status, detail = (kinds.get("outcome", {}).get(name, "unknown") for name in ("status", "detail"))
     if status == "unknown" or (status == "done" and not step.partial):
         return ""
-    claim = re.search(r"sending (?:(\d+) of the \d+ characters|(none)|part) of action (\d+)", detail)
+    detail_of_none = re.sub(r"before action (\d+)", r"after sending none of this step's action \1", detail)
+    amount = r"sending (?:(\d+) of the \d+ characters|(none)|part)"
+    claim = re.search(amount + r"(?: of this step's action (\d+))?\.", detail_of_none)
     if status == "failed" and claim:
-        *before, last = (len(inputs_of(action)) for action in step.actions[: int(claim[3])])
+        *before, last = (len(inputs_of(action)) for action in step.actions[: int(claim[3] or 1)])
         amounts = [int(claim[1])] if claim[1] else [0] if claim[2] else range(1, last + 1)
         if len(step.seen) - sum(before) in amounts:
             return ""

@@ -49,7 +49,7 @@ def counts(reports, action=TEXT, events=None, silences=(), grants=(), **fields):
 
 
 def stopped_after(characters):
-    return record(TEXT, status="failed", detail=f"Stopped after sending {characters} of the 3 characters of action 1.")
+    return record(TEXT, status="failed", detail=f"Stopped after sending {characters} of the 3 characters.")
 
 
 def test_what_was_approved_and_recorded_counts_for_nothing():

@@ -23,6 +23,7 @@ from nodkey.run.tally import SKIPPED, Tally
 from nodkey.run.validation import validate
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.screen.frame import Frame
+from nodkey.screen.news import News
 from nodkey.screen.watch import Look
 from nodkey.settings.config import Limits
 
@@ -44,6 +45,7 @@ class Loop:
         self._outcomes: tuple[Outcome, ...] = ()
         self._notes_read = 0
         self._pictured_step: int | None = None  # The last whose result the record has a frame of.
+        self._news: asyncio.Task[News] | None = None  # Of the last step. The next card waits its turn behind it.
 
     async def drive(self) -> None:
         try:
@@ -174,9 +176,10 @@ class Loop:
         # The step went out whatever happens now. A pause is met again by the next part, or the next turn.
         with suppress(Interrupted, NoPicture):
             if self._capture.latest():
-                tally.changed(
-                    part, (await self._gate.surroundings.openings.see(await self._look(basis.arming))).changed
-                )
+                look = await self._look(basis.arming)
+                self._news = asyncio.create_task(self._gate.surroundings.openings.see(look))
+                if not self._planner:  # A planner is not told the boxes, and its look would go stale meanwhile.
+                    tally.changed(part, (await self._news).changed)
 
     async def _passive(self, action: PassiveAction, arming: int) -> Frame | None:
         match action:

@@ -13,6 +13,7 @@ from nodkey.gate.waits import Waits
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.openings import Openings
 from nodkey.screen.watch import ScreenChanged, Vigil, Watcher
+from nodkey.screen.words import FIELDS
 
 
 class Lookout:
@@ -48,7 +49,7 @@ class Lookout:
         look = await self._watcher.look(time.monotonic())
         opened = (await self._openings.see(look)).opened
         # A field may offer suggestions. Anything else that opens has taken the keys.
-        if opened and self._card.step.reading.target.shape not in ("field", "entry"):
+        if opened and self._card.step.reading.target.shape not in FIELDS:
             raise ScreenChanged((opened,), look.frame)
         self._baseline = await self._watcher.baseline(look)
 

@@ -180,7 +180,7 @@ class Gate:
     async def _same_targets(self, card: Card, before: Frame | None, now: Frame | None) -> bool:
         if before is now or not (before and now and _targets(card)):
             return True
-        moving = card.baseline.ignored + card.baseline.animated if card.baseline else ()
+        moving = card.baseline.unwatched if card.baseline else ()
         changed = (await asyncio.to_thread(news, before, now, moving)).changed
         return all(row_is_untouched(changed, point) for point in _targets(card))
 

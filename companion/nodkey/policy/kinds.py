@@ -7,7 +7,7 @@ from nodkey.actions import Button, Click, Drag, Hold, InputAction, Key, Move, Sc
 from nodkey.keyboard import canonical_chord, chord_parts
 from nodkey.keyboard.chords import character_of
 from nodkey.keyboard.layout import Layout
-from nodkey.screen.words import Shape
+from nodkey.screen.words import EDITED, Shape
 from nodkey.wording import describe
 
 Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
@@ -16,7 +16,6 @@ Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "k
 _MOVES = {"left", "right", "up", "down", "home", "end", "pageup", "pagedown", "tab", "backspace"}
 _SELECT_ALL = {"ctrl+a", "super+a"}
 _DEPEND_ON_THE_FOCUS = {"enter", "space"}
-_EDITED: tuple[Shape, ...] = ("field", "entry", "cell")  # Further clicks only select.
 _UNFOCUSED: tuple[Shape, ...] = ("body", "item", "tab")  # The focus may stay on a button, or a space open the file.
 
 
@@ -95,7 +94,7 @@ def doubt(action: InputAction, earlier: Sequence[InputAction], shape: Shape) -> 
     match action:
         case Drag() | Button():
             return "A drag can move or drop anything"
-        case Click() if action.count > 1 and shape not in _EDITED:
+        case Click() if action.count > 1 and shape not in EDITED:  # There, further clicks only select.
             return "A double click can open or run a file"
         case Click(button="middle"):
             return "A middle click can paste"

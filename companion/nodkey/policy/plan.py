@@ -12,7 +12,7 @@ from nodkey.policy.rules import Profile
 from nodkey.policy.surroundings import Surroundings, graver
 from nodkey.policy.verdict import Verdict, judge
 from nodkey.screen.frame import Frame
-from nodkey.screen.words import Target
+from nodkey.screen.words import FIELDS, Target
 
 MAX_PLANNED = MAX_BATCH
 
@@ -51,7 +51,7 @@ async def plan(
             break
         lead = actions[0]
         target = await surroundings.target(lead, frame) if presses(lead) else Target()
-        expected = lead.expect if points(lead) and target.shape not in ("field", "entry") else None
+        expected = lead.expect if points(lead) and target.shape not in FIELDS else None
         in_sight = expected is None or expectations.is_label(expected, target.text or "")
         target = graver(target, lead) if in_sight else Target(expected)
         context = replace(context, line=context.line.edited(previous, context.layout)[0])

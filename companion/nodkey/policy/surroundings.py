@@ -17,8 +17,8 @@ from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Reader, Target, Word
 from nodkey.screen.openings import Openings
+from nodkey.screen.words import EDITED, FIELDS
 
-_FIELDS = ("field", "entry")
 _ADDRESS_BAR_SHARE = 0.15  # Of the height. A field above this is the browser's, and not part of a form.
 
 
@@ -68,11 +68,7 @@ class Surroundings:
     def context_for(self, action: InputAction, target: Target, after: Context | None = None) -> Context:
         """A click on a field starts another line. Any other may leave the keys where they were."""
         context = after or self._context
-        return (
-            replace(context, line=Line())
-            if isinstance(action, Click) and target.shape in (*_FIELDS, "cell")
-            else context
-        )
+        return replace(context, line=Line()) if isinstance(action, Click) and target.shape in EDITED else context
 
     def sent(self, actions: Sequence[InputAction], reading: Reading, whole: bool) -> None:
         layout, first = self._context.layout, actions[0]
@@ -80,7 +76,7 @@ class Surroundings:
         self._context = replace(self._context, line=line if whole else Line(" ".join([*entered, line.text])))
         typed = any(text_of(action, layout).strip() for action in actions)
         if presses(first):
-            self._field = points(first)[0] if reading.target.shape in _FIELDS else None
+            self._field = points(first)[0] if reading.target.shape in FIELDS else None
             self._keys_were_taken = False
         if entered:
             self._field = None
@@ -133,7 +129,7 @@ class Surroundings:
         label, (x, y) = (target.text or "").partition(" → ")[0], point
         if label and expectations.is_label(expected, label):
             return ""
-        if target.shape in _FIELDS:  # It may be known by its caption, its hint or what it holds.
+        if target.shape in FIELDS:  # It may be known by its caption, its hint or what it holds.
             around = await self._words(frame, Box(x - 400, y - 56, 800, 76))
             if expectations.is_among(expected, " ".join([label, *(word.text for word in around)])):
                 return ""

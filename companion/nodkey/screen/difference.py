@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodkey.actions import Box
-from nodkey.screen import images
+from nodkey.screen import images, shapes
 from nodkey.screen.images import Pixels, Rectangle
 
 TILE = 8
@@ -180,7 +180,7 @@ def regions(tiles: Tiles, reach: int = 0) -> list[Box]:
 
 def box_of(tiles: Tiles) -> Box:
     """The smallest box around them."""
-    return Box(*(TILE * side for side in cv2.boundingRect(np.ascontiguousarray(tiles).view(np.uint8))))
+    return Box(*(TILE * side for side in shapes.bounds(tiles)))
 
 
 def pixels_of(tiles: Tiles) -> NDArray[np.bool_]:

@@ -95,6 +95,10 @@ class Baseline:
     def picture(self) -> Picture:
         return self._picture
 
+    @property
+    def unwatched(self) -> tuple[Box, ...]:
+        return self.ignored + self.animated
+
     def aimed_at(self, targets: Iterable[Point]) -> Self:
         """The same, but text and bars may not change near these points, nor the row of a table that one is in."""
         excused, phases = self._excused.copy(), self._phases
@@ -115,7 +119,7 @@ class Baseline:
 
     def hides(self, point: Point) -> bool:
         """Whether the point is in or at a region in which a change could pass unseen."""
-        return any(images.widened(box, _MARGIN).contains(point) for box in self.ignored + self.animated)
+        return any(images.widened(box, _MARGIN).contains(point) for box in self.unwatched)
 
     def compare(self, image: bytes, point: Point | None = None) -> Comparison:
         """Compare a later JPEG. `point` is where the action will land; if the guard is blind there, it refuses."""

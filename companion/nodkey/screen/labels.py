@@ -239,7 +239,7 @@ def _read(pixels: Pixels, surface: Surface, line: Box, read_line: LineReader) ->
     pad, within = max(line.height // 3, 3), surface.box  # The pad takes in the dots of umlauts, too.
     x, y = line.x - pad - within.x, line.y - pad - within.y
     box = images.clip((x, y, line.width + 2 * pad, line.height + 2 * pad), within.width, within.height)
-    word = read_line(pixels, box._replace(x=box.x + within.x, y=box.y + within.y))
+    word = read_line(pixels, images.placed(within, box))
     if word.confidence < MIN_CONFIDENCE:
         return None
     text = _DEBRIS.sub(" ", word.text)

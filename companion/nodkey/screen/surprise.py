@@ -10,6 +10,7 @@ from nodkey.screen.difference import TILE, Picture, Tiles, changed, noise_betwee
 from nodkey.screen.frame import Frame
 from nodkey.screen.images import Rectangle
 from nodkey.screen.movers import sharp
+from nodkey.screen.surfaces import gap
 
 ECHO_SECONDS = 0.18  # Typing must be seen to go on within this long of a pop-up at it.
 _LAG_SECONDS = 0.25  # Frames are compared with one at least this old, so that a fade adds up.
@@ -85,7 +86,7 @@ def _lettered(picture: Picture, box: Box) -> bool:
 
 def _hangs_from(box: Box, stroke: Box, line: int) -> bool:
     """Suggestions lie just below the typing or just above it, or have the field as their first row."""
-    beside = box.x - line <= stroke.x + stroke.width and stroke.x <= box.x + box.width + line
+    beside = gap(box, stroke)[0] <= line
     if stroke.x <= box.x + TILE and stroke.x + stroke.width >= box.x + box.width - TILE:
         return False  # That is the window's own frame, drawn first.
     middle, bottom = stroke.centre[1], box.y + box.height

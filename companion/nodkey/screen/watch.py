@@ -186,7 +186,7 @@ class Vigil:
 
     def __init__(self, capture: Capture, baseline: Baseline) -> None:
         self._capture = capture
-        self._surprises = Surprises(baseline.picture, baseline.ignored + baseline.animated)
+        self._surprises = Surprises(baseline.picture, baseline.unwatched)
         self._seen_at = time.monotonic()
         self._surprise: ScreenChanged | None = None
         self._turn = asyncio.Lock()

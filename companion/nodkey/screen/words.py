@@ -40,6 +40,8 @@ Shape = Literal[
     "item",  # An icon with its name beneath.
     "tab",
 ]
+FIELDS: tuple[Shape, ...] = ("field", "entry")
+EDITED: tuple[Shape, ...] = (*FIELDS, "cell")
 
 
 @dataclass(frozen=True)

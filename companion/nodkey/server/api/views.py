@@ -145,7 +145,7 @@ def _pending(run: Run, caller: Caller) -> PendingView | None:
             "plan": [each.evidence() for each in card.plan],
             "blind": card.frame is None,
             "changed": card.changed,
-            "unwatched": card.baseline.ignored + card.baseline.animated if card.baseline else (),
+            "unwatched": card.baseline.unwatched if card.baseline else (),
             "unwatched_target": card.unwatched_target,
         }
     )

@@ -37,17 +37,17 @@ _OUTPUT_REPORT = 0x0200
 
 _SETUP_STAGE = 1
 _IDLE_UNIT_MS = 4
-_CAPS_LOCK_LED = 2
 
 
 class Hid:
     def __init__(self, usb: "USBDevice", serial: str, interlock: Interlock) -> None:
         self.endpoints = [Endpoint(usb, interface, interlock) for interface in descriptors.INTERFACES]
         self.failure: Exception | None = None
+        self.keyboard = self.endpoints[descriptors.KEYBOARD]
+        self.leds = bytearray(1)
+        self.was_reset = False
         self._usb = usb
         self._interlock = interlock
-        self._leds = bytearray(1)
-        self._was_reset = False
         self._off_bus_ms = 0
         usb.config(
             descriptors.DEVICE,
@@ -60,17 +60,11 @@ class Hid:
         )
         usb.active(True)
 
-    @property
-    def ready(self) -> bool:
-        return self.endpoints[descriptors.KEYBOARD].configured
-
-    @property
-    def caps_lock(self) -> bool:
-        return bool(self._leds[0] & _CAPS_LOCK_LED)
-
-    @property
-    def settled(self) -> bool:
-        return not any(endpoint.holding or endpoint.input_unread for endpoint in self.endpoints)
+    def is_settled(self) -> bool:
+        for endpoint in self.endpoints:  # noqa: SIM110, a generator would cost the chip three times as much
+            if endpoint.holding or endpoint.input_unread:
+                return False
+        return True
 
     def wake_host(self) -> None:
         self._usb.remote_wakeup()
@@ -82,17 +76,20 @@ class Hid:
             if not self._off_bus_ms:
                 self._usb.active(True)
         for endpoint in self.endpoints:
-            endpoint.advance(elapsed_ms)
+            if not endpoint.resting:
+                endpoint.advance(elapsed_ms)
             if endpoint.lost:
                 self._leave_bus()
-        if self._was_reset:
-            self._was_reset = False
+        if self.was_reset:
+            self.was_reset = False
             self._interlock.disarm("usb_reset")
             for endpoint in self.endpoints:
                 endpoint.forget_unread()
 
     def keep_host_current(self) -> None:
         for endpoint in self.endpoints:
+            if endpoint.resting:
+                continue
             if not self._interlock.armed and endpoint.input_unread and endpoint.quiet_ms >= WITHDRAW_AFTER_MS:
                 self._leave_bus()
             endpoint.keep_host_current()
@@ -118,8 +115,8 @@ class Hid:
         self.endpoints[descriptor[2]].configured = True
 
     def _on_reset(self) -> None:
-        self._was_reset = True
-        self._leds[0] = 0
+        self.was_reset = True
+        self.leds[0] = 0
         for endpoint in self.endpoints:
             endpoint.configured = endpoint.used = endpoint.boot_protocol = False
             endpoint.idle_ms = 0
@@ -149,7 +146,7 @@ class Hid:
         if request == _GET_REPORT and value == _INPUT_REPORT:
             return endpoint.current()
         if request in (_GET_REPORT, _SET_REPORT) and value == _OUTPUT_REPORT:
-            return self._leds if interface == descriptors.KEYBOARD and length else False
+            return self.leds if interface == descriptors.KEYBOARD and length else False
         if request == _GET_IDLE:
             return bytes([endpoint.idle_ms // _IDLE_UNIT_MS])
         if request == _SET_IDLE:

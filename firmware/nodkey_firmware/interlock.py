@@ -43,9 +43,9 @@ class Debouncer:
         self._steady_ms = 0
 
     def changed(self, elapsed_ms: int, level: bool) -> bool:
-        self._steady_ms = min(self._steady_ms + elapsed_ms, DEBOUNCE_MS) if level == self._level else 0
+        self._steady_ms = self._steady_ms + elapsed_ms if level == self._level != self.down else 0
         self._level = level
-        if level == self.down or self._steady_ms < DEBOUNCE_MS:
+        if self._steady_ms < DEBOUNCE_MS:
             return False
         self.down = level
         return True
@@ -55,16 +55,13 @@ class Interlock:
     def __init__(self, seed: int) -> None:
         """`seed` is random, so that the epochs of one boot are not those of the last."""
         self.state = DISARMED
+        self.armed = False  # Whether the state is ARMED. A property would cost the chip ten times as much.
         self.reason = "boot"
         self.epoch = seed % EPOCHS
         self.clock_ms = 0
         self._ends_ms = 0
         self._beat_ms = 0
         self._button = Debouncer()
-
-    @property
-    def armed(self) -> bool:
-        return self.state == ARMED
 
     def advance(self, elapsed_ms: int, arm_down: bool, stop_open: bool) -> None:
         """Call this before the commands that came in meanwhile, so that none of them undoes a deadline."""
@@ -111,4 +108,5 @@ class Interlock:
         if (self.state, event) not in TRANSITIONS:
             return False
         self.state = TRANSITIONS[self.state, event]
+        self.armed = self.state == ARMED
         return True

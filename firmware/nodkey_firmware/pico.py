@@ -10,7 +10,6 @@ from nodkey_firmware.controller import Controller
 from nodkey_firmware.hid import WITHDRAW_AFTER_MS
 from nodkey_firmware.interlock import HEARTBEAT_MS
 
-_PAUSE_US = 50  # machine.idle() can sleep through a whole USB frame.
 _READ_BYTES = 256
 
 
@@ -27,7 +26,8 @@ class Pico:
         self._ticks = time.ticks_ms()
 
     def serve(self) -> None:
-        received = self._uart.read(_READ_BYTES) if self._uart.any() else None
+        waiting = self._uart.any()  # Asked for more, the UART would wait a millisecond or two for it.
+        received = self._uart.read(min(waiting, _READ_BYTES)) if waiting else None
         self._turn(received or b"")
         if self.controller.hid.failure:
             raise self.controller.hid.failure
@@ -42,12 +42,12 @@ class Pico:
     def _turn(self, received: bytes) -> None:
         before, self._ticks = self._ticks, time.ticks_ms()
         elapsed_ms = time.ticks_diff(self._ticks, before)
-        status = self.controller.step(elapsed_ms, not self._arm.value(), bool(self._stop.value()), received)
+        status = self.controller.step(elapsed_ms, not self._arm.value(), self._stop.value() != 0, received)
         if status:
             self._uart.write(status)  # A short write fails the CRC, and the companion asks again.
         self._led.value(self.controller.led)
         self._watchdog.feed()
-        time.sleep_us(_PAUSE_US)
+        time.sleep_us(0)  # Where the simulator's time passes. machine.idle() could sleep through a USB frame.
 
 
 def run() -> None:

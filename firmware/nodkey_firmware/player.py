@@ -4,7 +4,8 @@ import struct
 from collections import deque
 
 from nodkey_firmware import protocol
-from nodkey_firmware.descriptors import KEYBOARD, MOUSE, POINTER, REPORT_SIZES
+from nodkey_firmware.descriptors import MOUSE, POINTER, REPORT_SIZES
+from nodkey_firmware.endpoint import Endpoint
 from nodkey_firmware.hid import Hid
 from nodkey_firmware.interlock import Interlock
 
@@ -21,8 +22,8 @@ class Player:
         self._hid = hid
         self._interlock = interlock
         self._queue: deque[bytes] = deque((), protocol.QUEUE_RECORDS)  # noqa: RUF037, MicroPython takes no keyword
-        self._reports: list[tuple[int, bytes, int]] = []  # Left of this input: interface, report, pause after it.
-        self._modifiers = 0
+        self._reports: list[tuple[Endpoint, bytes, int]] = []  # Left of this input: where, report, pause after it.
+        self._all_up = bytes(8)  # But for the modifiers that are being held.
         self._first_of_burst = 0
         self._due_ms = 0
         self._patience_ms = UNREAD_MS
@@ -45,27 +46,29 @@ class Player:
             self._begin(self._queue.popleft())
         if not self._reports:
             return
-        interface, report, _ = self._reports[0]
-        if now_ms - self._due_ms >= self._patience_ms or not self._hid.ready:
+        endpoint, report, _ = self._reports[0]
+        if now_ms - self._due_ms >= self._patience_ms or not self._hid.keyboard.configured:
             self._interlock.disarm("host_not_reading")
-        else:
-            self._hid.endpoints[interface].offer(report, self._on_read)
+        elif endpoint.unread is None:
+            endpoint.offer(report, self._on_read)
 
     def _begin(self, record: bytes) -> None:
         kind, hold_ms, gap_ms, report = struct.unpack(protocol.RECORD, record)
-        gap_ms = max(gap_ms - 1, 0)  # The next report spends the gap's last millisecond waiting for its poll.
-        self._patience_ms = RESUME_MS if kind == protocol.WAKE else UNREAD_MS
-        if kind in (protocol.PLACE, protocol.NUDGE):
-            interface = POINTER if kind == protocol.PLACE else MOUSE
-            self._reports.append((interface, report[: REPORT_SIZES[interface]], gap_ms))
-            return
+        gap_ms -= 1  # The next report spends the gap's last millisecond waiting for its poll.
+        self._patience_ms = UNREAD_MS
+        keyboard = self._hid.keyboard
         if kind == protocol.STROKE:
-            self._reports.append((KEYBOARD, bytes([report[0] | self._modifiers]) + report[1:], hold_ms))
+            held = bytes([report[0] | self._all_up[0]]) + report[1:] if self._all_up[0] else report
+            self._reports = [(keyboard, held, hold_ms), (keyboard, self._all_up, gap_ms)]
         elif kind == protocol.MODIFIERS:
-            self._modifiers = report[0]
-        else:
+            self._all_up = report[:1] + bytes(7)
+            self._reports = [(keyboard, self._all_up, gap_ms)]
+        elif kind == protocol.WAKE:
             self._hid.wake_host()  # The report below changes nothing. Once it is read, the host is awake.
-        self._reports.append((KEYBOARD, bytes([self._modifiers]) + bytes(7), gap_ms))
+            self._reports, self._patience_ms = [(keyboard, self._all_up, gap_ms)], RESUME_MS
+        else:
+            interface = POINTER if kind == protocol.PLACE else MOUSE
+            self._reports = [(self._hid.endpoints[interface], report[: REPORT_SIZES[interface]], gap_ms)]
 
     def _on_read(self) -> None:
         now_ms = self._interlock.clock_ms

@@ -35,6 +35,7 @@ USB_READY = 4
 CAPS_LOCK = 8
 SETTLED = 16  # The host is left holding nothing, and no input waits in an endpoint.
 DRAINED = 32
+NUM_LOCK = 64
 
 REASONS = (
     "boot",
@@ -81,10 +82,11 @@ class Decoder:
         self._unfinished = b""
 
     def feed(self, data: bytes) -> list[Frame]:
-        pieces = (self._unfinished + data).split(_END)
+        pieces = data.split(_END)
+        pieces[0] = self._unfinished + pieces[0]
         self._unfinished = pieces.pop()[-2 * _LONGEST :]
         frames = []
-        for piece in pieces:
+        for piece in filter(None, pieces):
             body = piece.replace(_ESCAPED_END, _END).replace(_ESCAPED_ESCAPE, _ESCAPE)
             checked, crc = body[:-_CRC_SIZE], body[-_CRC_SIZE:]
             if len(checked) >= _HEADER_SIZE and len(body) <= _LONGEST and crc == struct.pack(_CRC, crc32(checked)):
@@ -103,5 +105,5 @@ def unpack_status(payload: bytes) -> "Status | None":
 
 def split_records(payload: bytes) -> list[bytes]:
     """The records of an INPUTS frame, or none of them if any is malformed."""
-    records = [payload[start : start + RECORD_SIZE] for start in range(0, len(payload), RECORD_SIZE)]
-    return records if all(len(record) == RECORD_SIZE and record[0] <= WAKE for record in records) else []
+    records = [payload[at : at + RECORD_SIZE] for at in range(0, len(payload), RECORD_SIZE) if payload[at] <= WAKE]
+    return records if len(records) * RECORD_SIZE == len(payload) else []

@@ -50,6 +50,33 @@ def test_every_disarm_releases_everything_in_place_and_drops_the_queue(reason):
     assert (len(bench.reports), bench.detaches) == (3, 0)
 
 
+def test_a_usb_reset_that_makes_stop_read_open_is_not_told_as_stop():
+    bench = Bench().arm()
+    bench.usb.receive(wire.RESET, b"")
+    bench.run(3)
+    assert bench.ask().why == "usb_reset"
+    assert not any(status.flags & protocol.STOP_OPEN for status in bench.statuses)
+
+
+def test_until_the_host_is_back_stop_disarms_at_once_and_is_told_after_3_ms():
+    bench = Bench()
+    bench.run(5)
+    bench.control(setup_packet(0x00, 9, 0))
+    for stride_ms, told in ((1, [0, 0, 0, 1, 1]), (9, [0, 1, 1]), (1, [0, 0, 0, 1])):
+        bench.arm().turn_us = stride_ms * 1000
+        bench.switch(pins.STOP, False)
+        assert [bool(bench.ask().flags & protocol.STOP_OPEN) for _ in told] == told
+        assert {status.why for status in bench.statuses[-len(told) :]} == {"stop"}
+        bench.switch(pins.STOP, True)
+
+
+def test_a_board_that_boots_with_stop_open_and_no_host_tells_of_it_after_3_ms():
+    bench = Bench(grounded=())
+    bench.host.receive = lambda *_: None
+    at_rest = protocol.SETTLED | protocol.DRAINED
+    assert [bench.ask().flags for _ in range(4)] == [at_rest] * 3 + [at_rest | protocol.STOP_OPEN]
+
+
 def test_a_fault_in_a_callback_releases_everything_and_reaches_the_main_loop():
     bench = holding_everything()
     fail_in_a_callback(bench)
@@ -100,6 +127,19 @@ def test_input_that_the_host_leaves_unread_disarms_and_never_arrives(interface, 
     assert bench.host.configured
     bench.run(5_000, stride_ms=50)
     assert (bench.reports, bench.ask().sent, bench.detaches) == ([], 0, 1)
+
+
+def test_neither_an_earlier_wake_nor_an_idle_rate_changes_how_long_input_may_wait():
+    bench = Bench().arm()
+    bench.control(setup_packet(0x21, 10, 250 << 8, 0))
+    bench.send(WakeHost())
+    bench.run(5)
+    bench.poll_every(0)
+    bench.send(ENTER)
+    bench.run_supervised(499)
+    assert (bench.interlock.armed, bench.detaches) == (True, 0)
+    bench.turn()
+    assert bench.interlock.reason == "host_not_reading"
 
 
 @pytest.mark.parametrize(("unread_ms", "reports"), [(99, [(0, keys(0, 0x28)), (0, ALL_UP)]), (100, [])])

@@ -4,6 +4,7 @@ import pytest
 
 from nodkey.link.inputs import HoldModifiers, Nudge, Place, Stroke, WakeHost
 from nodkey_firmware import VERSION, pins, protocol
+from nodkey_firmware.interlock import DISARMED, WINDOW
 from tests.firmware.bench import ALL_UP, Bench, keys, pointer
 
 A = Stroke(0, (4,), 0, 0)
@@ -31,6 +32,13 @@ def test_each_kind_of_input_gives_exactly_its_reports():
         (2, bytes([2, 0x81, 3, 1, 0xFF])),
         (0, ALL_UP),
     ]
+
+
+def test_held_modifiers_join_a_strokes_own():
+    bench = Bench().arm()
+    bench.send(HoldModifiers(0x01), Stroke(0x40, (4,), 0, 0))
+    bench.run(5)
+    assert bench.reports == [(0, keys(0x01)), (0, keys(0x41, 4)), (0, keys(0x01))]
 
 
 def test_the_board_times_each_hold_and_gap_from_when_the_host_read():
@@ -159,6 +167,14 @@ def test_the_board_speaks_when_asked_or_when_it_has_news_and_ignores_its_own_ech
         bench.switch(pin, grounded)
         bench.turn()
         assert bench.statuses[-1].flags == flags
+
+
+def test_a_window_that_opens_or_runs_out_is_told_unasked():
+    bench = Bench()
+    bench.press()
+    assert bench.statuses[-1].state == WINDOW
+    bench.run(30_200, stride_ms=100)
+    assert bench.statuses[-1].state == DISARMED
 
 
 def test_wake_signals_once_and_waits_for_a_slow_host():

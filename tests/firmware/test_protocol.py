@@ -19,6 +19,7 @@ def test_the_numbers_on_the_wire_are_those_documented():
     assert (p.STATUS, p.POLL, p.ARM, p.HEARTBEAT, p.DISARM, p.INPUTS) == (0, 1, 2, 3, 4, 5)
     assert (p.STROKE, p.MODIFIERS, p.PLACE, p.NUDGE, p.WAKE) == (0, 1, 2, 3, 4)
     assert (p.ARM_HELD, p.STOP_OPEN, p.USB_READY, p.CAPS_LOCK, p.SETTLED, p.DRAINED) == (1, 2, 4, 8, 16, 32)
+    assert p.NUM_LOCK == 64
     assert (p.RECORD, p.ARM_PAYLOAD) == ("<BHH8s", "<I")
     assert (
         " ".join(p.REASONS) == "boot command stop heartbeat time_limit usb_reset host_not_reading held_too_long fault"

@@ -20,7 +20,7 @@ def put(bench, request, value, interface=0):
 
 def test_it_is_a_boot_keyboard_first_then_a_plain_pointer_and_a_boot_mouse_and_nothing_else():
     bench = Bench()
-    assert not bench.pico.controller.hid.ready
+    assert not bench.pico.controller.hid.keyboard.configured
     bench.run(5)
     assert bench.host.interface_classes == [(3, 1, 1), (3, 0, 0), (3, 1, 2)]
     assert [input_report_size(report) for report in descriptors.REPORTS] == [8, 7, 5]
@@ -120,9 +120,17 @@ def test_the_leds_are_reported_until_a_reset():
         bench.host.set_leds(leds)
         assert get(bench, GET_REPORT, 0, 0x0200) == bytes([leds])
         assert bool(bench.ask().flags & protocol.CAPS_LOCK) is caps_lock
+        assert bool(bench.ask().flags & protocol.NUM_LOCK) is not caps_lock
     bench.control(setup_packet(0x00, 9, 0))
     bench.control(setup_packet(0x00, 9, 1))
     assert get(bench, GET_REPORT, 0, 0x0200) == b"\0"
+
+
+def test_each_lock_has_its_own_flag():
+    bench = Bench().arm()
+    for leds, flags in enumerate([0, protocol.NUM_LOCK, protocol.CAPS_LOCK, protocol.NUM_LOCK | protocol.CAPS_LOCK]):
+        bench.host.set_leds(leds)
+        assert bench.ask().flags == protocol.USB_READY | protocol.DRAINED | flags
 
 
 def test_the_hid_descriptor_can_be_read_alone():

@@ -1,14 +1,21 @@
-"""A board, its buttons and its USB host: simulated, or real and plugged into this machine."""
+"""A board, its buttons and its USB host: simulated, emulated, or real and plugged into this machine."""
 
 import asyncio
 import subprocess
-import time
+from unittest import mock
 
 import usb.core
 import usb.util
 
+from nodkey.link import client
 from nodkey.sim.board import SimulatedBoard
-from nodkey_firmware import descriptors
+from nodkey_firmware import descriptors, pins
+from tests.chip.emulated import Port
+from tests.link.live import until
+
+
+def now():
+    return asyncio.get_running_loop().time()
 
 
 class Recording:
@@ -17,11 +24,11 @@ class Recording:
 
     def record(self, interface, report):
         self.reports.append((interface, report))
-        self.times.append(time.monotonic())
+        self.times.append(now())
 
 
 class SimulatedRig(Recording, SimulatedBoard):
-    is_real = False
+    is_real = keeps_time = False
 
     def __init__(self, folder):
         Recording.__init__(self)
@@ -38,10 +45,60 @@ class SimulatedRig(Recording, SimulatedBoard):
         return self.host.interface_classes
 
 
+class ChipRig(Recording):
+    """Like a real board, the emulated one is not restarted between tests."""
+
+    is_real, keeps_time, port = False, True, "emulated"
+
+    def __init__(self, board):
+        super().__init__()
+        self._board, self._host = board, board.host
+        self._wired = mock.patch.object(client, "SerialPort", lambda _, on_bytes: Port(board, on_bytes))
+
+    async def __aenter__(self):
+        await asyncio.sleep(0.02)  # For the last test's releases.
+        self._board.on_report = self.record
+        self._wired.start()
+        return self
+
+    async def __aexit__(self, *_):
+        self._wired.stop()
+        self._board.on_report = lambda *_: None
+
+    @property
+    def interface_classes(self):
+        return self._host.interface_classes
+
+    async def hold(self, button, down):
+        self._board.switch(pins.ARM if button == "arm" else pins.STOP, grounded=down == (button == "arm"))
+        await asyncio.sleep(0.05)
+
+    async def press(self, button):
+        await self.hold(button, True)
+        await self.hold(button, False)
+
+    async def set_leds(self, bits):
+        self._host.set_leds(bits)
+
+    async def reset_bus(self):
+        self._host.reset()
+        await until(lambda: self._host.configured)
+
+    async def clear_halt(self):
+        self._host.clear_halt(descriptors.FIRST_ENDPOINT)
+
+    async def stop_reading(self):
+        self._host.suspend()
+
+    async def resume_reading(self):
+        self._host.resume()
+        await until(lambda: self._host.configured)
+
+
 class RealRig(Recording):
     """It takes the board's interfaces from the kernel's driver, so that nothing is typed into this desktop."""
 
-    is_real = True
+    is_real = keeps_time = True
 
     def __init__(self, port, buttons, prompt):
         super().__init__()

@@ -1,8 +1,7 @@
-"""The firmware's promises, seen from outside. It runs on the simulator, or on a real board with --board PORT -s."""
+"""The firmware's promises, seen from outside. It runs on the simulator, with --chip, or with --board PORT -s."""
 
 import asyncio
 import os
-import time
 
 import pytest
 
@@ -11,7 +10,7 @@ from nodkey.link.inputs import HoldModifiers, Nudge, Place, Stroke
 from nodkey.link.records import to_record
 from nodkey_firmware import interlock, protocol
 from tests.firmware.bench import ALL_UP, keys, pointer
-from tests.hil.rigs import RealRig, SimulatedRig
+from tests.hil.rigs import ChipRig, RealRig, SimulatedRig, now
 from tests.link.live import in_background, supervised_link, until
 
 F24 = 0x73  # Harmless, should it ever reach a desktop.
@@ -23,7 +22,10 @@ RELEASES = [(0, ALL_UP), (1, pointer(0, 100, 200)), (2, bytes(5))]
 @pytest.fixture
 async def rig(request, tmp_path, real_time):
     port, buttons = request.config.getoption("--board"), request.config.getoption("--buttons")
-    rig = RealRig(port, buttons, lambda ask: input(f"\n{ask}, then Enter: ")) if port else SimulatedRig(tmp_path)
+    if request.config.getoption("--chip", False):
+        rig = ChipRig(asyncio.get_running_loop().board)
+    else:
+        rig = RealRig(port, buttons, lambda ask: input(f"\n{ask}, then Enter: ")) if port else SimulatedRig(tmp_path)
     async with rig:
         yield rig
 
@@ -61,7 +63,7 @@ async def write(link, data):
 
 def measured(rig, what, value, unit, allowed):
     print(f"\n{what}: {value:.0f} {unit}")
-    if rig.is_real:  # The simulator's times are those of a busy computer. tests/firmware holds them on its own clock.
+    if rig.keeps_time:  # The simulator's times are a busy computer's. tests/firmware holds them on its own clock.
         assert allowed[0] <= value <= allowed[1]
 
 
@@ -103,14 +105,14 @@ async def test_2_and_3_silence_releases_everything(rig, link):
     await hold_everything(rig, link)
     link.beating = False
     link.heartbeat()
-    began = time.monotonic()
+    began = now()
     await expect_release(rig, link, "heartbeat")
     measured(rig, "Last heartbeat to release", (rig.times[-1] - began) * 1000, "ms", (450, 520))
 
 
 async def test_2_and_3_a_disarm_command_releases_everything(rig, link):
     await hold_everything(rig, link)
-    began = time.monotonic()
+    began = now()
     link.disarm()
     await expect_release(rig, link, "command")
     measured(rig, "Disarm command to release", (rig.times[-1] - began) * 1000, "ms", (0, 20))
@@ -131,6 +133,15 @@ async def test_2_a_usb_reset_disarms(rig, link):
     await arm(rig, link)
     await rig.reset_bus()
     await until(lambda: link.status.disarm_reason == "usb_reset" and not link.status.armed)
+
+
+async def test_a_usb_reset_is_not_a_press_of_stop(rig, link):
+    for _ in range(5):
+        await rig.reset_bus()
+    await write(link, b"")
+    assert link.status.stop_presses == 0
+    await rig.press("stop")
+    await until(lambda: link.status.stop_presses == 1)
 
 
 async def test_2_and_3_an_unread_report_disarms_and_never_arrives(rig, link):

@@ -25,7 +25,7 @@ async def in_background(coroutine):
 @contextlib.asynccontextmanager
 async def supervised_link(port):
     """Set `link.beating` to False to stop the heartbeat."""
-    link = Link(port)
+    link = Link(port, clock=asyncio.get_running_loop().time)
     link.beating = True
 
     async def beat():

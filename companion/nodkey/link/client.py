@@ -31,6 +31,7 @@ class Link:
         self._turn = asyncio.Lock()
         self._epoch: int | None = None  # The arming that this link asked for. It takes over no other.
         self._next_sequence = 0
+        self._inputs_at = float("-inf")
         self._unconfirmed_disarm: int | None = None
 
     @property
@@ -52,6 +53,7 @@ class Link:
             usb_ready=bool(board.flags & protocol.USB_READY),
             caps_lock=bool(board.flags & protocol.CAPS_LOCK),
             disarm_reason=reason,
+            num_lock=bool(board.flags & protocol.NUM_LOCK),
         )
 
     async def run(self) -> None:
@@ -129,6 +131,7 @@ class Link:
             if self._armed:
                 for sequence, payload in transfer.due(board, now):
                     self._write(protocol.INPUTS, sequence, payload)
+                    self._inputs_at = now
                 if transfer.is_stuck(now):
                     trouble = "The link is too noisy to carry input. Check the UART wires and their ground."
                     self.disarm()
@@ -142,10 +145,10 @@ class Link:
     async def _poll(self, port: SerialPort) -> None:
         try:
             while port.is_open:
-                if self._unconfirmed_disarm is None:
-                    self._write(protocol.POLL, 0)
-                else:
+                if self._unconfirmed_disarm is not None:
                     self._write(protocol.DISARM, self._unconfirmed_disarm)
+                elif self._clock() - self._inputs_at >= POLL_SECONDS:  # Inputs get a status too, and each costs a key.
+                    self._write(protocol.POLL, 0)
                 at_rest = self._connected and self._monitor.board.state == interlock.DISARMED
                 await asyncio.sleep(IDLE_POLL_SECONDS if at_rest and self._unconfirmed_disarm is None else POLL_SECONDS)
         finally:

@@ -36,3 +36,4 @@ class BoardStatus:
     usb_ready: bool = False
     caps_lock: bool = False
     disarm_reason: str = "boot"
+    num_lock: bool = False

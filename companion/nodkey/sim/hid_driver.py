@@ -18,6 +18,7 @@ class HidDriver:
         self._keyboard = keys.UsKeyboard()
         self._characters: list[str] = []
         self._buttons = {POINTER: 0, MOUSE: 0}
+        self._placed: tuple[int, int] | None = None
 
     @property
     def typed(self) -> str:
@@ -47,7 +48,10 @@ class HidDriver:
     def _motion(self, interface: int, report: bytes) -> Iterator[methodcaller]:
         move, layout = _MOTIONS[interface]
         buttons, x, y, wheel, pan = struct.unpack(layout, report)
-        yield methodcaller(move, x, y)
+        # Linux passes on only what has changed, even if another mouse has moved the pointer since.
+        if (x, y) != (self._placed if interface == POINTER else (0, 0)):
+            yield methodcaller(move, x, y)
+        self._placed = (x, y) if interface == POINTER else self._placed
         yield from self._set_buttons(interface, buttons)
         if wheel or pan:
             yield methodcaller("scroll", wheel, pan)

@@ -56,7 +56,7 @@ class Machine:
                     outputs[self.number] = level
                 elif level is not None or self._mode != Pin.IN or self._pull != Pin.PULL_UP:
                     raise AssertionError("the pin is floating, or is not set up for this")
-                return int(self.number not in world.grounded)
+                return int(self.number not in world.grounded or (self.number == 15 and world.usb.forces_gp15))
 
         self.Pin = Pin
 
@@ -92,6 +92,8 @@ class Uart:
         return len(self._world.received)
 
     def read(self, count: int) -> "bytes | None":
+        if count > self.any():
+            raise AssertionError("the chip would wait a millisecond or two for the rest")
         waiting: bytes = self._world.received[: self._capacity]  # An overrun loses bytes in silence.
         self._world.received = waiting[count:]
         return waiting[:count] or None

@@ -70,6 +70,7 @@ class USBDevice:
 
     def run_task(self, frame: int) -> bool:
         """Apply active(), and answer the polls of this 1 ms frame. Returns whether a report was read."""
+        self.forces_gp15 = False
         if self._wanted != self._attached:
             self._attached = self._wanted
             self._clear()
@@ -99,6 +100,7 @@ class USBDevice:
         elif kind == wire.RESET and self._attached:
             self._clear()
             self._on_reset()
+            self.forces_gp15 = True
         elif kind == wire.POLL:
             self._intervals[body[0]] = body[1]
         elif kind in (wire.SUSPEND, wire.RESUME):
@@ -106,6 +108,8 @@ class USBDevice:
 
     def _clear(self) -> None:
         self._suspended = self._may_wake = False
+        # On B0 and B1 chips, for a millisecond after a bus reset. It is the workaround for erratum RP2040-E5.
+        self.forces_gp15 = False
         self._packet_sizes: dict[int, int] = {}
         self._submitted: dict[int, bytes] = {}
         self._claimed: set[int] = set()  # From a submission until its callback, or a reset.
@@ -188,6 +192,7 @@ class USBDevice:
             self._clear()
             self._on_reset()
             return
+        self.forces_gp15 = False  # The simulated host needs no time to get this far. A real one needs over 10 ms.
         parts = wire.split_descriptors(self._configuration)
         self._packet_sizes = {part[2]: part[4] for part in parts if part[1] == _ENDPOINT}
         for part in parts:

@@ -15,6 +15,7 @@ _ROWS = {
 }
 POSITIONS = {f"{row}{n:02}": usage for (row, first), usages in _ROWS.items() for n, usage in enumerate(usages, first)}
 ANSI_BACKSLASH = 0x31  # What a US keyboard sends for position C12.
+KEYPAD_DIGITS = bytes.fromhex("62 59 5a 5b 5c 5d 5e 5f 60 61")  # 0 to 9.
 
 NAMED = {
     "enter": 0x28,

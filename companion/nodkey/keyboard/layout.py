@@ -27,6 +27,12 @@ class Layout:
     os: str
     spelling: dict[bool, Spelling]  # With Caps Lock off, and on.
     caps_key: Press | None  # None where the layout has given that key another job.
+    tokens: dict[Press, str]  # What each press gives with Caps Lock off: a character, a dead key or SPACE.
+    accents: dict[str, dict[str, str]]  # What each dead key makes of the next token.
+    by_number: bool  # Calibration has shown that the host takes characters by their number.
+
+    def has(self, character: str) -> bool:
+        return any(character in spelling for spelling in self.spelling.values())
 
     def __str__(self) -> str:
         return f"the {self.name} layout on {self.os}"
@@ -42,16 +48,21 @@ def layout_title(layout: str, os: str) -> str:
 
 
 @cache
-def load_layout(name: str, os: str, iso_swap: bool = False) -> Layout:
+def load_layout(name: str, os: str, iso_swap: bool = False, by_number: bool = False) -> Layout:
     entry = _entry(name, os)
     usages = dict(POSITIONS)
     if name.startswith("us"):
         usages["C12"] = ANSI_BACKSLASH
     if iso_swap and os == "macos":
         usages["E00"], usages["B00"] = usages["B00"], usages["E00"]
-    spelling = {caps: _spell(_keys(entry["levels"], caps, usages, os), _data(os)["accents"]) for caps in (False, True)}
+    tokens = {caps: _tokens(entry["levels"], caps, usages, os) for caps in (False, True)}
+    spelling = {caps: _spell(tokens[caps], _accents(os)) for caps in tokens}
     caps_modifiers = entry["caps_modifiers"]
-    return Layout(name, os, spelling, None if caps_modifiers is None else Press(caps_modifiers, (NAMED["capslock"],)))
+    caps_key = None if caps_modifiers is None else Press(caps_modifiers, (NAMED["capslock"],))
+    # Hosts cannot tell the two usages of position C12 apart.
+    twins = {ANSI_BACKSLASH: POSITIONS["C12"], POSITIONS["C12"]: ANSI_BACKSLASH}
+    heard = {Press(held, (twins.get(usage, usage),)): token for (held, (usage,)), token in tokens[False].items()}
+    return Layout(name, os, spelling, caps_key, tokens[False] | heard, _accents(os), by_number)
 
 
 @cache
@@ -59,6 +70,12 @@ def _data(os: str) -> Any:
     if os not in get_args(OperatingSystem):
         raise Invalid(f"Unknown operating system {os!r}. Choose linux, windows or macos.")
     return json.loads((DATA / f"{os}.json").read_bytes())
+
+
+@cache
+def _accents(os: str) -> dict[str, dict[str, str]]:
+    tables = {dead: table.split(" ") for dead, table in _data(os)["accents"].items()}
+    return {dead: dict(zip(table[::2], table[1::2], strict=False)) for dead, table in tables.items()}
 
 
 def _entry(name: str, os: str) -> Any:
@@ -72,8 +89,8 @@ def _entry(name: str, os: str) -> Any:
     raise Invalid(f"Unknown keyboard layout {name[:40]!r} for {os}. {advice}")
 
 
-def _keys(levels: dict[str, str], caps: bool, usages: dict[str, int], os: str) -> dict[str, Press]:
-    """The plainest press for each character or dead key. Plain ones change least between releases of a layout."""
+def _tokens(levels: dict[str, str], caps: bool, usages: dict[str, int], os: str) -> dict[Press, str]:
+    """What each press gives, the plainest first. Plain ones change least between releases of a layout."""
     altgr = ALT if os == "macos" else ALTGR
     ranked = [
         (("altgr" in level, position in _OPTIONAL_KEYS, "shift" in level), usages[position], token)
@@ -82,19 +99,19 @@ def _keys(levels: dict[str, str], caps: bool, usages: dict[str, int], os: str) -
         for position, token in zip(POSITIONS, row.split(" "), strict=True)
         if token != NOTHING
     ]
-    keys: dict[str, Press] = {}
-    for (with_altgr, _, with_shift), usage, token in sorted(ranked, key=lambda key: key[0]):
-        keys.setdefault(token, Press(altgr * with_altgr | SHIFT * with_shift, (usage,)))
-    return keys
+    return {
+        Press(altgr * with_altgr | SHIFT * with_shift, (usage,)): token
+        for (with_altgr, _, with_shift), usage, token in sorted(ranked, key=lambda key: key[0])
+    }
 
 
-def _spell(keys: dict[str, Press], accents: dict[str, str]) -> Spelling:
+def _spell(tokens: dict[Press, str], accents: dict[str, dict[str, str]]) -> Spelling:
+    keys = {token: press for press, token in reversed(tokens.items())}
     spelling: Spelling = {token: (press,) for token, press in keys.items() if token not in accents}
     joins = [
         (base != SPACE, result, (keys[dead], keys[base]))
         for dead in keys
-        if dead in accents and (table := accents[dead].split(" "))
-        for base, result in zip(table[::2], table[1::2], strict=False)
+        for base, result in accents.get(dead, {}).items()
         if base in keys
     ]
     # Every toolkit knows a dead key followed by a space, so that spelling goes first.

@@ -143,9 +143,37 @@ async def test_recent_frames_are_bounded_in_bytes(rig, monkeypatch):
     _, capture = rig
     monkeypatch.setattr(module, "RECENT_BYTES", 3 * len(OLD))
     await showing(rig, OLD)
+    monkeypatch.setattr(module, "RECENT_SPACING_SECONDS", 0)  # Or their number would depend on their timing.
+    monkeypatch.setattr(module, "RECENT_SECONDS", 600)
     for _ in range(6):
-        await capture.next(time.monotonic())
+        await capture.next(capture.recent(0)[-1].grabbed_at)  # A stamp is rounded, so it may be later than now.
     assert len(capture.recent(0)) == 3
+
+
+@pytest.mark.parametrize("need", ["picture", "next"])
+async def test_with_nobody_watching_the_stream_rests_until_a_frame_is_needed(rig, monkeypatch, need):
+    model, capture = rig
+    monkeypatch.setattr(module, "DOZE_SECONDS", 600)
+    monkeypatch.setattr(module, "MAX_AGE_SECONDS", 600)
+    monkeypatch.setattr(module, "SILENCE_SECONDS", 600)
+    model.show(OLD)
+    await until(lambda: capture.latest() and model.viewers[0].transport.get_write_buffer_size())
+    monkeypatch.setattr(module, "UNWANTED_SECONDS", 600)
+    model.show(NEW)
+    if need == "next":
+        assert (await capture.next(time.monotonic())).jpeg == NEW
+    else:
+        await until(lambda: capture.picture().jpeg == NEW)
+    assert model.connections == 1
+
+
+async def test_a_resting_stream_still_shows_what_is_new_and_what_is_wrong(rig):
+    model, capture = rig
+    for jpeg in (OLD, NEW):
+        model.show(jpeg)
+        await until(lambda jpeg=jpeg: (frame := capture.latest()) and frame.jpeg == jpeg)
+    model.show(BARS)
+    await until(lambda: "no signal" in capture.problem())
 
 
 async def test_waiters_share_frames_and_one_that_gives_up_harms_no_other(rig):

@@ -108,3 +108,21 @@ def test_the_bridge_says_why_it_has_no_picture(folder, monkeypatch, answer, code
 
 def test_each_fault_of_the_bridge_has_its_own_advice():
     assert len({NoPicture(code).message for code in ("no_cable", "out_of_range", "unsupported_mode", "no_signal")}) == 4
+
+
+@needs.real_time
+@pytest.mark.parametrize(
+    ("kind", "has_encoder", "release", "used"),
+    [("csi", True, 5, True), ("csi", True, 4, False), ("csi", False, 5, False), ("usb", True, 5, False)],
+)
+async def test_the_hardware_encodes_where_it_and_ustreamer_can(folder, monkeypatch, kind, has_encoder, release, used):
+    options = "--encoder <type> --m2m-device </dev/path>" if release == 5 else "--encoder <type>"
+    (folder / "ustreamer").write_text(
+        f'#!/bin/sh\n[ "$1" = --help ] && echo "{options}" || echo "$@" >{folder}/words\n'
+    )
+    (folder / "ustreamer").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setattr(device, "ENCODER", folder / ("ustreamer" if has_encoder else "absent"))
+    async with device.streamer(CaptureSettings(kind=kind), folder / "s"):
+        await until(lambda: (folder / "words").exists() and (folder / "words").read_text())
+    assert ("--encoder=m2m-image" in (folder / "words").read_text()) == used

@@ -169,3 +169,16 @@ def test_bars_are_found_whatever_their_shade(picture, shade, background):
 )
 def test_a_dark_screen_is_not_cropped(picture, shade, background):
     assert active_picture(captured(picture, shade, background)) == WHOLE
+
+
+@pytest.mark.parametrize(
+    ("turned", "name"),
+    [
+        (lambda x, y: (1919 - y * 16 // 9, x * 9 // 16), "sideways"),
+        (lambda x, y: (y * 16 // 9, 1079 - x * 9 // 16), "sideways"),
+        (lambda x, y: (1919 - x, 1079 - y), "upside down"),
+    ],
+)
+def test_a_rotated_desktop_is_named(turned, name):
+    with pytest.raises(Invalid, match=f"arrives {name}.*landscape"):
+        Geometry.fit(*SIZE, [(hid, turned(*pixel)) for hid, pixel in sightings(WHOLE, WHOLE)])

@@ -5,7 +5,9 @@ import weakref
 
 import pytest
 
+from nodkey.screen.difference import Picture
 from nodkey.screen.ocr import Reader
+from nodkey.screen.tracker import Tracker
 from tests.screen.cards import CARDS, desktop, spinning
 from tests.screen.films import Film, Recording
 from tests.screen.scenes import clock, dialog, monitor, progress, video, write
@@ -204,6 +206,22 @@ async def test_a_real_browser_may_play_count_and_fill_a_bar(film):
     assert await screen.first_change(baseline, recording.end) is None
 
 
+@pytest.mark.parametrize("at", [9.6, 11])
+async def test_a_real_program_that_starts_in_stages_is_no_video(film, at):
+    assert (await film(Recording("starting-writer")).baseline(at)).animated == ()
+
+
+async def test_a_caret_does_not_keep_a_video_alive_that_has_stopped(film):
+    def screen(now):
+        if now < 6:
+            return video(form(), now)
+        image = video(form(), 6)
+        image.paste("black" if now % 1 < 0.5 else "white", (450, 170, 452, 188))
+        return image
+
+    assert not (await film(screen).baseline(at=10.5)).hides((500, 220))
+
+
 async def test_pictures_do_not_pile_up(film):
     screen = film(lambda now: form())
     kept = [weakref.ref(await screen.baseline(at=n, input_ended=n)) for n in range(6)]
@@ -212,3 +230,55 @@ async def test_pictures_do_not_pile_up(film):
     screen.watcher.forget()
     await screen.next(screen.now)
     assert not screen.watcher._baselines
+
+
+@pytest.mark.parametrize("pixels_a_second", [5, 8, 12])
+def test_a_slow_bar_is_not_forgotten_for_advancing_by_a_carets_width(pixels_a_second):
+    tracker, known = Tracker(), []
+    for number in range(16):
+        bar = (300, 300, 30 + round(0.8 * number * pixels_a_second), 15, "#30a050")
+        frame = CARDS["bridge"].frame(desktop((299, 299, 302, 17, "white"), bar), number, 0.8 * number)
+        tracker.see(Picture.of(frame.jpeg), frame.grabbed_at)
+        known.append([mover.kind for mover in tracker.movers] == ["bar"])
+    assert all(known[6:])
+
+
+def blinking(now, x=300):
+    return desktop((40, 100, "Amount 120"), *[(x, 100, 2, 18, "black")] * (now % 1.2 < 0.6))
+
+
+async def waits_for(film, baseline, at):
+    film.now = at
+    return (await film.watcher.confirm(baseline)).grabbed_at - at
+
+
+async def learned_blink(film):
+    """A baseline that saw the caret only lit, once the guard has seen it go and come back."""
+    baseline = await film.baseline(0, input_ended=0)
+    assert await waits_for(film, baseline, 0.7) > 0.4
+    await film.watcher._held[baseline].learning
+    return baseline
+
+
+async def test_a_caret_that_has_come_back_is_not_waited_for_again_nor_in_the_next_look(film):
+    film = film(blinking)
+    assert await waits_for(film, await learned_blink(film), 1.9) < 0.1
+    assert await waits_for(film, await film.baseline(2.4, input_ended=2.4), 3.1) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("later", "look_at"),
+    [
+        (lambda now: desktop((40, 100, "Amount 120"), (300, 100, 2, 18, "black"), (200, 100, 2, 18, "black")), None),
+        (lambda now: blinking(0, x=200), None),
+        (lambda now: blinking(0 if now > 4 else 0.7), 3),
+    ],
+    ids=["a stroke that stays", "the caret moves", "a caret that had gone comes back"],
+)
+async def test_a_learned_blink_excuses_nothing_else(film, later, look_at):
+    film = film(lambda now: blinking(now) if now < 2 else later(now))
+    baseline = await learned_blink(film)
+    if look_at:
+        baseline = await film.baseline(look_at, input_ended=look_at)
+    film.now = 5
+    assert await film.first_change(baseline, 6)

@@ -2,6 +2,8 @@ import pytest
 
 from nodkey.actions import Box
 from nodkey.screen.news import News, news
+from nodkey.screen.openings import Openings
+from nodkey.screen.watch import Look
 from tests.screen.cards import CARDS, DONGLE, desktop, spinning
 from tests.screen.films import RECORDINGS, Recording
 from tests.screen.scenes import dialog, video
@@ -46,6 +48,14 @@ def test_a_window_that_is_uncovered_is_not_new_if_it_was_shown():
     window, cover = Recording("opens-full-window").pictures
     assert between(cover, window).opened
     assert between(cover, window, (), DONGLE.frame(window, 2)).opened is None
+
+
+@pytest.mark.parametrize("card", CARDS)
+async def test_a_dialog_is_told_from_what_its_menu_uncovers(card):
+    openings = Openings(None)
+    for number, picture in enumerate(Recording("menu-then-dialog").pictures):
+        await openings.see(Look((CARDS[card].frame(picture, number),)))
+    assert near(openings.top, (240, 145, 810, 514))
 
 
 def test_noise_a_caret_and_known_motion_are_no_change():

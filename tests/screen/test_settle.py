@@ -48,6 +48,21 @@ async def test_a_screen_that_answers_at_once_costs_a_third_of_a_second(settle):
     assert frames[-1].grabbed_at <= 0.35
 
 
+@pytest.mark.parametrize("frames_late", range(3))
+async def test_the_wait_ends_with_the_first_frame_that_proves_rest(settle, frames_late):
+    frames = await settle(lambda now: desktop((100, 100, "Saved" if now > frames_late / 30 else "Saving")))
+    assert 0 <= frames[-1].grabbed_at - frames[0].grabbed_at - module.QUIET_SECONDS < 1 / 30
+
+
+@pytest.mark.parametrize(
+    ("late", "twin"), [([], True), ([(200, 100, 2, 18, "black")], False), ([(90, 108, 6, 2, "black")], False)]
+)
+async def test_a_frame_stands_for_the_last_only_if_not_even_a_caret_or_a_minus_came_since(settle, late, twin):
+    told = []
+    frames = await settle(lambda now: desktop((100, 100, "120"), *late * (now > 0.2)), tell_unchanged=told.append)
+    assert frames[0] in told and told[-1] == (frames[0] if twin else None)
+
+
 async def test_only_frames_after_the_answer_are_returned(settle):
     frames = await settle(lambda now: desktop((100, 100, "Saved" if now > 0.08 else "Saving")))
     assert 0.08 < frames[0].grabbed_at < frames[-1].grabbed_at <= 0.4

@@ -49,11 +49,33 @@ async def test_real_typing_goes_on_until_a_dialog_opens(monkeypatch, program, ca
     assert at is not None and opens_at <= at < opens_at + FIFTY_CHARACTERS - 0.15
 
 
+async def test_a_sheets_cursor_under_its_lit_heading_is_no_window(monkeypatch):
+    assert await stopped_at(monkeypatch, Recording("next-cell"), until=1.2) is None
+
+
 async def test_suggestions_may_open_change_and_close(monkeypatch):
     def screen(now):
         return suggestions(field(now), 5 - int(now * 2)) if 0.3 < now < 1.6 else field(now)
 
     assert await stopped_at(monkeypatch, screen, until=2) is None
+
+
+@pytest.mark.parametrize("stops_at", [0.15, 0.25, 0.95])
+async def test_a_real_file_choosers_suggestions_are_no_surprise_wherever_the_text_ends(monkeypatch, stops_at):
+    recording = Recording("suggestions-chooser")
+    assert await stopped_at(monkeypatch, lambda now: recording(min(now, stops_at)), until=1.2) is None
+
+
+async def test_a_dialog_of_a_fields_width_that_stands_apart_from_it_is_a_surprise(monkeypatch):
+    recording = Recording("suggestions-chooser")
+
+    def screen(now):
+        image = recording.pictures[0 if now < 0.2 else -1].copy()
+        if now > 0.5:
+            ImageDraw.Draw(image).rectangle((310, 300, 1034, 440), "#d0d0d0", "#404040")
+        return image
+
+    assert 0.5 < await stopped_at(monkeypatch, screen, until=1.2) < 0.7
 
 
 async def test_a_pop_up_at_the_typing_that_takes_the_keys_is_a_surprise(monkeypatch):

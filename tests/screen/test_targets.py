@@ -3,7 +3,7 @@
 import io
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from nodkey.screen import images
 from nodkey.screen.labels import target_at
@@ -57,6 +57,9 @@ th {{ background: #eee }}
 <div class=icons style="left: 300px; top: 230px"><div><i></i>Internet</div>
  <div><i></i><span id=item>Network</span></div>
  <div><i></i>System</div><div><i></i>Graphics</div><div><i></i>Games</div></div>
+<div class=icons style="left: 760px; top: 340px; padding: 4px 30px 0 4px; border: 1px solid #888"><div><i></i><span
+ id=parted>Paste</span></div><div><i></i>Open Terminal</div></div>
+<p style="left: 300px; top: 470px; line-height: 1.3">• Checkout<br>• <span id=listed>Contact</span><br>• Delete
 <p id=blank style="left: 400px; top: 780px; width: 10px; height: 10px">
 <div style="left: 900px; top: 560px; width: 360px; height: 160px; background: #ddd; text-align: center"><p>Banish<p
  id=tile style="margin-top: 70px">&nbsp;</div>
@@ -73,6 +76,8 @@ KNOWN = {
     "blank": Target(None, "body"),
     "wrapped": Target("Cancel membership"),
     "item": Target("Network"),
+    "listed": Target("• Contact"),
+    "parted": Target("Paste"),
     "open": Target("Open $4.99"),
     **dict.fromkeys(["russian", "hebrew", "arabic", "spam"], Target()),
 }
@@ -98,3 +103,21 @@ def test_each_thing_is_told_by_its_shape_and_read_whole_or_not_at_all(found):
 
 def test_what_only_resembles_a_harmless_thing_stays_a_control(found):
     assert {name: found[name].shape for name in LOOK_ALIKES} == dict.fromkeys(LOOK_ALIKES, "control")
+
+
+@pytest.mark.parametrize(
+    ("ink", "top", "frame", "shape"),
+    [
+        ("#999", 70, None, "entry"),
+        ("#999", 300, "#909090", "entry"),
+        ("#111", 70, "#909090", "control"),
+        ("#999", 300, None, "control"),
+    ],
+)
+def test_an_empty_search_bar_is_told_from_a_banner_and_a_greyed_row(ink, top, frame, shape):
+    picture = Image.new("RGB", (1280, 720), "#ececec")
+    draw = ImageDraw.Draw(picture)
+    draw.rounded_rectangle((220, top, 1060, top + 34), 8, "white", frame)
+    draw.text((270, top + 8), "Rechercher une adresse", ink, ImageFont.truetype("DejaVuSans.ttf", 15))
+    pixels = images.decode(DONGLE.frame(picture, 0, 0).jpeg)
+    assert target_at(pixels, (330, top + 17), Engine().read_line) == Target("Rechercher une adresse", shape)

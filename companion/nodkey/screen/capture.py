@@ -1,6 +1,6 @@
 """The live picture of the target.
 
-Every frame is read, but only those that are handed out are inspected: a sample, and whichever a caller waits for.
+Only the frames that are handed out are inspected: a sample, and whichever a caller waits for.
 """
 
 import asyncio
@@ -10,11 +10,13 @@ import time
 from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import cast
 
 from nodkey.screen import device, images, stream
 from nodkey.screen.frame import Frame
 from nodkey.screen.liveness import NoPicture, fault_in
 from nodkey.settings.config import CaptureSettings
+from nodkey.signal import Signal
 
 __all__ = ["MAX_AGE_SECONDS", "Capture", "NoPicture"]
 
@@ -23,12 +25,15 @@ IDLE_INSPECTION_SECONDS = 0.8
 SILENCE_SECONDS = 5.0  # µStreamer sends at least its placeholder every second.
 RETRY_SECONDS = 0.5
 RECENT_SECONDS = 6.0
-RECENT_BYTES = 8 * 1024 * 1024
+RECENT_BYTES = 4 * 1024 * 1024
+RECENT_SPACING_SECONDS = 0.055  # Settling samples no closer than this.
 HISTORY_SECONDS = 11.0
 HISTORY_BYTES = 16 * 1024 * 1024
 # After a break the driver first hands over what it had queued, and µStreamer 4 stamps that as new.
 BREAK_SECONDS = 1.0
 DRAIN_SECONDS = 0.3
+UNWANTED_SECONDS = 1.0
+DOZE_SECONDS = 0.5  # Well short of a break.
 _STAMP_ROUNDING = 0.002
 
 log = logging.getLogger(__name__)
@@ -48,6 +53,7 @@ class Capture:
         self._bridge_asked_at = -math.inf
         self._arrival = asyncio.Event()
         self._inspecting = asyncio.Lock()
+        self._wanted, self._wanted_at = Signal(), -math.inf
 
     async def run(self) -> None:
         """Keep the picture coming until cancelled."""
@@ -60,15 +66,15 @@ class Capture:
                 await self._arrived()
 
     def picture(self) -> Frame:
-        """The newest live frame, if it is under two seconds old."""
-        if self._live and _age(self._live[-1].grabbed_at) < MAX_AGE_SECONDS:
-            return self._live[-1]
+        """The latest frame, for one who needs it. While anybody does, the whole stream is read."""
+        self._want()
+        if frame := self.latest():
+            return frame
         raise NoPicture(self._fault or "stale")
 
     def latest(self) -> Frame | None:
-        with suppress(NoPicture):
-            return self.picture()
-        return None
+        """The newest live frame, if it is under two seconds old."""
+        return self._live[-1] if self._live and _age(self._live[-1].grabbed_at) < MAX_AGE_SECONDS else None
 
     def problem(self) -> str:
         """Why there is no picture. Empty if there is one."""
@@ -79,11 +85,12 @@ class Capture:
         with suppress(TimeoutError):
             async with asyncio.timeout(MAX_AGE_SECONDS + max(-_age(after), 0)):
                 while True:
-                    await self._inspect()
+                    self._want()
+                    await self._inspect(after)
                     # A broken frame says nothing of the screen. Any other fault outdates the frames before it.
                     if self._fault in (None, "corrupt") and self.recent(max(after, time.monotonic() - MAX_AGE_SECONDS)):
                         return self._live[-1]
-                    await self._arrived()
+                    await self._arrived(after)
         raise NoPicture(self._fault or "stale")
 
     def recent(self, since: float) -> tuple[Frame, ...]:
@@ -111,9 +118,24 @@ class Capture:
             reader, writer = await self._connect()
             with closing(writer):
                 writer.write(stream.REQUEST)
+                woke_at = time.monotonic()
                 async for part in stream.parts(reader):
                     silence.reschedule(asyncio.get_running_loop().time() + SILENCE_SECONDS)
                     self._receive(part)
+                    # Only once what queued up meanwhile has been read, and a picture has come of it.
+                    if part.grabbed_at > woke_at and not self._fault and _age(self._wanted_at) > UNWANTED_SECONDS:
+                        await self._doze(cast(asyncio.Transport, writer.transport))
+                        woke_at = time.monotonic()
+
+    async def _doze(self, transport: asyncio.Transport) -> None:
+        """Reading frames is most of an idle box's work, and µStreamer skips them for a reader that is behind."""
+        transport.pause_reading()
+        await self._wanted.after(self._wanted.count, DOZE_SECONDS)
+        transport.resume_reading()
+
+    def _want(self) -> None:
+        self._wanted_at = time.monotonic()
+        self._wanted.notify()
 
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         while True:
@@ -138,17 +160,22 @@ class Capture:
         self._uninspected = part
         self._arrival.set()
 
-    async def _arrived(self) -> None:
+    def _waiting(self, after: float) -> stream.Part | None:
+        """What is worth inspecting for one who wants a frame grabbed after that time."""
+        part = self._uninspected
+        return part if part and (part.grabbed_at > after or not part.online) else None
+
+    async def _arrived(self, after: float = -math.inf) -> None:
         """Wait until something has come that was not inspected before this call."""
-        if self._uninspected is None and not self._inspecting.locked():
+        if not (self._waiting(after) or self._inspecting.locked()):
             self._arrival.clear()
             await self._arrival.wait()
 
-    async def _inspect(self) -> None:
+    async def _inspect(self, after: float = -math.inf) -> None:
         async with self._inspecting:
-            part, self._uninspected = self._uninspected, None
-            if part is None:
+            if (part := self._waiting(after)) is None:
                 return
+            self._uninspected = None
             if not part.online:
                 self._fault = await asyncio.to_thread(device.why_offline, self._settings)
             elif await self._bridge_has_no_signal():
@@ -170,6 +197,8 @@ class Capture:
     def _keep(self, jpeg: bytes, grabbed_at: float) -> None:
         header = images.header(jpeg)
         self._fault = None
+        if len(self._live) > 1 and self._live[-1].grabbed_at - self._live[-2].grabbed_at < RECENT_SPACING_SECONDS:
+            self._live.pop()
         self._live.append(Frame(jpeg, header.width, header.height, grabbed_at))
         _trim(self._live, RECENT_SECONDS, RECENT_BYTES)
         if not self._history or grabbed_at - self._history[-1].grabbed_at > 0.8 * IDLE_INSPECTION_SECONDS:

@@ -22,7 +22,7 @@ MAX_CHANGES = 60  # Separate changed areas in one frame, above which the screen 
 _MAX_SHAPES = 40  # That are followed through the frames, beginning with those from the calmest.
 _CHANGED = 48  # Grey levels. JPEG noise stays below this.
 _MATCH = 45  # The largest root mean square difference between two sightings of one shape.
-_NARROWEST, _SHORTEST, _LARGEST = 5, 9, 96
+_NARROWEST, _SHORTEST, _LARGEST = 5, 9, 96  # Whichever way the shape lies, since a desktop may arrive sideways.
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _view(grey: Pixels, still: Pixels) -> _View:
         x, y, width, height = cv2.boundingRect(changed[area(around)])
         box = Box(around.x + x, around.y + y, width, height)
         changes.append(box)
-        if _NARROWEST <= width <= _LARGEST and _SHORTEST <= height <= _LARGEST:
+        if min(width, height) >= _NARROWEST and _SHORTEST <= max(width, height) <= _LARGEST:
             mask = np.zeros((height, width), np.uint8)
             outlines, _ = cv2.findContours(changed[area(box)], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
             cv2.drawContours(mask, outlines, -1, (1,), cv2.FILLED)

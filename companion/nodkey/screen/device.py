@@ -17,12 +17,22 @@ _TIMINGS = struct.Struct("=4xII8xQ3I3I80x")
 _REFUSALS = {errno.ENOLINK: "no_cable", errno.ENOLCK: "out_of_range", errno.ERANGE: "out_of_range"}
 # The two CSI lanes of most boards carry 1080p at 50 Hz, and not at 60.
 _MAX_PIXELS_PER_SECOND = 1920 * 1080 * 55
+# µStreamer reopens a device that sends nothing for this long. With its own 1 s, a slow dongle never gets to its first
+# frame; with --persistent, one that hangs is never reopened. A frame's age is judged apart from this.
+_DONGLE_SECONDS = 10
+ENCODER = Path("/dev/nodkey-encoder")  # A Pi 4's JPEG encoder, as the udev rule for the bridge names it.
 
 
-def command(settings: CaptureSettings, socket: Path) -> list[str]:
+def command(settings: CaptureSettings, socket: Path, hardware_jpeg: bool = False) -> list[str]:
+    encoder = ["--encoder=m2m-image", f"--m2m-device={ENCODER}"] if hardware_jpeg else []
     source = {
-        "usb": ["--format=mjpeg", "--encoder=hw", f"--resolution={settings.resolution}"],
-        "csi": ["--format=uyvy", "--dv-timings", "--persistent"],
+        "usb": [
+            "--format=mjpeg",
+            "--encoder=hw",
+            f"--resolution={settings.resolution}",
+            f"--device-timeout={_DONGLE_SECONDS}",
+        ],
+        "csi": ["--format=uyvy", "--dv-timings", "--persistent", *encoder],
     }
     return [
         "ustreamer",
@@ -42,7 +52,8 @@ async def streamer(settings: CaptureSettings, socket: Path) -> AsyncIterator[Non
     if settings.kind == "external":
         yield
         return
-    process = await asyncio.create_subprocess_exec(*command(settings, socket), stdin=asyncio.subprocess.DEVNULL)
+    words = command(settings, socket, settings.kind == "csi" and await _has_hardware_jpeg())
+    process = await asyncio.create_subprocess_exec(*words, stdin=asyncio.subprocess.DEVNULL)
     try:
         yield
     finally:
@@ -50,6 +61,14 @@ async def streamer(settings: CaptureSettings, socket: Path) -> AsyncIterator[Non
         with suppress(ProcessLookupError):
             process.kill()
         await process.wait()
+
+
+async def _has_hardware_jpeg() -> bool:
+    """The µStreamer of Raspberry Pi OS 12 does not know the encoder, and would refuse to start."""
+    if not os.access(ENCODER, os.R_OK | os.W_OK):
+        return False
+    process = await asyncio.create_subprocess_exec("ustreamer", "--help", stdout=asyncio.subprocess.PIPE)
+    return b"--m2m-device" in (await process.communicate())[0]
 
 
 def why_offline(settings: CaptureSettings) -> str:

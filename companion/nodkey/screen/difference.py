@@ -7,6 +7,7 @@ The tolerance thus follows the card, and is tight for the low frequencies, where
 
 from dataclasses import dataclass, replace
 from typing import Self
+from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
@@ -24,6 +25,7 @@ Levels = NDArray[np.float32]
 # Noise is the standard deviation, in levels, of the difference between two captures of one pixel.
 MIN_NOISE, MAX_NOISE = 2.5, 10.0
 _CLIPPED_SHARE = 0.6  # Of normal noise, what is left when one side of it is cut off.
+_AT_ONCE = 2048  # Tiles. Each takes over a kilobyte of scratch.
 _CELL = 4  # Colour is compared in cells of this many pixels a side.
 # JPEG's cosine transform, as a matrix for each direction.
 _ACROSS = cv2.dct(np.eye(TILE, dtype=np.float32), flags=cv2.DCT_ROWS).astype(np.float32)
@@ -42,7 +44,12 @@ class Picture:
     chroma_steps: Levels
 
     @classmethod
-    def of(cls, jpeg: bytes) -> Self:
+    def of(cls, jpeg: bytes) -> "Picture":
+        """Shared for as long as anybody holds it, so never to be written to."""
+        return _DECODED.get(jpeg) or _DECODED.setdefault(jpeg, cls._decode(jpeg))
+
+    @classmethod
+    def _decode(cls, jpeg: bytes) -> Self:
         header = images.header(jpeg)
         # These two together cost less than one decode in colour, and the first is luma exactly as it was coded.
         luma = images.decode(jpeg, cv2.IMREAD_GRAYSCALE)
@@ -80,6 +87,9 @@ class Picture:
         return replace(self, luma=luma, cells=cells, luma_steps=steps[0], chroma_steps=steps[1])
 
 
+_DECODED: WeakValueDictionary[bytes, Picture] = WeakValueDictionary()
+
+
 def scaled(box: Box, side: int) -> tuple[slice, slice]:
     """The box as an index into an array that has one entry for each square of this side."""
     return slice(box.y // side, -(-(box.y + box.height) // side)), slice(box.x // side, -(-(box.x + box.width) // side))
@@ -93,7 +103,9 @@ def changed(a: Picture, b: Picture, noise: float, skip: Tiles | None = None) -> 
         luma &= ~skip
         colour &= ~grown(skip)  # Colour is coded in squares of up to two tiles.
     rows, columns = np.nonzero(luma)
-    luma[rows, columns] = _excess(a, b, rows, columns, noise) > 1
+    for start in range(0, len(rows), _AT_ONCE):
+        some = rows[start : start + _AT_ONCE], columns[start : start + _AT_ONCE]
+        luma[some] = _excess(a, b, *some, noise) > 1
     return luma | colour
 
 

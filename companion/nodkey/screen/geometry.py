@@ -79,10 +79,10 @@ class Geometry(Table):
         if len(seen) < MIN_SAMPLES:
             raise Invalid(
                 f"The pointer was seen at {len(seen)} of {len(samples)} positions; calibration needs {MIN_SAMPLES}. "
-                "Make the captured screen the primary display, or mirror the displays. "
+                "Make the captured screen the primary display, or mirror the displays. Enlarge a tiny pointer. "
                 'If the pointer did not move at all, set pointer = "relative".'
             )
-        across, down = _desktop(seen, (width, height))
+        across, down = _upright_desktop(seen, (width, height))
         gain = math.dist((across[0], down[0]), (across[1], down[1])) / math.hypot(width, height) if relative else 1
         if relative:  # Only the corner that the mouse starts from has been measured.
             across, down = (across[0], width - max(0, across[0])), (down[0], height - max(0, down[0]))
@@ -158,6 +158,29 @@ def _to_hid(pixel: int, low: float, high: float) -> int:
     if pixel + 1 >= high:
         return HID_RANGE - 1
     return int((pixel + 0.5 - low) / (high - low) * HID_RANGE)
+
+
+def _upright_desktop(seen: NDArray[np.float64], size: Size) -> tuple[Extent, Extent]:
+    """A turned picture is named, and not calibrated, since neither a planner nor OCR could read it."""
+    try:
+        return _desktop(seen, size)
+    except Invalid:
+        for turn in ("sideways", "upside down", "sideways"):
+            seen, size = np.column_stack([seen[:, :2], seen[:, 3], size[0] - 1 - seen[:, 2]]), (size[1], size[0])
+            short_of_the_edge = (seen[:, 2:] + _HOT_SPOT_ERROR < size).all(axis=1)  # Where a relative mouse stops.
+            if _fits(seen[short_of_the_edge], size):
+                raise Invalid(
+                    f"The desktop arrives {turn}: the computer rotates its picture for this screen. "
+                    "Set that screen's orientation to landscape in the display settings, and calibrate again."
+                ) from None
+        raise
+
+
+def _fits(seen: NDArray[np.float64], size: Size) -> bool:
+    try:
+        return len(seen) >= MIN_SAMPLES and bool(_desktop(seen, size))
+    except Invalid:
+        return False
 
 
 def _desktop(seen: NDArray[np.float64], size: Size) -> tuple[Extent, Extent]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from nodkey.actions import Box, Point
 from nodkey.errors import Invalid
-from nodkey.screen import images
+from nodkey.screen import images, shapes
 from nodkey.screen.difference import (
     MIN_NOISE,
     TILE,
@@ -48,6 +48,15 @@ class _Phase(NamedTuple):
     face: bool = False  # A later minute of a clock.
 
 
+class Blink(NamedTuple):
+    """A caret's place, as it looks with the caret and without."""
+
+    region: Box
+    caret: Box
+    lit: Picture
+    unlit: Picture
+
+
 @dataclass(frozen=True, eq=False)
 class Baseline:
     """The last of some frames, and what the others showed to blink or move. It learns nothing later."""
@@ -59,7 +68,7 @@ class Baseline:
     _noise: float
     _excused: Tiles = field(repr=False)
     _phases: tuple[_Phase, ...] = field(repr=False)
-    _movers: tuple[Mover, ...] = field(repr=False)
+    movers: tuple[Mover, ...] = field(repr=False)
 
     @classmethod
     def from_images(cls, seen: Sequence[bytes], ignore: Iterable[Rectangle] = (), movers: Iterable[Mover] = ()) -> Self:
@@ -99,13 +108,32 @@ class Baseline:
     def unwatched(self) -> tuple[Box, ...]:
         return self.ignored + self.animated
 
+    @property
+    def blink(self) -> Blink | None:
+        """The caret that it has seen in both phases."""
+        for region, phase, caret, _ in self._phases:
+            if caret:
+                unlit, lit = sorted((phase, self._picture.part(region)), key=lambda look: shapes.ink(look.luma).sum())
+                return Blink(region, caret, lit, unlit)
+        return None
+
+    def with_blink(self, blink: Blink, only_if_lit: bool = False) -> Self:
+        """The same, but with the caret's other phase, if it shows one of the two and knows of no other caret."""
+        here = self._picture.part(blink.region)
+        for shown, other in ((blink.lit, blink.unlit), (blink.unlit, blink.lit))[: 1 if only_if_lit else 2]:
+            if not self.blink and shown.size == here.size and not changed(shown, here, self._noise).any():
+                return replace(self, _phases=(*self._phases, _Phase(blink.region, other, blink.caret)))
+        return self
+
     def aimed_at(self, targets: Iterable[Point]) -> Self:
         """The same, but text and bars may not change near these points, nor the row of a table that one is in."""
+        if not (self.movers or any(phase.face for phase in self._phases)):
+            return self
         excused, phases = self._excused.copy(), self._phases
         for x, y in targets:
             near = Box(x - 3 * _MARGIN, y - _MARGIN, 6 * _MARGIN, 2 * _MARGIN)
             row = near._replace(x=0, width=self._picture.width)
-            for mover in self._movers:
+            for mover in self.movers:
                 if mover.kind != "picture" and not (mover.kind == "line" and mover.fluid):
                     within = mover.kind == "table" and mover.box.contains((x, y))
                     excused &= ~(mover.excused & self._picture.tiles_of(row if within else near))
@@ -140,7 +168,7 @@ class Baseline:
             here = scaled(region, TILE)
             if tiles[here].any() and not changed(phase, now.part(region), self._noise, self._excused[here]).any():
                 tiles[here] = False
-        for mover in self._movers:
+        for mover in self.movers:
             if box := mover.news(self._picture, now, self._noise):
                 tiles |= now.tiles_of(box)
         if not tiles.any():

@@ -1,6 +1,7 @@
 """Between JPEG and pixels. Everything here takes milliseconds, so the event loop calls it in a thread."""
 
 import struct
+import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from nodkey.actions import Box
 from nodkey.errors import Invalid
+from nodkey.memory import make_room
 from nodkey.screen.frame import Frame
 
 MAX_PIXELS = 4096 * 2304
@@ -27,6 +29,8 @@ _ZIGZAG = sorted(range(64), key=lambda n: (n // 8 + n % 8, n // 8 if (n // 8 + n
 
 # OpenCV's own threads cost more than they save on work this short, and compete with the heartbeat.
 cv2.setNumThreads(1)
+# A decode in colour takes 12 MB at 1080 lines, and the phone and the model want each new screen at the same time.
+_SCALING = threading.Lock()
 
 
 class Header(NamedTuple):
@@ -125,14 +129,30 @@ def fit(frame: Frame, max_width: int, max_height: int, quality: int = 80) -> Fra
     """Shrink the frame to fit, keeping its shape. One that fits already is returned as it is."""
     if frame.width <= max_width and frame.height <= max_height:
         return frame
-    return crop(frame, (0, 0, frame.width, frame.height), max_width, max_height, quality)
+    width, height = _fitted(frame.width, frame.height, max_width, max_height)
+    with _SCALING:
+        make_room()
+        # The result keeps its colour at half size, so it is read at half size, in a quarter of the memory.
+        luma = cv2.resize(decode(frame.jpeg, cv2.IMREAD_GRAYSCALE), (width, height), interpolation=cv2.INTER_AREA)
+        pixels = cv2.cvtColor(decode(frame.jpeg, cv2.IMREAD_REDUCED_COLOR_2), cv2.COLOR_BGR2YCrCb)
+        method = cv2.INTER_AREA if width < pixels.shape[1] else cv2.INTER_LINEAR
+        pixels = cv2.resize(pixels, (width, height), interpolation=method)
+        pixels[..., 0] = luma
+        cv2.cvtColor(pixels, cv2.COLOR_YCrCb2BGR, pixels)
+        return Frame(encode(np.asarray(pixels, np.uint8), quality), width, height, frame.grabbed_at)
 
 
 def crop(frame: Frame, box: Rectangle, max_width: int, max_height: int, quality: int = 85) -> Frame:
     """Cut the box out at full resolution, then scale it up or down to fit, keeping its shape."""
     inside = within(frame, box)
-    scale = min(max_width / inside.width, max_height / inside.height)
-    width, height = max(round(inside.width * scale), 1), max(round(inside.height * scale), 1)
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    pixels = cv2.resize(decode(frame.jpeg)[area(inside)], (width, height), interpolation=method)
+    width, height = _fitted(inside.width, inside.height, max_width, max_height)
+    method = cv2.INTER_AREA if inside.width > max_width or inside.height > max_height else cv2.INTER_CUBIC
+    with _SCALING:
+        make_room()
+        pixels = cv2.resize(decode(frame.jpeg)[area(inside)], (width, height), interpolation=method)
     return Frame(encode(np.asarray(pixels, np.uint8), quality), width, height, frame.grabbed_at)
+
+
+def _fitted(width: int, height: int, max_width: int, max_height: int) -> tuple[int, int]:
+    scale = min(max_width / width, max_height / height)
+    return max(round(width * scale), 1), max(round(height * scale), 1)

@@ -40,6 +40,7 @@ _ADDRESS = re.compile(
     r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"
 )
 _CELL_NAME = re.compile(r"[A-Z]{1,3}\d+(?::[A-Z]{1,3}\d+)?")  # A sheet's name box has no caption.
+_BULLETS = ("•", "·")  # Each starts another item of a list.
 _AMOUNT = re.compile(r"[$£¥€元円]|\d[.,]\d\d")
 
 
@@ -73,6 +74,8 @@ def target_at(pixels: Pixels, point: Point, read_line: LineReader) -> Target:
     if (address := _ADDRESS.fullmatch(text)) and _is_bar(surface):
         return Target(address[1], "field")
     line = surface.line_through(surface.nearest(point))
+    if len(words) == 1 and widgets.is_search_bar(pixels, surface, words[0].box):
+        return Target(text, "entry")
     if len(words) == 1 and widgets.is_filled_field(surface, line):
         captioned = widgets.is_framed(pixels, surface) and _caption(pixels, surface, read_line)
         if captioned or _CELL_NAME.fullmatch(text):
@@ -112,8 +115,10 @@ def _words(pixels: Pixels, surface: Surface, point: Point, read_line: LineReader
         return []
     box, nearest = surface.box, surface.nearest(point)
     control = box.width <= _MAX_CONTROL.width and box.height <= _MAX_CONTROL.height
-    if control and (lines := _stacked_lines(surface)):
-        words = [_read(pixels, surface, line, read_line) for line in lines]
+    stacked = [_read(pixels, surface, line, read_line) for line in (control and _stacked_lines(surface)) or ()]
+    # Lines that each have an icon are the items of a menu, between two of its separators.
+    if stacked and not (len(stacked) > 1 and all(map(_follows_an_icon, stacked))):
+        words = stacked
     elif _is_bar(surface) and max(gap(nearest, Box(*point, 1, 1))) > 12:
         return _bar_text(pixels, surface, read_line)
     # Its surface does not set this text apart from others, so the pointer must be on it.
@@ -124,6 +129,10 @@ def _words(pixels: Pixels, surface: Surface, point: Point, read_line: LineReader
         return []
     read = [word for word in words if word]
     return read if len(read) == len(words) and any(_spells(word, nearest) for word in read) else []
+
+
+def _follows_an_icon(word: Word | None) -> bool:
+    return bool(word and word.centres[0] - word.box.x > word.box.height)
 
 
 def _rest_of_label(pixels: Pixels, surface: Surface, word: Word, read_line: LineReader) -> list[Word | None]:
@@ -145,7 +154,8 @@ def _rest_of_label(pixels: Pixels, surface: Surface, word: Word, read_line: Line
         aligned = min(abs(other.x - line.x), abs(other.centre[0] - line.centre[0])) <= 4
         return [_read(pixels, surface, other, read_line)] if aligned else []
 
-    return [*wrapped(-1), word, *wrapped(1)]
+    above, below = [] if word.text.startswith(_BULLETS) else wrapped(-1), wrapped(1)
+    return [*above, word, *(each for each in below if not (each and each.text.startswith(_BULLETS)))]
 
 
 def _baseline(marks: list[Box]) -> float:

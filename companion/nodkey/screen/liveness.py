@@ -26,6 +26,8 @@ _ADVICE = {
 class NoPicture(Unavailable):
     """There is no live picture of the target. The code says why."""
 
+    codes = frozenset(_ADVICE)
+
     def __init__(self, code: str) -> None:
         super().__init__(_ADVICE[code], code=code)
 

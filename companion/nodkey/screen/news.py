@@ -27,6 +27,7 @@ from nodkey.screen.images import Pixels, Rectangle
 LEAST_WIDTH, LEAST_HEIGHT = 64, 44
 _SAME_MARKS = 0.6
 _MAX_TRIED = 24
+_NARROW = 150  # Too narrow for a sentence, and so for a dialog.
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,21 @@ def news(before: Frame, after: Frame, moving: Iterable[Rectangle] = (), shown: F
     return News() if only_caret(was, now, tiles) else News(few_boxes(tiles, now.size), window)
 
 
+def successor(earlier: Frame, before: Frame, after: Frame, seeming: Box | None) -> Box | None:
+    """What opened as a menu closed, found against the frame from before that menu.
+
+    Against the menu's own frame, what it uncovers is new too, and may hide a dialog's outline or seem part of it.
+    """
+    was, then, now = (Picture.of(frame.jpeg) for frame in (earlier, before, after))
+    if not was.size == then.size == now.size:
+        return seeming
+    found = opened(was, now, changed(was, now, noise_between(was, now)))
+    if seeming is None:
+        return next((box for box in found if not shapes.is_outlined(then.luma, box)), None)
+    around = images.widened(seeming, 2 * TILE)
+    return next((box for box in found if images.union([around, box]) == around and 3 * box.area > around.area), seeming)
+
+
 def opened(was: Picture, now: Picture, tiles: Tiles, outline_suffices: bool = False) -> Iterator[Box]:
     """New rectangles around new content, among these changed tiles, largest first.
 
@@ -73,9 +89,10 @@ def opened(was: Picture, now: Picture, tiles: Tiles, outline_suffices: bool = Fa
         inside = images.area(images.widened(box, -6))
         if any(outer.contains(box.centre) for outer in found):
             continue
-        if not outline_suffices and not _new_marks(
-            before[inside], after[inside], _coloured(now, images.placed(near, box))
-        ):
+        if outline_suffices:
+            if box.width < _NARROW * scale and _shows_through(before[inside], after[inside]):
+                continue
+        elif not _new_marks(before[inside], after[inside], _coloured(now, images.placed(near, box))):
             continue
         scroll = _scroll(before, after) if scroll is None else scroll
         if not (scroll and _scrolled_in(before, after, box, scroll)):
@@ -108,9 +125,15 @@ def uncovered(earlier: Picture, now: Picture, box: Box) -> bool:
 
 def _new_marks(before: Pixels, after: Pixels, coloured: bool) -> bool:
     """A highlight keeps the marks, though a strong colour hides some. One too narrow for a sentence is an icon's."""
-    if shapes.ink(after).sum() < 60 or (coloured and after.shape[1] < 150):
+    if shapes.ink(after).sum() < 60 or (coloured and after.shape[1] < _NARROW):
         return False
     return shapes.likeness(before, after) <= (_SAME_MARKS / 2 if coloured else _SAME_MARKS)
+
+
+def _shows_through(before: Pixels, after: Pixels) -> bool:
+    """A menu hides what it lies over. A sheet's cursor and its lit heading only happen to frame some cells."""
+    marks = shapes.ink(before)
+    return bool(marks.sum() >= 60 and (cv2.absdiff(before, after)[marks] <= shapes.INK).mean() > _SAME_MARKS)
 
 
 def _coloured(now: Picture, box: Box) -> bool:

@@ -49,7 +49,7 @@ class Reader:
         """The text in the frame, or in a box of it, from top to bottom. Boxes are in the frame's pixels."""
         inside = images.within(frame, box or (0, 0, frame.width, frame.height))
         rows = await self._ask({"job": "read", "box": inside}, frame.jpeg)
-        return tuple(Word(text, Box(*place), confidence, tuple(centres)) for text, place, confidence, centres in rows)
+        return tuple(Word(text, Box(*place), confidence, *map(tuple, each)) for text, place, confidence, *each in rows)
 
     async def label(self, frame: Frame, point: Point) -> str | None:
         """The label of the control at the point, or the caption of an empty field. None means unknown."""

@@ -20,7 +20,7 @@ NICENESS = 10
 def main() -> None:
     os.nice(NICENESS)
     sys.addaudithook(_stay_offline)
-    return_freed_pictures()
+    return_freed_pictures(from_megabytes=8)  # Paging in a frame of 1080 lines takes as long as decoding it.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints stays out of the replies.
     requests: queue.Queue[tuple[dict[str, Any], bytes]] = queue.Queue()

@@ -1,13 +1,14 @@
 """Which menus and dialogs have opened since a run began, and are still open."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nodkey.actions import Box, Point
-from nodkey.screen import images, shapes
+from nodkey.ahead import Ahead
+from nodkey.screen import shapes
 from nodkey.screen.difference import Picture
 from nodkey.screen.frame import Frame
-from nodkey.screen.news import News, news
+from nodkey.screen.news import News, news, successor
 from nodkey.screen.watch import Look
 
 MOST_OPEN = 4
@@ -25,9 +26,10 @@ class _Open:
 
 class Openings:
     def __init__(self, first: Frame | None) -> None:
-        self._last = first
+        self.last = first
         self._open: list[_Open] = []
         self._seeing = asyncio.Lock()
+        self._news = Ahead(_news)
         self.new: Box | None = None  # The latest to open since the last input.
 
     @property
@@ -39,15 +41,25 @@ class Openings:
     def typed_into(self) -> bool:
         return bool(self._open) and self._open[-1].typed_into
 
+    @property
+    def _under(self) -> Frame | None:
+        return self._open[-1].under if self._open else None
+
+    def anticipate(self, twin: Frame) -> None:
+        self._news.begin(self.last or twin, twin, [], self._under)
+
     async def see(self, look: Look) -> News:
         """What has changed since the last look."""
         async with self._seeing:
-            before, frame = self._last or look.frame, look.frame
-            under = self._open[-1].under if self._open else None
-            found = await asyncio.to_thread(news, before, frame, [mover.box for mover in look.moving], under)
+            before, frame = self.last or look.frame, look.frame
+            after = frame if before is frame else look.twin or frame
+            found = await self._news.result(before, after, [mover.box for mover in look.moving], self._under)
             if found.changed and self._open:
-                self._open = await asyncio.to_thread(_still_open, self._open, frame)
-            self._last, self.new = frame, found.opened or self.new
+                were_open, self._open = self._open, await asyncio.to_thread(_still_open, self._open, frame)
+                if (closed := were_open[len(self._open) :]) and not closed[0].is_window:
+                    box = await asyncio.to_thread(successor, closed[0].under, before, frame, found.opened)
+                    found = replace(found, opened=box)
+            self.last, self.new = frame, found.opened or self.new
             if found.opened and found.opened.area > _WINDOW_SHARE * frame.width * frame.height:
                 self._open = []
             elif found.opened and not any(_alike(found.opened, each.box) for each in self._open):
@@ -72,14 +84,15 @@ def row_is_untouched(changed: tuple[Box, ...], point: Point) -> bool:
     return not any(box.y - _ROW_REACH <= point[1] < box.y + box.height + _ROW_REACH for box in changed)
 
 
+async def _news(before: Frame, after: Frame, moving: list[Box], shown: Frame | None) -> News:
+    return await asyncio.to_thread(news, before, after, moving, shown)
+
+
 def _still_open(opened: list[_Open], frame: Frame) -> list[_Open]:
     """One that is open may hide the outline of those beneath it."""
     picture = Picture.of(frame.jpeg)
     for count in range(len(opened), 0, -1):
-        near = images.clip(images.widened(box := opened[count - 1].box, 24), *picture.size)
-        if near.area and shapes.is_outlined(
-            picture.luma[images.area(near)], box._replace(x=box.x - near.x, y=box.y - near.y)
-        ):
+        if shapes.is_outlined(picture.luma, opened[count - 1].box):
             return opened[:count]
     return []
 

@@ -31,6 +31,7 @@ class Engine:
                 "Global.return_word_box": True,
                 "Global.use_preprocess_img": False,
                 "Global.use_vertical_padding": False,
+                "Det.box_thresh": 0.3,  # At its own 0.5, it drops a whole line that the pointer touches.
                 "Det.limit_type": "max",
                 "Det.limit_side_len": 16_384,
                 "Rec.rec_img_shape": [3, 48, 96],  # The width to which a short line is padded.
@@ -52,7 +53,9 @@ class Engine:
         layout = found.word_results[0]
         columns = (column for word in layout.word_cols for column in word)
         centres = tuple(box.x + round((column + 0.5) * box.width / layout.line_txt_len) for column in columns)
-        return Word(found.txts[0].strip(), box, float(found.scores[0]), centres)
+        text = found.txts[0].strip()
+        start = found.txts[0].index(text)
+        return Word(text, box, float(found.scores[0]), centres, tuple(layout.confs[start : start + len(text)]))
 
     def _lines(self, pixels: Pixels, box: Box) -> Iterator[Box]:
         height = max(_BAND_PIXELS // box.width // _GRID * _GRID, 3 * _OVERLAP)

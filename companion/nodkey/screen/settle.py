@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from nodkey.screen.capture import IDLE_INSPECTION_SECONDS, Capture
+from nodkey.screen.capture import IDLE_INSPECTION_SECONDS, RECENT_SPACING_SECONDS, Capture
 from nodkey.screen.difference import Picture, Tiles, changed, grown, noise_between, only_caret
 from nodkey.screen.frame import Frame
 from nodkey.screen.guard import MAX_ANIMATED_SHARE
@@ -15,11 +15,16 @@ QUIET_SECONDS = 0.25  # This long with no change is rest.
 PATIENCE_SECONDS = 1.0  # This long with changes only in places that keep changing is rest too.
 MAX_SECONDS = 4.0
 MAX_FRAMES = 8
-_SAMPLE_SECONDS = 0.055
+_SAMPLE_SECONDS = RECENT_SPACING_SECONDS
 
 
 async def settle(
-    capture: Capture, after: float, ignore: Iterable[Rectangle] = (), watch: float = 0, tracker: Tracker | None = None
+    capture: Capture,
+    after: float,
+    ignore: Iterable[Rectangle] = (),
+    watch: float = 0,
+    tracker: Tracker | None = None,
+    tell_unchanged: Callable[[Frame | None], None] = lambda frame: None,
 ) -> tuple[Frame, ...]:
     """A few frames of the screen at rest, all grabbed after that time and spanning at least `watch` seconds.
 
@@ -37,11 +42,14 @@ async def settle(
     while True:
         frame = await capture.next(after)
         await asyncio.to_thread(motion.see, frame)
+        tell_unchanged(motion.unchanged)
         if frames := motion.at_rest():
             return frames
         if frame.grabbed_at > began + watch + MAX_SECONDS:
             return (frame,)
         after = frame.grabbed_at + max(_SAMPLE_SECONDS, watch / (2 * MAX_FRAMES))
+        if not watch and motion.quiet_at < after + _SAMPLE_SECONDS / 2:
+            after = max(motion.quiet_at, frame.grabbed_at)  # The first frame that can prove rest.
 
 
 class Motion:
@@ -71,10 +79,21 @@ class Motion:
             self._compare(frame, self._decoded)
         self._frames.append(frame)
 
+    @property
+    def quiet_at(self) -> float:
+        """When the screen will have been still for long enough, if nothing changes."""
+        return self._changed_at + self._quiet
+
+    @property
+    def unchanged(self) -> Frame | None:
+        """The frame that the last change left, if there are later ones and none differs from it at all."""
+        earlier = (frame for frame in self._frames[:-1] if frame.grabbed_at == self._changed_at >= self._differed_at)
+        return next(earlier, None)
+
     def at_rest(self) -> tuple[Frame, ...]:
         """A spread of frames from the settled period, or none if it is too short yet."""
         frames, now = self._frames, self._frames[-1].grabbed_at
-        still = now - self._changed_at >= self._quiet
+        still = now >= self.quiet_at
         if now - frames[0].grabbed_at < max(self._watch, 0 if still else PATIENCE_SECONDS):
             return ()
         if still:  # Leave out what has stopped moving, or it would be learned as animation.

@@ -1,6 +1,6 @@
 """What is drawn in a plane of brightness: ink, plain ground, straight edges, and the rectangles that they make."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -19,6 +19,7 @@ _EDGE = 3  # Levels by which a line stands out from those around it. A step of 8
 _RUN = 17  # Pixels for which an edge must run straight. The strokes of letters are shorter.
 _CORNER = 18  # How far a rounded corner or a shadow may keep two sides apart.
 _MAX_SIDES = 80
+_BAND = 128  # Rows that are worked on at once. All of a frame would take 25 MB of scratch.
 
 
 def ink(luma: Pixels, contrast: int = INK) -> Mask:
@@ -68,46 +69,56 @@ def new_rectangles(before: Pixels, after: Pixels, least: tuple[int, int]) -> Ite
 
     Two sides that meet must be new. The others may lie along an old line, or at the border.
     """
-    now, shift = _Edges.of(after), _Edges.of(np.subtract(after, before, dtype=np.int16))
-    flats = _sides(now.flat.straight & shift.flat.straight, least[0])
-    turned = _sides(now.upright.straight & shift.upright.straight, least[1])
+    flats = _sides(_new_lines(before, after), least[0])
+    turned = _sides(_new_lines(_turned(before), _turned(after)), least[1])
     uprights = [Box(y, x, height, width) for x, y, width, height in turned]
     corners = {images.union([flat, upright]) for flat in flats for upright in uprights if _meet(flat, upright)}
     large = (box for box in corners if box.width >= least[0] and box.height >= least[1])
     # When only its surroundings change, an old outline stands out anew.
     differs = cv2.absdiff(before, after) > 2 * GROUND
-    filled = (box for box in large if differs[images.area(images.widened(box, -_CORNER // 2))].sum() > 60)
+    filled = [box for box in large if differs[images.area(images.widened(box, -_CORNER // 2))].sum() > 60]
+    if not filled:
+        return
+    now = _Edges.of(after)
     if outlined := sorted((box for box in filled if now.outline(box).min() > 0.6), key=lambda box: (-box.area, box)):
         was = _Edges.of(before)
         yield from (box for box in outlined if (now.outline(box) - was.outline(box)).max() > 0.35)
 
 
 def is_outlined(luma: Pixels, box: Box) -> bool:
-    return bool(_Edges.of(luma).outline(box).min() > 0.6)
+    return first_outlined(luma, [box]) is not None
+
+
+def first_outlined(luma: Pixels, boxes: Sequence[Box]) -> Box | None:
+    near = images.clip(images.widened(images.union(boxes), 24), *luma.shape[::-1])
+    if not near.area:
+        return None
+    edges = _Edges.of(luma[images.area(near)])
+    return next(
+        (box for box in boxes if edges.outline(box._replace(x=box.x - near.x, y=box.y - near.y)).min() > 0.6), None
+    )
 
 
 class _Lines(NamedTuple):
-    """Edges that run along the rows of a plane."""
+    """Edges that run along the rows of a plane, as `_lines` finds them, with eight pixels in a byte."""
 
-    straight: Mask  # Brighter than the neighbouring rows, or darker, for a whole run.
-    gaps: Mask  # Where that holds only on average, as it does for a row of letters.
+    straight: Pixels
+    gaps: Pixels
+    width: int
 
     @classmethod
-    def of(cls, plane: NDArray[np.integer]) -> "_Lines":
-        levels = plane.astype(np.int16) * 4
-        raw = cv2.subtract(levels, cv2.blur(levels, (1, 5)))
-        relief, run = cv2.blur(raw, (5, 1)), np.ones((1, _RUN), np.uint8)
-        sides = relief > 4 * _EDGE, relief < -4 * _EDGE
-        light, dark = (cv2.morphologyEx(side.view(np.uint8), cv2.MORPH_OPEN, run) > 0 for side in sides)
-        return cls(light | dark, (light & (2 * raw < relief)) | (dark & (2 * raw > relief)))
+    def of(cls, plane: Pixels) -> "_Lines":
+        bands = [np.packbits(_lines(plane[wider]), axis=2)[:, within] for wider, within in _bands(len(plane))]
+        straight, gaps = np.concatenate(bands, axis=1)
+        return cls(straight, gaps, plane.shape[1])
 
     def drawn(self, row: int, start: int, length: int) -> float:
         """The share of this side that is drawn. The border of the plane may hide one."""
         reach = _CORNER // 2
         if not reach < row < len(self.straight) - reach:
             return 1
-        near = slice(row - reach, row + reach), slice(start, start + length)
-        straight, gaps = self.straight[near].mean(axis=1), self.gaps[near].mean(axis=1)
+        near = (np.unpackbits(bits[row - reach : row + reach], 1, self.width) for bits in (self.straight, self.gaps))
+        straight, gaps = (mask[:, start : start + length].mean(axis=1) for mask in near)
         return float((straight * (gaps < straight / 9)).max())
 
 
@@ -116,8 +127,8 @@ class _Edges(NamedTuple):
     upright: _Lines  # Transposed.
 
     @classmethod
-    def of(cls, plane: NDArray[np.integer]) -> "_Edges":
-        return cls(_Lines.of(plane), _Lines.of(np.asarray(cv2.transpose(plane))))
+    def of(cls, plane: Pixels) -> "_Edges":
+        return cls(_Lines.of(plane), _Lines.of(_turned(plane)))
 
     def outline(self, box: Box) -> NDArray[np.float64]:
         """The share of each side that is drawn."""
@@ -126,10 +137,44 @@ class _Edges(NamedTuple):
         return np.array(flats + [self.upright.drawn(column, y, height) for column in (x, x + width)])
 
 
+def _lines(plane: NDArray[np.integer]) -> tuple[Mask, Mask]:
+    """Where a row is brighter than its neighbours, or darker, for a whole run.
+
+    Then the gaps in those runs: where that holds only on average, as it does for a row of letters.
+    """
+    levels = plane.astype(np.int16) * 4
+    raw = cv2.subtract(levels, cv2.blur(levels, (1, 5)))
+    relief, run = cv2.blur(raw, (5, 1)), np.ones((1, _RUN), np.uint8)
+    sides = relief > 4 * _EDGE, relief < -4 * _EDGE
+    light, dark = (cv2.morphologyEx(side.view(np.uint8), cv2.MORPH_OPEN, run) > 0 for side in sides)
+    return light | dark, (light & (2 * raw < relief)) | (dark & (2 * raw > relief))
+
+
+def _new_lines(before: Pixels, after: Pixels) -> Mask:
+    """The straight edges of `after` that also stand out in its difference from `before`."""
+
+    def new(rows: slice) -> Mask:
+        return _lines(after[rows])[0] & _lines(np.subtract(after[rows], before[rows], dtype=np.int16))[0]
+
+    return np.concatenate([new(wider)[within] for wider, within in _bands(len(after))])
+
+
+def _bands(height: int) -> Iterator[tuple[slice, slice]]:
+    """Each band with the two rows on either side that an edge is judged by, and where it lies within those."""
+    for top in range(0, height, _BAND):
+        above = min(top, 2)
+        yield slice(top - above, top + _BAND + 2), slice(above, above + _BAND)
+
+
+def _turned(plane: Pixels) -> Pixels:
+    return np.asarray(cv2.transpose(plane), np.uint8)
+
+
 def _sides(edges: Mask, least: int) -> list[Box]:
-    if not edges.any():
-        return []
-    lines = (box for box in pieces(closed(edges, 0, _CORNER)) if box.width >= least - _CORNER and box.height <= _CORNER)
+    # No line crosses an empty row, so each run of other rows can be labelled alone, in far less memory.
+    ends = np.flatnonzero(np.diff(edges.any(axis=1), prepend=False, append=False)).reshape(-1, 2).tolist()
+    found = (box._replace(y=top + box.y) for top, end in ends for box in pieces(closed(edges[top:end], 0, _CORNER)))
+    lines = (box for box in found if box.width >= least - _CORNER and box.height <= _CORNER)
     return sorted(lines, key=lambda box: -box.width)[:_MAX_SIDES]
 
 

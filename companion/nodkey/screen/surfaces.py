@@ -43,13 +43,19 @@ class Surface:
         hull = cv2.convexHull(cv2.findContours(patch, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0])
         if cv2.pointPolygonTest(hull, (point[0], point[1] - top), False) < 0:
             return None
-        inside = cv2.erode(cv2.fillConvexPoly(np.zeros_like(patch), hull, [1]), np.ones((3, 3), np.uint8))
+        x, y, width, height = cv2.boundingRect(hull)
+        near = images.clip(images.widened(Box(x, y, width, height), 4), *patch.shape[::-1])
+        filled, distance = cv2.fillConvexPoly(np.zeros_like(patch), hull, [1]), distance[images.area(near)]
+        inside = cv2.erode(filled[images.area(near)], np.ones((3, 3), np.uint8))
         # Ringing is no ink: it is faint beside the stroke that causes it.
         strongest = cv2.dilate(distance, np.ones((9, 9), np.uint8))
         ink = (inside > 0) & (distance > FAINTEST_INK) & (distance > strongest // 3)
         stats = cv2.connectedComponentsWithStats(ink.view(np.uint8))[2][1:].tolist()
-        marks = [Box(x, top + y, w, h) for x, y, w, h, size in stats if size > 1 and not _is_rule(w, h, size)]
-        x, y, width, height = cv2.boundingRect(hull)
+        marks = [
+            Box(near.x + x, top + near.y + y, w, h)
+            for x, y, w, h, size in stats
+            if size > 1 and not _is_rule(w, h, size)
+        ]
         return cls(Box(x, top + y, width, height), colour, marks)
 
     @property

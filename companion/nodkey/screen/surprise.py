@@ -71,8 +71,14 @@ class Surprises:
         for box in news.opened(self._older, now, tiles, outline_suffices=True):
             if any(_hangs_like(box, known) for known in self._suggestions) or news.uncovered(self._start, now, box):
                 continue
-            lines = [stroke for stroke in typing if _hangs_from(box, stroke, line)]
-            if not lines or box.area > now.width * now.height / 2:
+            small = box.area <= now.width * now.height / 2
+            if small and _drops_from_the_field(self._start, now, box, line):
+                self._suggestions.append(box)
+                continue
+            # Letters that come with the pop-up make one region with it.
+            beside = self._strokes(now, tiles & ~self._moving & ~now.tiles_of(box), line)
+            lines = [stroke for stroke in (*typing, *beside) if _hangs_from(box, stroke, line)]
+            if not (lines and small):
                 return box
             self.doubt = self.doubt or _Doubt(box, lines, at)
         return news.replaced(self._older, now, tiles & ~self._moving)
@@ -82,6 +88,18 @@ def _lettered(picture: Picture, box: Box) -> bool:
     """Sharp marks on a plain ground, which a scrap of a video is not."""
     luma = picture.luma[images.area(images.widened(box, TILE))]
     return bool(sharp(luma, 2 * shapes.INK).any()) and shapes.ground(luma)[1] > 0.4
+
+
+def _drops_from_the_field(start: Picture, now: Picture, box: Box, line: int) -> bool:
+    """Whether it is flush with a field that was there before, and that has been typed into. No dialog is."""
+    step = TILE // 2
+    heights, overlaps = range(line, line // 3, -step), range(0, line, step)  # The box may take in a part of the field.
+    fields = [box._replace(y=box.y + over - height, height=height) for height in heights for over in overlaps]
+    fields = [field for field in fields if step < field.y < box.y + step]
+    if not (field := fields and shapes.first_outlined(start.luma, fields)):
+        return False
+    inside = images.area(images.widened(field, -min(3 * step, field.height // 3)))
+    return bool((shapes.ink(now.luma[inside]) != shapes.ink(start.luma[inside])).sum() > 2 * field.height)
 
 
 def _hangs_from(box: Box, stroke: Box, line: int) -> bool:

@@ -27,6 +27,7 @@ from nodkey.screen.difference import (
     changed,
     grown,
     noise_between,
+    only_caret,
     peaks,
     pixels_of,
     regions,
@@ -67,12 +68,14 @@ class Tracker:
         self._lock = threading.Lock()  # A thread outlives the look that was cancelled.
         self._picture: Picture | None = None
         self._last: Picture | None = None  # The last frame, while that picture is made up of several.
+        self._newest: Picture  # Held so that the baseline and the news need not decode it again.
         self._earlier: Pixels  # Each tile as it was before its last change.
 
     def see(self, now: Picture, at: float, ignore: Iterable[Rectangle] = (), learn: bool = True) -> None:
         """Without `learn`, the frame only shows whether what is known still moves."""
         with self._lock:
             if at > self.seen_at:
+                self._newest = now
                 self._see(now, at, ignore, learn)
 
     def _see(self, now: Picture, at: float, ignore: Iterable[Rectangle], learn: bool) -> None:
@@ -98,7 +101,7 @@ class Tracker:
         change = self._describe(before, now, tiles)
         if learn and last_seen > self.input_at and at > self.input_at + ECHO_SECONDS:
             self._changes.append(change)
-        followed = (self._follow(mover, before, now, noise, tiles, across_input) for mover in self.movers)
+        followed = (self._follow(mover, before, now, noise, tiles, change, across_input) for mover in self.movers)
         self._picture, self.movers = now, tuple(filter(None, followed))
         # The soft parts of a video keep their look until they change, so that a slow drift adds up.
         if tiles.mean() > _VIDEO_SHARE:
@@ -134,10 +137,19 @@ class Tracker:
         return _Change(self.seen_at, novel, rewritten, strokes, solids)
 
     def _follow(
-        self, mover: Mover, before: Picture, now: Picture, noise: float, tiles: Tiles, across_input: bool
+        self,
+        mover: Mover,
+        before: Picture,
+        now: Picture,
+        noise: float,
+        tiles: Tiles,
+        change: _Change,
+        across_input: bool,
     ) -> Mover | None:
         at, inside = self.seen_at, tiles & mover.excused
-        if not inside.any():
+        # A slow bar's advance is shaped like a caret, but it never goes back as a blink does.
+        goes_on = mover.kind == "line" or (mover.kind == "bar" and (change.tiles & inside).any())
+        if not inside.any() or (not goes_on and only_caret(before, now, inside)):
             return self._unless_overdue(mover)
         if across_input and _disturbed(mover, tiles):
             return None
@@ -207,7 +219,9 @@ def _candidates(
         moved = (groups == group) & often
         box = box_of(moved)
         if box.height > _STROKE_HEIGHT or shapes.ground(now.luma[images.area(images.widened(box, TILE))])[1] < 0.3:
-            yield "picture", moved, extents.film(now, moved)
+            # Windows that close and open change much once or twice, and a title bar more often.
+            if 3 * (counts[moved] >= 5).sum() >= moved.sum():
+                yield "picture", moved, extents.film(now, moved)
             continue
         strokes = {stroke for change in list(changes)[-4:] for stroke in change.strokes if box.contains(stroke.centre)}
         strokes = {stroke for stroke in strokes if stroke.area <= 2 * box.area}

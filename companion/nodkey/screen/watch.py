@@ -14,7 +14,7 @@ from nodkey.screen import clock
 from nodkey.screen.capture import Capture
 from nodkey.screen.difference import Picture, changed, noise_between, only_caret
 from nodkey.screen.frame import Frame
-from nodkey.screen.guard import Baseline
+from nodkey.screen.guard import Baseline, Blink
 from nodkey.screen.movers import Mover
 from nodkey.screen.ocr import Reader
 from nodkey.screen.settle import settle
@@ -27,6 +27,7 @@ RESTLESS_SECONDS = 2.5  # Long enough to see a clock's seconds take three values
 FRESH_SECONDS = 0.2  # A look this young is as good as a new one. The guard checks either.
 VIGIL_SECONDS = 0.05
 ANSWER_SECONDS = 0.15  # From a key to its effect in a frame, for a program that is not busy.
+JUST_NOW_SECONDS = 0.02  # Too short for anything but bookkeeping to have come between.
 _KEPT_BASELINES = 2  # What the proposer saw, and what the card shows.
 
 
@@ -42,6 +43,7 @@ class Look:
 
     frames: tuple[Frame, ...]
     moving: tuple[Mover, ...] = ()
+    twin: Frame | None = None  # An earlier frame that shows just what the last does. Work on it may be done already.
 
     @property
     def frame(self) -> Frame:
@@ -55,11 +57,13 @@ class Look:
 
 @dataclass
 class _Held:
-    """The frame that a baseline was learned from, and that baseline with the latest face of the panel's clock."""
+    """The frame that a baseline was learned from, and that baseline with its clock's face and its caret's blink."""
 
     frame: Frame
     turned: Baseline | None = None
     reading: asyncio.Future[bool] | None = None
+    learning: asyncio.Future[None] | None = None
+    matched: tuple[Frame, float] | None = None  # The last frame that did, and when that was found.
 
     async def read(self, reader: Reader, baseline: Baseline, now: Frame, changes: Sequence[Box]) -> bool:
         if face := await clock.new_face(reader, self.frame, now, changes):
@@ -81,14 +85,25 @@ class Watcher:
         self._tracker = Tracker()
         self._looking = asyncio.Lock()
         self._confirmed_at = -math.inf
+        self._blink: Blink | None = None  # Of the last caret that was seen in both phases.
         self._baselines: deque[tuple[Look, tuple[Box, ...], asyncio.Future[Baseline]]] = deque(maxlen=_KEPT_BASELINES)
         self._held: WeakKeyDictionary[Baseline, _Held] = WeakKeyDictionary()
 
-    async def look(self, after: float, restless: bool = False) -> Look:
+    async def look(
+        self, after: float, restless: bool = False, on_twin: Callable[[Frame], None] = lambda frame: None
+    ) -> Look:
         """The screen at rest, but for what keeps moving. `after` is when the last input ended, or any later time.
 
-        A restless screen is watched for longer.
+        A restless screen is watched for longer. `on_twin` is told early of each frame that may become the look's twin.
         """
+        twin: Frame | None = None
+
+        def note(unchanged: Frame | None) -> None:
+            nonlocal twin
+            known, twin = twin, None if self._tracker.movers else unchanged
+            if twin and twin is not known:
+                on_twin(twin)
+
         async with self._looking:
             latest = self._latest
             fresh = (
@@ -101,8 +116,8 @@ class Watcher:
             ignored = self._ignored(await self._capture.next(after))
             tracker = self._tracker
             await asyncio.to_thread(_catch_up, tracker, self._capture.history(), (self._confirmed_at, after), ignored)
-            frames = await settle(self._capture, after, ignored, RESTLESS_SECONDS * restless, tracker)
-            self._latest = Look(frames, tracker.movers)
+            frames = await settle(self._capture, after, ignored, RESTLESS_SECONDS * restless, tracker, note)
+            self._latest = Look(frames, tracker.movers, twin)
             return self._latest
 
     def baseline(self, look: Look) -> asyncio.Future[Baseline]:
@@ -117,7 +132,7 @@ class Watcher:
     async def confirm(self, baseline: Baseline, targets: Sequence[Point] = ()) -> Frame:
         """A frame grabbed after this call that matches, or ScreenChanged. Near a target, only animation may go on."""
         started = after = time.monotonic()
-        held, clock_read = self._held.get(baseline), False
+        held, clock_read, other_phase = self._held.get(baseline), False, None
         while True:
             frame = await self._capture.next(after)
             current = ((held and held.turned) or baseline).aimed_at(targets)
@@ -125,9 +140,14 @@ class Watcher:
             after = frame.grabbed_at
             if comparison.same:
                 self._confirmed_at = after
+                if held and current is baseline:
+                    held.matched = frame, time.monotonic()
+                if held and other_phase:
+                    self._note_blink(baseline, held, other_phase)
                 return frame
-            # The baseline may hold one phase of the caret only. Waiting for that phase excuses nothing.
+            # The baseline may hold one phase of the caret only. Only its return shows that it is a caret.
             if comparison.caret_like and after - started <= BLINK_SECONDS:
+                other_phase = frame
                 continue
             if held and self._reader and not clock_read:
                 # A reading outlasts the watch that began it, so that an approval need not start another.
@@ -138,6 +158,13 @@ class Watcher:
                     continue
             self._latest = None
             raise ScreenChanged(tuple(comparison.boxes), frame)
+
+    async def confirm_unless_just_done(self, baseline: Baseline, targets: Sequence[Point]) -> Frame:
+        """For a step that waited for nobody, so that the very same comparison is not made twice in a row."""
+        matched = held.matched if (held := self._held.get(baseline)) else None
+        if matched and time.monotonic() - matched[1] < JUST_NOW_SECONDS and baseline.aimed_at(targets) is baseline:
+            return matched[0]
+        return await self.confirm(baseline, targets)
 
     async def watch(self, baseline: Baseline, targets: Sequence[Point] = ()) -> None:
         """Ends only by raising, once the screen has changed."""
@@ -171,14 +198,28 @@ class Watcher:
 
     def forget(self) -> None:
         """Let go of every picture."""
-        self._latest, self._tracker = None, Tracker()
+        self._latest, self._tracker, self._blink = None, Tracker(), None
         self._baselines.clear()
 
     async def _learn(self, look: Look, ignored: tuple[Box, ...]) -> Baseline:
         jpegs = [frame.jpeg for frame in look.frames]
         baseline = await asyncio.to_thread(Baseline.from_images, jpegs, ignored, look.moving)
-        self._held[baseline] = _Held(look.frame)
+        # An unlit one may have gone for good, and its return would be a move of the focus.
+        baseline = baseline.with_blink(self._blink, only_if_lit=True) if self._blink else baseline
+        self._held[baseline], self._blink = _Held(look.frame), baseline.blink or self._blink
         return baseline
+
+    def _note_blink(self, baseline: Baseline, held: _Held, other_phase: Frame) -> None:
+        """The screen left its look for this one and came back. Nobody waits while that is learned."""
+
+        async def learn() -> None:
+            jpegs = [held.frame.jpeg, other_phase.jpeg, held.frame.jpeg]
+            seen = await asyncio.to_thread(Baseline.from_images, jpegs, baseline.ignored, baseline.movers)
+            if blink := seen.blink:
+                held.turned, self._blink = (held.turned or baseline).with_blink(blink), blink
+
+        if held.learning is None or held.learning.done():
+            held.learning = asyncio.ensure_future(learn())
 
 
 class Vigil:

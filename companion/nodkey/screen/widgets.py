@@ -13,6 +13,7 @@ _PROSE = 36  # The length of a line, in heights, that no label has.
 _ICON = range(28, 140)
 _FAINTEST_ICON = 5
 _LIGHT = 200
+_HINT_INK = 145
 
 
 def is_blank_field(surface: Surface) -> bool:
@@ -27,6 +28,19 @@ def is_filled_field(surface: Surface, line: Box) -> bool:
     """Its one line starts at the left end, where a button's would be in the middle."""
     before, after = line.x - surface.box.x, _right(surface.box) - _right(line)
     return surface.box.height <= 48 and before <= 14 and after >= 3 * max(before, line.height)
+
+
+def is_search_bar(pixels: Pixels, surface: Surface, text: Box) -> bool:
+    """A long bar with a pale hint at its left. A banner has its text in full ink, and a greyed row has no frame."""
+    box = surface.box
+    long = box.height <= 48 and box.width >= 16 * box.height
+    at_the_left = text.x - box.x <= 2.5 * box.height and _right(text) < box.centre[0]
+    if not (surface.neutral and long and at_the_left):
+        return False
+    if _bottom(box) > len(pixels) // 5 and not is_framed(pixels, surface):
+        return False
+    end = text._replace(x=text.centre[0], width=text.width // 2)  # Clear of the caret and the icon.
+    return bool(distance_from(pixels[images.area(end)], surface.colour).max() <= _HINT_INK)
 
 
 def is_framed(pixels: Pixels, surface: Surface) -> bool:

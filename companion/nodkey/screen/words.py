@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,6 +20,7 @@ class Word:
     confidence: float
     # The x of the middle of each character but the spaces. Without it they are taken to be evenly spread.
     centres: tuple[int, ...] = field(default=(), repr=False, compare=False)
+    sureness: tuple[float, ...] = field(default=(), repr=False, compare=False)  # Of each character, spaces too.
 
     def span(self, start: int, end: int) -> Box:
         """The box of `text[start:end]`, which begins and ends with a character that is not a space."""
@@ -39,6 +40,7 @@ Shape = Literal[
     "body",  # Of a document or window: blank space, or a paragraph.
     "item",  # An icon with its name beneath.
     "tab",
+    "menu",  # A title in a menu bar. Only policy can tell, as it has the words.
 ]
 FIELDS: tuple[Shape, ...] = ("field", "entry")
 EDITED: tuple[Shape, ...] = (*FIELDS, "cell")
@@ -50,6 +52,22 @@ class Target:
 
     text: str | None = None  # None if there is none, or it could not be read.
     shape: Shape = "control"
+
+
+def rows_of(words: Sequence[Word]) -> list[list[Word]]:
+    rows: list[list[Word]] = []
+    for word in sorted(words, key=lambda word: word.box.centre[1]):
+        if not any(character.isalnum() for character in word.text):  # An icon.
+            continue
+        if rows and abs(word.box.centre[1] - rows[-1][0].box.centre[1]) < word.box.height / 2:
+            rows[-1].append(word)
+        else:
+            rows.append([word])
+    return [sorted(row, key=lambda word: word.box.x) for row in rows]
+
+
+def text_of_row(row: Sequence[Word]) -> str:
+    return " ".join(word.text for word in row)
 
 
 def find(words: Iterable[Word], text: str) -> tuple[Box, ...]:

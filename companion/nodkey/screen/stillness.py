@@ -1,0 +1,56 @@
+"""Suspects a picture that ignores input. A card may repeat its last frame, or draw a notice of its own, as if live."""
+
+import asyncio
+import math
+from collections.abc import Awaitable
+
+from nodkey.actions import Point
+from nodkey.screen.capture import Capture
+from nodkey.screen.difference import Picture, changed, noise_between
+from nodkey.screen.frame import Frame
+from nodkey.screen.news import News
+
+FROZEN = "The picture may be frozen: the last steps changed nothing in it. Check the computer's own screen"
+
+# Many keys rightly show nothing, but a pointer that is sent elsewhere shows on any desktop.
+# Ten leave a model that repeats itself to be paused for that, which is the likelier cause.
+_KEYS, _POINTER, _ENOUGH = 1, 5, 10
+_LEAST_MOVE = 16
+_SAMPLES = 4  # Some seconds of them, so that a caret is seen both on and off.
+
+
+class Stillness:
+    def __init__(self) -> None:
+        self._since: Frame | None = None  # What the first of the steps that changed nothing left.
+        self._weight = 0
+        self._unread: list[tuple[Awaitable[News], Frame, int]] = []
+
+    def note(self, news: Awaitable[News], frame: Frame, pointer_was: Point | None, pointer: Point | None) -> None:
+        """A step went out and left this frame."""
+        moved = pointer_was and pointer and math.dist(pointer_was, pointer) >= _LEAST_MOVE
+        self._unread.append((news, frame, _POINTER if moved else _KEYS))
+
+    async def warnings(self, capture: Capture) -> tuple[str, ...]:
+        """For the next step's card. Anything that moves in the newest frames clears the suspicion, even a caret."""
+        if self._weight + sum(weight for *_, weight in self._unread) < _ENOUGH:
+            return ()
+        unread, self._unread = self._unread, []
+        for news, frame, weight in unread:
+            quiet = not (await news).changed
+            self._since, self._weight = (self._since or frame, self._weight + weight) if quiet else (None, 0)
+        if self._since is None or self._weight < _ENOUGH:
+            return ()
+        frames = (*capture.history()[-_SAMPLES:], *capture.recent(0)[-1:])
+        later = {frame.jpeg for frame in frames if frame.grabbed_at > self._since.grabbed_at}
+        if await asyncio.to_thread(_all_show, self._since.jpeg, later - {self._since.jpeg}):
+            return (FROZEN,)
+        self._since, self._weight = None, 0
+        return ()
+
+
+def _all_show(jpeg: bytes, others: set[bytes]) -> bool:
+    first = Picture.of(jpeg)
+    return all(
+        other.size == first.size and not changed(first, other, noise_between(first, other)).any()
+        for other in map(Picture.of, others)
+    )

@@ -47,7 +47,7 @@ class Input(Table):
         None,
         exclude_if=lambda expect: expect is None,
         description="For a pointer action, the label under it. For keys, text that must be on the screen. "
-        "If it is not so, nothing is sent and the outcome is `changed`.",
+        "A batch's later action waits 5 s for that. If it is not so, nothing is sent and the outcome is `changed`.",
     )
 
 
@@ -109,7 +109,9 @@ class Secret(Input):
 
 def one_line(secret: SecretStr) -> SecretStr:
     text = normalise(secret.get_secret_value())
-    if not text or "\n" in text or "\t" in text:
+    if not text:
+        raise ValueError("a secret cannot be empty")
+    if "\n" in text or "\t" in text:
         raise ValueError(
             "a secret is one line of text, with no tab: the card could not show that it presses those keys"
         )
@@ -141,6 +143,17 @@ class Wake(Input):
     type: Literal["wake"] = "wake"
 
 
+class Choose(Table):
+    """Click the item with this label in the open menu or dialog, which an earlier action of the batch may open."""
+
+    type: Literal["choose"] = "choose"
+    label: Expected
+    submenu: Annotated[bool, Field(strict=True, description="It opens a submenu, so it is only pointed at.")] = False
+
+    def at(self, point: Point) -> Click | Move:
+        return (Move if self.submenu else Click)(x=point[0], y=point[1], expect=self.label)
+
+
 class Wait(Table):
     type: Literal["wait"] = "wait"
     seconds: Annotated[float, Field(strict=True, ge=0, le=MAX_WAIT_SECONDS)] = 1
@@ -166,7 +179,7 @@ PointerAction = Click | Move | Drag | Scroll | Button
 KeyboardAction = Type | Secret | Key | Hold | Wake
 InputAction = PointerAction | KeyboardAction
 PassiveAction = Wait | Screenshot | Zoom
-Action = Annotated[InputAction | PassiveAction, Field(discriminator="type")]
+Action = Annotated[InputAction | Choose | PassiveAction, Field(discriminator="type")]
 # Without fail_fast, pydantic describes every wrong item before it looks at the length.
 Batch = Annotated[tuple[Action, ...], Field(min_length=1, max_length=MAX_BATCH, fail_fast=True)]
 
@@ -195,7 +208,7 @@ def points(action: Action) -> tuple[Point, ...]:
             return (action.x, action.y), *action.via, (action.to_x, action.to_y)
         case Click() | Move() | Scroll() | Button():
             return ((action.x, action.y),)
-        case Type() | Secret() | Key() | Hold() | Wake() | Wait() | Screenshot() | Zoom():
+        case Type() | Secret() | Key() | Hold() | Wake() | Choose() | Wait() | Screenshot() | Zoom():
             return ()
         case _:
             assert_never(action)

@@ -9,7 +9,8 @@ from nodkey.gate.states import Disarmed, State
 from nodkey.policy.context import Context
 from nodkey.policy.plan import Planned
 from nodkey.policy.surroundings import Reading
-from nodkey.policy.verdict import Verdict
+from nodkey.policy.verdict import Opinion, Verdict
+from nodkey.record.lessons import Lesson
 from nodkey.record.tokens import Caller, Role
 from nodkey.screen.frame import Frame
 from nodkey.screen.words import Target
@@ -19,9 +20,15 @@ AGENT = Caller(3, Role.AGENT, "Agent", 0)
 FRAME = Frame(b"a picture", 1, 1, 0)
 VERDICTS = {
     "allowed": Verdict("allow", "low"),
+    "taught": Verdict("allow", "unknown", teacher=Lesson("Press F5", PHONE.id, str(PHONE), True)),
     "low": Verdict("ask", "low"),
     "unknown": Verdict("ask", "unknown"),
     "risky": Verdict("ask", "risky"),
+    **{
+        f"vouched {risk}": Verdict("ask", risk, opinion=Opinion("A model", "ordinary", "Fine."), vouched_by="A model")
+        for risk in ("low", "unknown", "risky")
+    },
+    "doubted": Verdict("ask", "unknown", opinion=Opinion("A model", "ordinary", "Fine.")),
     "refused": Verdict("refuse", "risky", ("No quitting", "Not there")),
 }
 CARD_SECONDS = 120

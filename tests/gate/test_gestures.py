@@ -99,7 +99,8 @@ def test_a_drag_holds_its_button_from_start_to_end(mode, start, via, end):
 
 
 def test_a_drag_for_macos_moves_with_the_relative_mouse():
-    _, press, *steps, release, let_go = gestures(pointer="relative_drag").inputs(Drag(x=100, y=50, to_x=400, to_y=50))
+    inputs = gestures(pointer="relative_drag").inputs(Drag(x=100, y=50, to_x=400, to_y=50))
+    _, _, press, *steps, release, let_go = inputs
     assert (type(press), press.buttons, type(release), release.buttons) == (Place, 1, Place, 0)
     assert len(steps) > 2
     assert (sum(step.dx for step in steps), sum(step.dy for step in steps)) == (300, 0)
@@ -131,7 +132,7 @@ def test_the_relative_mouse_never_drags_to_the_corner():
 
 
 def test_scrolling_is_one_notch_a_report_inside_its_modifiers():
-    _, hold, *turns, release = gestures().inputs(Scroll(x=5, y=5, dx=1, dy=2, modifiers=("CTRL", "shift")))
+    _, _, hold, *turns, release = gestures().inputs(Scroll(x=5, y=5, dx=1, dy=2, modifiers=("CTRL", "shift")))
     assert [(turn.wheel, turn.pan) for turn in turns] == [(-1, 0), (-1, 0), (0, 1)]
     assert (type(hold), hold.modifiers, type(release), release.modifiers) == (HoldModifiers, 3, HoldModifiers, 0)
 

@@ -11,9 +11,11 @@ from nodkey.gate.card import Decision, GrantRequest, StaleApproval
 from nodkey.gate.cover import Approval, Batch, Grant
 from nodkey.gate.machine import Interrupted, NotDone
 from nodkey.gate.states import TRANSITIONS, Armed, Denial, Disarmed, Event, Sending, State
+from nodkey.record.trusts import Trust
 from tests.gate.cards import AGENT, CARD_SECONDS, FRAME, PHONE, TABLET, card, decision, listed, machine
 
-COVERS = ("tap", "batch", "grant", "policy")
+COVERS = ("tap", "batch", "grant", "lesson", "trust", "policy")
+TRUST = Trust("note", "its digest", PHONE.id, str(PHONE))
 
 
 def approved(gate, kind="low", now=0, by=PHONE, **fields):
@@ -41,9 +43,11 @@ def covered(cover):
     gate, told = granted()
     if cover == "batch":
         return gate, approved_all(gate, listed("a")).pass_listed(card(), True, 0), told
+    if cover == "trust":
+        return gate, gate.pass_unasked(card("unknown"), 0, 0, TRUST), told
     if cover == "tap":
         return gate, approved(gate), told
-    return gate, gate.pass_unasked(card("allowed" if cover == "policy" else "low"), 0, 0), told
+    return gate, gate.pass_unasked(card({"policy": "allowed", "lesson": "taught", "grant": "low"}[cover]), 0, 0), told
 
 
 def state(name, event, by=None, reason=None, message=""):
@@ -173,13 +177,25 @@ def test_a_refused_step_another_armings_and_a_second_at_once_get_no_further(offe
 
 
 @pytest.mark.parametrize(
-    ("kind", "by"), [("allowed", "policy profile careful"), ("low", "grant from Phone (operator 1)")]
+    ("kind", "by"),
+    [
+        ("allowed", "policy profile careful"),
+        ("taught", "lesson from Phone (operator 1)"),
+        ("low", "grant from Phone (operator 1)"),
+    ],
 )
 def test_what_goes_unasked(kind, by):
     gate, told = granted()
     approval = gate.pass_unasked(card(kind), 0, 0)
     assert gate.step is approval and approval.decided_by == by and gate.spend(approval, 0)
     assert gate.grant.steps == (1 if kind == "low" else 2) and told == []
+
+
+def test_trust_in_a_routine_covers_all_but_a_consequence():
+    for kind in ("low", "unknown"):
+        approval = machine()[0].pass_unasked(card(kind), 0, 0, TRUST)
+        assert (approval.cover, approval.decided_by) == ("trust", "routine note, trusted by Phone (operator 1)")
+    assert machine()[0].pass_unasked(card("risky"), 0, 0, TRUST) is None
 
 
 def test_what_does_not():
@@ -195,6 +211,30 @@ def test_what_does_not():
 def test_a_grants_approval_lapses_with_the_grant():
     gate, _ = granted()
     assert cannot_spend(gate, gate.pass_unasked(card(), 0, 59), 60)
+
+
+def test_a_grant_that_names_the_reviewer_covers_only_what_is_vouched_for_and_not_risky():
+    gate, told = machine()
+    approved(gate, grant={"steps": 2, "minutes": 1, "reviewer": True})
+    gate.close_step()
+    assert dict(told)["grant"] == {"by": str(PHONE), "steps": 2, "minutes": 1, "reviewer": True}
+    for kind in "unknown", "doubted", "risky", "vouched risky":
+        assert gate.pass_unasked(card(kind), 0, 0) is None
+    assert gate.pass_unasked(card("vouched unknown"), 0, 60) is None
+    by = "reviewer A model, under a grant from Phone (operator 1)"
+    for kind, now, lapses in ("vouched unknown", 0, 30), ("vouched low", 59, 60):
+        approval = gate.pass_unasked(card(kind), 0, now)
+        assert approval == Approval(approval.card, "grant", PHONE.id, by, lapses)
+        gate.spend(approval, now)
+        gate.close_step()
+    assert gate.pass_unasked(card("vouched unknown"), 0, 59) is None
+
+
+def test_the_reviewer_clears_nothing_without_a_grant_that_names_it():
+    for gate, _ in machine(), granted():
+        assert gate.pass_unasked(card("vouched unknown"), 0, 0) is None
+    assert gate.pass_unasked(card("vouched low"), 0, 0).decided_by == f"grant from {PHONE}"
+    assert not Grant(PHONE, 1, 1).relies_on_the_reviewer(card("vouched unknown"))
 
 
 def test_a_grant_is_told_and_replaced():
@@ -283,7 +323,11 @@ def test_a_note_holds_back_whatever_no_person_has_approved(cover):
 
 REVOCATIONS = {
     "the grant": (lambda gate: gate.revoke_grant(TABLET), {"grant"}, "revoked by Tablet (operator 2)"),
-    "its phone": (lambda gate: gate.revoke_token(PHONE.id), {"grant", "tap", "batch"}, "its token was revoked"),
+    "its phone": (
+        lambda gate: gate.revoke_token(PHONE.id),
+        {"grant", "lesson", "trust", "tap", "batch"},
+        "its token was revoked",
+    ),
     "another phone": (lambda gate: gate.revoke_token(TABLET.id), set(), None),
 }
 

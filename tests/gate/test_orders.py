@@ -29,7 +29,7 @@ class World:
         self.planned_after = {}  # For each card, the notes that its proposer had read.
         self.showing = None
         self.taps = {}  # The cards that are approved and unspent: by whom, and when.
-        self.grant = None  # [by whom, steps left, end]
+        self.grant = None  # [by whom, steps left, end, whether it names the reviewer]
         self.batch = None  # [by whom, the texts that are left, end]
         self.listed = {}  # The cards that came, as shown, in their turn in a batch: whose, and after how many notes.
         self.spent, self.going_out = set(), None
@@ -40,7 +40,7 @@ class World:
         self.planned_after[new.nonce] = self.notes_read
         approval = self.gate.pass_listed(new, as_shown, self.now)
         batch, self.batch = self.batch, None
-        if batch and batch[1][:1] == [text] and as_shown and kind != "risky" and self.now < batch[2]:
+        if batch and batch[1][:1] == [text] and as_shown and VERDICTS[kind].risk != "risky" and self.now < batch[2]:
             self.listed[new.nonce], self.batch = (batch[0], self.notes), [batch[0], batch[1][1:], batch[2]]
         if approval := approval or self.gate.pass_unasked(new, self.notes_read, self.now):
             self.approvals.append(approval)
@@ -59,7 +59,7 @@ class World:
         if approve and scope == "batch":
             self.batch = [by.id, ["a", "b"], self.now + BATCH_LASTS_SECONDS]
         if grant:
-            self.grant = [by.id, grant["steps"], self.now + 60 * grant["minutes"]]
+            self.grant = [by.id, grant["steps"], self.now + 60 * grant["minutes"], grant.get("reviewer")]
         if isinstance(self.gate.step, Approval):
             self.approvals.append(self.gate.step)
 
@@ -80,11 +80,15 @@ class World:
             self.going_out = ("batch", token)
         else:
             assert self.planned_after[sent.nonce] == self.notes
-            self.going_out = ("policy", None) if sent.step.verdict.ruling == "allow" else self._spend_grant(sent)
+            verdict = sent.step.verdict
+            allowed = ("lesson", verdict.teacher.token) if verdict.teacher else ("policy", None)
+            self.going_out = allowed if verdict.ruling == "allow" else self._spend_grant(sent)
         self.covers[self.going_out[0]] += 1
 
     def _spend_grant(self, sent):
-        assert self.grant and self.grant[1] > 0 and self.now < self.grant[2] and sent.step.verdict.risk == "low"
+        assert self.grant and self.grant[1] > 0 and self.now < self.grant[2]
+        verdict = sent.step.verdict
+        assert verdict.risk == "low" or (self.grant[3] and verdict.risk == "unknown" and verdict.vouched_by)
         self.grant[1] -= 1
         return "grant", self.grant[0]
 
@@ -164,6 +168,7 @@ STARTS["batch"] = [("offer", "risky"), ALL, ("send",), ("close",), ("offer", "un
 OFTEN = [("offer",), ("decide",), GRANT, ALL, ("send",), ("close",), ("rearm",), ("read_notes",)]
 RARELY = [*EVENTS, *(("offer", kind) for kind in VERDICTS), ("tick",), ("skip", 10), ("send", 2), ("revoke_token", 2)]
 RARELY += [("offer", "unknown", "b"), ("offer", "unknown", "a", False), ("skip", 600)]
+RARELY += [("decide", True, PHONE, 1, {"steps": 2, "minutes": 1, "reviewer": True})]
 RARELY += [("decide", True, TABLET), ("decide", True, AGENT), ("decide", True, PHONE, 2)]
 
 

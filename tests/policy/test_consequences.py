@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodkey.actions import Box, Click, Hold, Key, Type
+from nodkey.actions import Box, Click, Hold, Key, Move, Type
 from nodkey.keyboard.layout import load_layout
-from nodkey.policy import expectations
+from nodkey.policy import expectations, menu_bars
 from nodkey.policy.context import Context
 from nodkey.policy.line import Line
 from nodkey.policy.popups import Popup
@@ -118,6 +118,7 @@ def test_a_programs_window_is_no_dialog():
                 ("Löschen", "Loschen"),
                 ("Save", "Save Ctrl+S"),
                 ("Rename...", "Rename"),
+                ("Close", "X Close"),
                 ("invoice-may.txt", "invoice-nay.txt"),
             ]
         ],
@@ -135,6 +136,45 @@ def test_a_programs_window_is_no_dialog():
 )
 def test_an_expected_label_is_the_whole_label(expected, label, same):
     assert expectations.is_label(expected, label) is same
+
+
+@pytest.mark.parametrize(
+    ("expected", "label", "same"),
+    [("Text", "ext", True), ("Text", "Next", False), ("Cut", "ut", False), ("Pay 120", "Pay 20", False)],
+)
+def test_the_pointer_may_hide_a_letter_but_not_change_one_or_hide_a_digit(expected, label, same):
+    assert expectations.is_label(expected, label, pointer_on_it=True) is same
+    assert not expectations.is_label(expected, label)
+
+
+@pytest.mark.parametrize(
+    ("row", "is_title"),
+    [
+        ("File Edit View ^Format Tools Help", True),
+        ("Datei|Bearbeiten|^Ausführen|Hilfe", True),
+        ("文件(F)|编辑(E)|^运行(R)|帮助(H)", True),
+        ("Inbox||||File Edit ^Terminal Help||||Today", True),
+        ("Open View Edit ^Delete Copy", False),
+        ("File ^Delete Help", False),
+        ("File Edit View Help ^Send", False),
+        ("File Edit View||||^Delete||||Window Help", False),
+        ("File Edit ^Format Hilfe", False),
+        ("^", False),
+    ],
+)
+def test_a_menus_title_stands_in_one_run_between_file_and_help(row, is_title):
+    text, words, left = row.replace("^", ""), [], 0
+    for each in text.split("|"):
+        words += [Word(each, Box(8 * left, 0, 8 * len(each), 18), 1)] * bool(each)
+        left += len(each) + 1
+    assert menu_bars.is_title(words, (8 * row.index("^") + 12, 9)) is is_title
+
+
+def test_neither_a_menus_title_nor_pointing_at_a_label_has_its_consequence():
+    click = [Click(x=1, y=1)]
+    assert judge(RELAXED, click, "Format").risk == "risky"
+    assert judge(RELAXED, click, "Format", shape="menu").risk == "low"
+    assert judge(RELAXED, [Move(x=1, y=1, expect="Send To")], "Send To").risk == "low"
 
 
 @given(st.text("ab \n", max_size=20), st.integers(0, 20))

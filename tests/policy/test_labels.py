@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from nodkey.policy import labels
 from nodkey.policy.labels import Meaning, meaning
+from nodkey.policy.phrases import in_label, in_text
 
 FILES = {
     path.stem: tomllib.loads(path.read_text()) for path in Path(labels.__file__).with_name("vocabulary").glob("*.toml")
@@ -27,9 +28,28 @@ def test_each_entry_means_what_its_list_says_in_spite_of_every_other_language():
     assert [phrase for phrase, kind in CONSEQUENCES if kind not in meaning(phrase).consequences] == []
 
 
+def test_a_verb_that_opens_a_dialog_is_harmless_before_dots_unless_more_is_said():
+    verbs = [verb for lists in FILES.values() for verb in lists["before_dots"].split()]
+    assert [verb for verb in verbs if not meaning(f"{verb}…").harmless] == []
+    assert meaning("Create Folder...").harmless and meaning("Ordner erstellen …").harmless
+    assert meaning("Rename") == meaning("Create standing instruction…") == Meaning()
+    assert meaning("Add extension…").consequences == ("Installing",)
+
+
+def test_what_only_opens_a_dialog_for_saving_or_replacing_is_unknown_and_no_other_consequence_is():
+    assert meaning("Save As…") == meaning("Exportieren...") == meaning("Find and Replace...") == Meaning()
+    assert all(meaning(label).consequences for label in ("Save and Send…", "Delete…", "Shut Down...", "Replace All"))
+
+
+def test_a_rule_matches_either_apostrophe():
+    assert in_label("don't save", "Don’t Save") and in_text("l’argent", "envoyer l'argent")
+
+
 def test_the_files_have_only_known_lists_and_kinds():
+    known = {"alone", "words", "small", "endings", "before_dots", "despite", "within_words", "consequences"}
+    known |= {"first_menu", "last_menu"}
     for lists in FILES.values():
-        assert set(lists) <= {"alone", "words", "small", "endings", "despite", "within_words", "consequences"}
+        assert set(lists) <= known
         assert set(lists["consequences"]) == set(FILES["en"]["consequences"])
 
 
@@ -38,7 +58,7 @@ def test_the_files_have_only_known_lists_and_kinds():
     [
         *("Cancel", "Show Hidden Files", "Go to page 3…", "FiIe", "SelectAll", "More information", "Downloads"),
         *("Werkzeugleiste anzeigen", "Erweiterte Suche", "Atajos del teclado", "Onglet précédent", "Sekmeyi kapat"),
-        *("新しいタブで開く(T)", "ッールバー(0)", "显示隐藏文件", "Aναζτηση", "order_2024.csv"),
+        *("新しいタブで開く(T)", "ッールバー(0)", "显示隐藏文件", "Aναζτηση", "order_2024.csv", "× Close"),
     ],
 )
 def test_a_label_that_only_looks_or_moves_about_is_harmless(label):
@@ -55,7 +75,8 @@ def test_a_label_that_only_looks_or_moves_about_is_harmless(label):
             for label in ("Open a ticket and pay", "Pay10", "Next $4.99", "Open 12,50 €", "View 30 kr")
         ],
         *[(label, "Paying") for label in ("USD 5", "表示 500円")],
-        *[(label, "Saving") for label in ("Save As…", "Speichern", "Enregistrer", "保存(S)")],
+        *[(label, "Saving") for label in ("Save As", "Speichern", "Enregistrer", "保存(S)")],
+        *[(label, "Deleting") for label in ("Format", "Format Disk…", "Quick Format", "× Remove")],
         ("Del fil", "Sending"),
     ],
 )
@@ -70,6 +91,8 @@ def test_a_consequence_is_named(label, kind):
         *("Mangle notes.txt", "Start", "Arkiver", "Удалить", "Удалить file", "C6poc", "Show " * 30),
         *("Kapat", "Zamknij", "Închide"),  # Close, or shut down.
         *("Undo", "Geri al", "Ångra"),  # Undo changes things, and its word is often that for Revert.
+        *("Use ODF Format!", "Paragraph format"),  # The noun.
+        "Ordner erstellen",
         "Fermer Fenster",  # No one language has both.
     ],
 )

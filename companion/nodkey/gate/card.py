@@ -21,6 +21,7 @@ Note = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]
 class GrantRequest(Table):
     steps: Annotated[int, Field(strict=True, ge=1, le=50)] = 20
     minutes: Annotated[float, Field(strict=True, gt=0, le=15)] = 5
+    reviewer: StrictBool = Field(False, exclude_if=lambda named: not named, description="Also what it calls ordinary.")
 
 
 class Decision(Table):
@@ -46,8 +47,8 @@ class Card:
     arming: int  # It means nothing in any other.
     step: Step
     reason: str
-    frame: Frame | None  # With none, the card is blind,
-    baseline: Baseline | None  # and has none of this.
+    frame: Frame | None  # With none, the card is blind.
+    baseline: Baseline | None  # With none, it is unguarded: it is blind, or the screen never rests.
     expires: float
     changed: tuple[Box, ...] = ()
     unwatched_target: bool = False  # The guard cannot see a change at the very place where the step acts.

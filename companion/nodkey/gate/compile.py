@@ -51,7 +51,8 @@ class Compiler:
         self._terms = terms
         self._size = size
         self._geometry = _geometry(terms.calibration.geometry, *size) if size else None
-        self._gestures = Gestures(terms.calibration.target, self._geometry or Geometry.whole(1, 1), posture)
+        target, by_number = terms.calibration.target, terms.calibration.by_number
+        self._gestures = Gestures(target, self._geometry or Geometry.whole(1, 1), posture, by_number)
 
     def held(self, action: InputAction) -> tuple[MouseButton, ...]:
         return tuple(name for name, bit in BUTTON_BITS.items() if bit & self._gestures.buttons and points(action))
@@ -85,8 +86,8 @@ class Compiler:
     def _secret(self, action: Secret) -> tuple[Input, ...]:
         stored = self._terms.secrets.stored
         text = action.text.get_secret_value() if isinstance(action, Hidden) else stored.reveal(action.name)
-        try:
-            return self._gestures.spelt(text)[0]
+        try:  # Never by number, which shows on the screen even in a password field.
+            return Gestures(self._terms.calibration.target, Geometry.whole(1, 1), self._gestures.posture).spelt(text)[0]
         except UntypeableText:  # Its message would give away a character.
             raise Invalid(f"The secret {action.name!r} has a character that this layout cannot type.") from None
 

@@ -1,6 +1,7 @@
 """Turns an action into the inputs that the board sends, for one target."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple, assert_never
 
@@ -23,45 +24,40 @@ from nodkey.errors import Invalid
 from nodkey.keyboard.chords import chord_presses, modifier_mask
 from nodkey.keyboard.keys import NAMED, SHIFT, Press
 from nodkey.keyboard.layout import load_layout
+from nodkey.keyboard.pace import CATCH_UP_MS, PACES, longer_gaps
 from nodkey.keyboard.text import spell
 from nodkey.link.inputs import HoldModifiers, Input, Nudge, Place, Stroke, WakeHost
 from nodkey.screen.geometry import Geometry
 from nodkey.settings.config import TargetSettings
 
-
-class Pace(NamedTuple):
-    hold_ms: int  # Each key of a text is down for this long,
-    gap_ms: int  # and then up for this long.
-    beat_ms: int  # The same for chords and mouse buttons, to which programs need time to react.
-
-
-PACES = {"default": Pace(4, 4, 20), "fast": Pace(0, 0, 10), "bios": Pace(40, 60, 80)}
 BUTTON_BITS: dict[MouseButton, int] = {"left": 1, "right": 2, "middle": 4, "back": 8, "forward": 16}
 CAPS_LOCK_HOLD_MS, CAPS_LOCK_GAP_MS = 150, 50  # macOS ignores a tap of under about 100 ms.
 MOTION_GAP_MS = 8  # An ordinary mouse reports 125 times a second.
 DRAG_STEPS = 8  # Programs tell a drag from a click by seeing the pointer move.
 LONGEST_NUDGE = 127
+Motion = Place | Nudge
 
 
 class Posture(NamedTuple):
     caps_lock: bool
     buttons: int = 0
     pointer: Point | None = None
+    num_lock: bool = False
 
 
 class Gestures:
     """Plans inputs, and keeps what they will leave behind: the mouse buttons, Caps Lock and the pointer's position."""
 
-    def __init__(self, target: TargetSettings, geometry: Geometry, posture: Posture) -> None:
-        self.caps_lock, self.buttons, self.pointer = posture
+    def __init__(self, target: TargetSettings, geometry: Geometry, posture: Posture, by_number: bool = False) -> None:
+        self.caps_lock, self.buttons, self.pointer, self._num_lock = posture
         self._geometry = geometry
         self._mode = target.pointer
         self._pace = PACES[target.speed]
-        self._layout = load_layout(target.layout, target.os, target.iso_swap)
+        self._layout = load_layout(target.layout, target.os, target.iso_swap, by_number)
 
     @property
     def posture(self) -> Posture:
-        return Posture(self.caps_lock, self.buttons, self.pointer)
+        return Posture(self.caps_lock, self.buttons, self.pointer, self._num_lock)
 
     def inputs(self, action: PointerAction | Type | Key | Hold | Wake) -> tuple[Input, ...]:
         match action:
@@ -80,9 +76,13 @@ class Gestures:
 
     def spelt(self, text: str) -> tuple[tuple[Input, ...], list[int]]:
         """The strokes, and for each character the count of them after which it has arrived."""
-        presses, arrivals = spell(text, self._layout, self.caps_lock)
-        strokes = {press: self._stroke(press, self._pace.hold_ms, self._pace.gap_ms) for press in set(presses)}
-        return tuple(map(strokes.__getitem__, presses)), arrivals
+        presses, arrivals = spell(text, self._layout, self.caps_lock, self._num_lock)
+        strokes: dict[Press, Input] = {each: self._stroke(each, *self._pace[:2]) for each in set(presses)}
+        strokes |= {each: HoldModifiers(each.modifiers, self._pace.gap_ms) for each in strokes if not each.usages}
+        inputs = [*map(strokes.__getitem__, presses)]
+        for place, gap_ms in longer_gaps(presses, self._pace):
+            inputs[place] = self._stroke(presses[place], self._pace.hold_ms, gap_ms)
+        return tuple(inputs), arrivals
 
     def _stroke(self, press: Press, hold_ms: int, gap_ms: int) -> Stroke:
         if NAMED["capslock"] in press.usages:
@@ -106,7 +106,8 @@ class Gestures:
                 gesture = [self._report(start, self._pressing(action)), self._report(start, held)] * action.count
             case Drag():
                 pressed = self._pressing(action)
-                gesture = [self._report(start, pressed), *self._carry(path, pressed), *self._release(end, held)]
+                moves = _lingering([self._report(start, pressed), *self._carry(path, pressed)])
+                gesture = [*moves, *self._release(end, held)]
             case Scroll():
                 turns = [(-_sign(action.dy), 0)] * abs(action.dy) + [(0, _sign(action.dx))] * abs(action.dx)
                 gesture = [self._report(start, held, wheel, pan) for wheel, pan in turns]
@@ -130,7 +131,7 @@ class Gestures:
             raise Invalid(f"The {action.button} mouse button is already down. Release it first.")
         return self.buttons | BUTTON_BITS[action.button]
 
-    def _report(self, at: Point, buttons: int, wheel: int = 0, pan: int = 0) -> Input:
+    def _report(self, at: Point, buttons: int, wheel: int = 0, pan: int = 0) -> Motion:
         if self._mode == "relative":
             return Nudge(0, 0, buttons, wheel, pan, self._pace.beat_ms)
         return Place(*self._geometry.to_hid(at), buttons, wheel, pan, self._pace.beat_ms)
@@ -140,11 +141,13 @@ class Gestures:
         also = [Nudge(0, 0, buttons, gap_ms=MOTION_GAP_MS)] if self._mode == "relative_drag" else []
         return [self._report(at, buttons), *also]
 
-    def _approach(self, point: Point) -> list[Input]:
+    def _approach(self, point: Point) -> list[Motion]:
         if self.buttons and self.pointer:
             return self._carry((self.pointer, point), self.buttons)
         if self._mode != "relative":
-            return [self._report(point, self.buttons)]
+            # Linux ignores a position that repeats the last, although the owner's mouse may have moved the pointer.
+            x, y = self._geometry.to_hid(point)
+            return [Place(x ^ 1, y, self.buttons, gap_ms=1), self._report(point, self.buttons)]
         if self.buttons:
             raise Invalid("The pointer's position is not known while a button is down. Use a drag action.")
         # Someone may have moved the mouse, so start from the corner. It can be a whole screen beyond this one.
@@ -155,9 +158,9 @@ class Gestures:
         home = [Nudge(-LONGEST_NUDGE, -LONGEST_NUDGE, gap_ms=MOTION_GAP_MS)] * math.ceil(far / LONGEST_NUDGE)
         return [*home, *_nudges((0, 0), self._geometry.to_counts(point), 0, 1), self._report(point, 0)]
 
-    def _carry(self, path: tuple[Point, ...], buttons: int) -> list[Input]:
+    def _carry(self, path: tuple[Point, ...], buttons: int) -> list[Motion]:
         """Move along a path with buttons down."""
-        inputs: list[Input] = []
+        inputs: list[Motion] = []
         for start, end in pairwise(path):
             if self._mode == "absolute":
                 steps = _between(self._geometry.to_hid(start), self._geometry.to_hid(end), DRAG_STEPS)
@@ -171,7 +174,13 @@ def switches_caps_lock(item: Input) -> bool:
     return isinstance(item, Stroke) and NAMED["capslock"] in item.usages
 
 
-def _nudges(start: Point, end: Point, buttons: int, fewest: int) -> list[Input]:
+def _lingering(drag: list[Motion]) -> list[Motion]:
+    """A program must take in the press, then the start of the drag, then the place of the drop."""
+    slow = (0, 2, len(drag) - 1)
+    return [replace(each, gap_ms=CATCH_UP_MS) if n in slow else each for n, each in enumerate(drag)]
+
+
+def _nudges(start: Point, end: Point, buttons: int, fewest: int) -> list[Motion]:
     longest = max(abs(end[0] - start[0]), abs(end[1] - start[1]))
     steps = _between(start, end, max(fewest, math.ceil(longest / LONGEST_NUDGE)))
     return [

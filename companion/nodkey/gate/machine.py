@@ -18,6 +18,7 @@ from nodkey.gate.halts import Halt
 from nodkey.gate.states import ENDED, TRANSITIONS, Armed, Denial, Disarmed, Disarming, Event, Sending, State, after
 from nodkey.planner import Outcome, Status
 from nodkey.record.tokens import Caller
+from nodkey.record.trusts import Trust
 
 APPROVAL_LASTS_SECONDS = 30  # Far longer than the last comparison and the writing of the intent take.
 BATCH_LASTS_SECONDS = 600
@@ -109,12 +110,20 @@ class Machine:
     def end_batch(self) -> None:
         self._change(batch=None)
 
-    def pass_unasked(self, card: Card, notes_read: int, now: float) -> Approval | None:
-        """An approval by policy or by the grant, if either covers the card."""
+    def pass_unasked(self, card: Card, notes_read: int, now: float, trust: Trust | None = None) -> Approval | None:
+        """An approval by a lesson, by policy, by trust in a routine or by the grant, if one covers the card."""
         armed, verdict, lapses = self._between_steps(card), card.step.verdict, now + APPROVAL_LASTS_SECONDS
-        if verdict.ruling == "allow":
+        grant = armed.grant if armed.grant and armed.grant.holds(now) else None
+        if teacher := verdict.teacher:
+            approval = Approval(card, "lesson", teacher.token, f"lesson from {teacher.by}", lapses)
+        elif verdict.ruling == "allow":
             approval = Approval(card, "policy", None, f"policy profile {self._profile}", lapses)
-        elif verdict.risk == "low" and (grant := armed.grant) and grant.holds(now):
+        elif trust and verdict.risk != "risky":
+            approval = Approval(card, "trust", trust.token, f"routine {trust.routine}, trusted by {trust.by}", lapses)
+        elif grant and grant.relies_on_the_reviewer(card):
+            decided_by = f"reviewer {verdict.vouched_by}, under a grant from {grant.by}"
+            approval = Approval(card, "grant", grant.by.id, decided_by, min(lapses, grant.expires))
+        elif grant and verdict.risk == "low":
             approval = Approval(card, "grant", grant.by.id, f"grant from {grant.by}", min(lapses, grant.expires))
         else:
             return None
@@ -132,10 +141,10 @@ class Machine:
             raise StaleApproval
         card.admit(decision, now)
         self._tell("decision", step=card.number, approve=decision.approve, decided_by=str(caller))
-        if decision.grant:
+        if asked := decision.grant:
             self._end_grant("replaced")
-            self._change(grant=Grant(caller, decision.grant.steps, now + 60 * decision.grant.minutes))
-            self._tell("grant", by=str(caller), **decision.grant.model_dump())
+            self._change(grant=Grant(caller, asked.steps, now + 60 * asked.minutes, asked.reviewer))
+            self._tell("grant", by=str(caller), **asked.model_dump())
         if decision.approve and decision.scope == "batch" and card.plan:
             self._change(batch=Batch(caller, card.frame, card.plan, now + BATCH_LASTS_SECONDS))
             self._tell("batch", by=str(caller), plan=[each.evidence() for each in card.plan])

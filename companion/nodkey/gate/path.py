@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
-from nodkey.actions import Box, InputAction, InvalidAction, Point, points
+from nodkey.actions import Box, InvalidAction, Point, points
 from nodkey.gate import halts
 from nodkey.gate.card import Card
 from nodkey.gate.compile import Compiler
@@ -18,7 +19,8 @@ from nodkey.gate.states import Denial, State
 from nodkey.gate.terms import Terms
 from nodkey.gate.waits import Waits
 from nodkey.planner import Outcome
-from nodkey.policy.plan import plan
+from nodkey.policy.opinion import weigh
+from nodkey.policy.plan import Actions, Listed, plan
 from nodkey.policy.surroundings import Surroundings
 from nodkey.record.log import RunLog
 from nodkey.screen.capture import NoPicture
@@ -28,10 +30,13 @@ from nodkey.screen.openings import row_is_untouched
 from nodkey.screen.watch import Look, ScreenChanged, Watcher
 
 MAX_CARDS = 5  # For one step, on a screen that keeps changing.
+GUARDED_CARDS = 2  # After these, the owner's own keys are offered without the guard.
 EXPECT_SECONDS = 5
+REVIEW_SECONDS = 900  # Beyond the longest time that the owner can give the reviewer.
 MAX_GAP_SECONDS = 1  # From the grab of the compared frame to sending. Past it, the screen is compared again.
 INTERRUPTED = Outcome("skipped", "The run was paused or ended.")
 MOVED = "The screen changed, so nothing was sent. Look again."
+UNGUARDED = "The screen never rests, so this is sent whatever it shows by then"
 
 
 class Meter(Protocol):
@@ -55,7 +60,8 @@ class Basis:
     notes_read: int = 0
     reason: str = ""
     warnings: tuple[str, ...] = ()
-    later: tuple[tuple[InputAction, ...], ...] = ()  # The steps that follow in its batch.
+    later: tuple[Listed, ...] = ()  # The steps that follow in its batch.
+    rechecks: bool = False  # It wants a step back if the screen changes, where others get a new card.
     on_change: Callable[[tuple[Box, ...], Frame], None] = lambda boxes, frame: None
 
 
@@ -81,33 +87,35 @@ class Gate:
     def compiler(self, size: tuple[int, int] | None) -> Compiler:
         return Compiler(self.terms, self.sender.posture, size)
 
-    async def perform(self, actions: tuple[InputAction, ...], basis: Basis) -> None:
+    async def perform(self, actions: Actions, basis: Basis) -> None:
         """Returns only if the step went out whole."""
         try:
+            if basis.seen and basis.must_hold:
+                self.surroundings.read_ahead(actions[0], basis.seen.frame)
             look = await self.waits.during(basis.arming, self._screen_now(basis))
             await self._offer(self.meter.spend_step(), actions, look, basis)
         except BaseException:
             self.machine.end_batch()
             raise
 
-    async def _offer(self, number: int, actions: tuple[InputAction, ...], look: Look | None, basis: Basis) -> None:
+    async def _offer(self, number: int, actions: Actions, look: Look | None, basis: Basis) -> None:
         changed: tuple[Box, ...] = ()
-        aimed_on, patient_until = (
-            look.frame if look else None,
-            time.monotonic() + EXPECT_SECONDS * (not basis.must_hold),
-        )
-        for _ in range(MAX_CARDS):
-            card = await self.waits.during(basis.arming, self._card(number, actions, look, basis, changed))
+        aimed_on = look.frame if look else None
+        patient_until = time.monotonic() + EXPECT_SECONDS * (not basis.must_hold)
+        for withdrawn in range(MAX_CARDS):
+            make = partial(self._card, number, actions, basis, changed, withdrawn >= GUARDED_CARDS)
+            card = await self.waits.during(basis.arming, make(look))
             # A program may take a while to open what an earlier step of the batch asked for.
             while card.step.reading.unmet and card.baseline and (left := patient_until - time.monotonic()) > 0:
                 if not await self.waits.during(basis.arming, self.watcher.changes_within(card.baseline, left)):
                     break
                 look = await self.waits.during(basis.arming, self.watcher.look(self.sender.last_input_at))
-                card = await self.waits.during(basis.arming, self._card(number, actions, look, basis, changed))
+                card = await self.waits.during(basis.arming, make(look))
                 aimed_on = card.frame
             # A row that has moved puts another invoice under the same button, so only the proposer can aim again.
             if not await self._same_targets(card, aimed_on, card.frame):
                 raise NotDone("changed", MOVED, changed=changed)
+            card = await self._reviewed(card)
             self.log("step", card.frame, **card.evidence(), **self.meter.unbilled())
             try:
                 return await self._send(*await self._clear(card, basis, as_seen=look is basis.seen))
@@ -125,6 +133,8 @@ class Gate:
             self.machine.end_batch()
             patient_until = 0
             self.log("withdrawn", step=number, status="changed", changed=changed)
+            if basis.rechecks:
+                raise NotDone("changed", MOVED, changed=changed)
             basis = replace(basis, seen=None)
             look = look and await self.waits.during(basis.arming, self.watcher.look(self.sender.last_input_at))
         self.machine.halt(halts.RESTLESS)
@@ -144,31 +154,44 @@ class Gate:
 
     async def _clear(self, card: Card, basis: Basis, as_seen: bool) -> tuple[Approval, Frame | None]:
         """Everything that must hold before a step is sent. Also returns the frame that was compared last."""
-        asked_at, reading = time.monotonic(), card.step.reading
+        asked_at, reading, opened = time.monotonic(), card.step.reading, not card.step.reading.foreseen
         if reading.unmet and card.step.verdict.ruling != "refuse":
             raise NotDone("changed", f"The screen is not as expected, so nothing was sent. {reading.unmet}")
         as_expected = reading.foreseen and card.step.actions[0].expect is not None
         shown = self.machine.batch.shown if self.machine.batch else None
         as_shown = as_expected or (reading.foreseen and await self._same_targets(card, shown, card.frame))
         approval = self.machine.pass_listed(card, as_shown, self.clock())
+        if (grant := self.machine.grant) and grant.relies_on_the_reviewer(card) and basis.seen and reading.foreseen:
+            as_seen = as_seen or await self._same_targets(card, basis.seen.frame, card.frame)  # It saw this frame.
         # Only a person can approve a step whose proposer never looked, or cannot know what it meets.
         if not approval and basis.seen and (as_seen or as_expected):
-            approval = self.machine.pass_unasked(card, basis.notes_read, self.clock())
-        elif not approval and basis.seen and card.step.verdict.ruling == "allow":
+            approval = self.machine.pass_unasked(card, basis.notes_read, self.clock(), self.terms.trust())
+        elif not approval and basis.seen and (card.step.verdict.ruling == "allow" or (basis.rechecks and opened)):
             raise NotDone("changed", MOVED)  # Nobody may be there to ask, so the proposer looks again.
         approval = approval or await self._ask(card := await self._with_plan(card, basis))
         deciding_ms = round(1000 * (time.monotonic() - asked_at))
-        compared = await self._compare(card)
+        compared = await self._compare(card, anew=approval.cover == "tap")
         self.meter.spend_actions(len(card.step.actions), self.clock())
         intent = self.log("intent", step=card.number, decided_by=approval.decided_by, deciding_ms=deciding_ms)
         await self.waits.during(card.arming, intent)
         await self.waits.during(card.arming, self.learn_revocations())
         if compared and time.monotonic() - compared.grabbed_at > MAX_GAP_SECONDS:
-            compared = await self._compare(card)
+            compared = await self._compare(card, anew=True)
         self.log.record.check()
-        if self.sender.posture != card.step.before:  # Someone has switched Caps Lock.
+        undone = approval.cover == "lesson" and card.step.verdict.lesson not in self.terms.lessons
+        undone |= approval.cover == "trust" and not self.terms.trust()
+        if undone or self.sender.posture != card.step.before:  # Or someone has switched Caps Lock.
             raise Withdrawn
         return approval, compared
+
+    async def _reviewed(self, card: Card) -> Card:
+        """An opinion goes only into the card whose step and frame it is about."""
+        step, review = card.step, self.terms.review
+        if not (review and card.frame) or step.reading.unmet or step.verdict.ruling == "refuse":
+            return card
+        opinion = await self.waits.during(card.arming, review(card.frame, step.actions, step.held), REVIEW_SECONDS)
+        step = replace(step, verdict=weigh(step.verdict, opinion, self.terms.profile)) if opinion else step
+        return replace(card, step=step, expires=self.clock() + self.terms.approval_seconds)
 
     async def _with_plan(self, card: Card, basis: Basis) -> Card:
         if card.frame is None or card.step.verdict.ruling == "refuse":
@@ -202,10 +225,9 @@ class Gate:
             raise trouble or Withdrawn
         return answer
 
-    async def _compare(self, card: Card) -> Frame | None:
-        if card.baseline is None:
-            return None
-        return await self.waits.during(card.arming, self.watcher.confirm(card.baseline, _targets(card)))
+    async def _compare(self, card: Card, anew: bool) -> Frame | None:
+        confirm = self.watcher.confirm if anew else self.watcher.confirm_unless_just_done
+        return await self.waits.during(card.arming, confirm(card.baseline, _targets(card))) if card.baseline else None
 
     async def _screen_now(self, basis: Basis) -> Look | None:
         """What the proposer saw, if the screen is still that. Otherwise a new look."""
@@ -222,7 +244,7 @@ class Gate:
         return await self.watcher.look(self.sender.last_input_at)
 
     async def _card(
-        self, number: int, actions: tuple[InputAction, ...], look: Look | None, basis: Basis, changed: tuple[Box, ...]
+        self, number: int, actions: Actions, basis: Basis, changed: tuple[Box, ...], restless: bool, look: Look | None
     ) -> Card:
         compiler, warnings = self.compiler(basis.size), list(basis.warnings)
         frame, baseline, unwatched = None, None, False
@@ -235,6 +257,8 @@ class Gate:
             await self.surroundings.openings.see(look)
             if unwatched := any(map(baseline.hides, points(actions[0]))):
                 warnings.append("The target is in a region that the guard does not watch")
+            if self.terms.may_be_blind and not points(actions[0]) and (restless or not look.rested):
+                baseline, warnings = None, [*warnings, UNGUARDED]
         reading = await self.surroundings.read(actions, frame, dragging=bool(compiler.held(actions[0])))
         try:
             step = await asyncio.to_thread(compiler.step, actions, reading, warnings)

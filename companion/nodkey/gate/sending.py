@@ -7,13 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-from nodkey.actions import Box, Secret, Type, points
+from nodkey.actions import Box, Key, Secret, Type, points
 from nodkey.gate import halts
 from nodkey.gate.compile import Part, Step
 from nodkey.gate.cover import Approval
 from nodkey.gate.gestures import Posture, switches_caps_lock
 from nodkey.gate.lookout import Lookout
 from nodkey.gate.machine import Machine, NotDone
+from nodkey.keyboard.pace import CATCH_UP_MS
 from nodkey.link import Link
 from nodkey.link.inputs import Delivery
 from nodkey.link.status import DISARM_REASONS, BoardStatus
@@ -42,8 +43,8 @@ class Sender:
 
     @property
     def posture(self) -> Posture:
-        arming, left = self._left
-        return Posture(self._link.status.caps_lock, left.buttons * (arming == self._machine.arming), left.pointer)
+        (arming, left), board = self._left, self._link.status
+        return Posture(board.caps_lock, left.buttons * (arming == self._machine.arming), left.pointer, board.num_lock)
 
     async def send(self, approval: Approval, compared: Frame | None, lookout: Lookout) -> None:
         step, card = self._machine.spend(approval, self._clock()), approval.card
@@ -116,6 +117,7 @@ async def _look_before(index: int, step: Step, lookout: Lookout) -> tuple[Box, .
     if index < first_key:
         return ()
     if index > first_key:
+        await asyncio.sleep(CATCH_UP_MS / 1000 * isinstance(step.actions[index - 1], Key))
         return await lookout.while_typing(before_enter=commits(step.actions[index]))
     watched = len(step.parts) > index + 1 or bool(step.parts[index].pauses)
     if first_key:

@@ -19,7 +19,6 @@ from nodkey.gate.sending import Sender, why_disarmed
 from nodkey.gate.states import Disarmed, Event, State
 from nodkey.gate.terms import Terms
 from nodkey.gate.waits import Waits
-from nodkey.keyboard.layout import load_layout
 from nodkey.link import LinkError
 from nodkey.policy.surroundings import Surroundings
 from nodkey.record.history import RunRecord
@@ -55,7 +54,8 @@ class Supervisor(Board):
 
     def require_idle(self) -> None:
         if self._gate and not self._gate.machine.ended:
-            raise Conflict("Another run is under way. Finish or cancel it first.", code="busy", retryable=True)
+            message = "Another run is under way, or waits for the owner to judge its result. It must end first."
+            raise Conflict(message, code="busy", retryable=True)
 
     def open(self, origin: RunRecord, terms: Terms, meter: Meter, log: RunLog) -> Gate:
         def tell(kind: str, **data: object) -> None:
@@ -73,9 +73,11 @@ class Supervisor(Board):
         # What moved before this run counts, back to the last input of the one before.
         sender.last_input_at = self._gate.sender.last_input_at if self._gate else time.monotonic() - HISTORY_SECONDS
         watcher = Watcher(self._capture, self._preferences.ignored_in, self._reader)
-        target, redact = terms.calibration.target, partial(terms.secrets.redact, where="readable on the screen")
-        layout, openings = load_layout(target.layout, target.os, target.iso_swap), Openings(self._capture.latest())
-        around = Surroundings(self._reader, openings, layout, terms.lessons, redact)
+        redact, openings = (
+            partial(terms.secrets.redact, where="readable on the screen"),
+            Openings(self._capture.latest()),
+        )
+        around = Surroundings(self._reader, openings, terms.calibration.layout, terms.lessons, redact)
         self._gate = Gate(terms, machine, waits, watcher, around, sender, log, meter, self._tokens.refresh, self._clock)
         return self._gate
 

@@ -26,7 +26,7 @@ async def read_policy(data_dir: Path, alerts: Alerts) -> Policy:
         alerts.show(FILE, f"{error.message}\nNo run can start until that is mended.")
         raise
     if warning:
-        alerts.show(FILE, warning)
+        alerts.show_once(FILE, warning)
     else:
         alerts.clear(FILE)
     return policy

@@ -16,7 +16,12 @@ Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "k
 _MOVES = {"left", "right", "up", "down", "home", "end", "pageup", "pagedown", "tab", "backspace"}
 _SELECT_ALL = {"ctrl+a", "super+a"}
 _DEPEND_ON_THE_FOCUS = {"enter", "space"}
-_UNFOCUSED: tuple[Shape, ...] = ("body", "item", "tab")  # The focus may stay on a button, or a space open the file.
+_UNFOCUSED: tuple[Shape, ...] = (
+    "body",
+    "item",
+    "tab",
+    "menu",
+)  # The focus may stay on a button, or a space open the file.
 
 
 def kind_of(action: InputAction) -> Kind:

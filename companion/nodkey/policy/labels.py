@@ -6,15 +6,17 @@ The words are in `vocabulary/`, a file for each language, with these lists:
     words         Verbs that only look or move about, and the parts of an interface. Any mix of them is harmless.
     small         Words that may stand among those, and mean nothing without them.
     endings       What may follow one of the `words`. Words may also be joined, as in German or Chinese.
+    before_dots   Verbs that join the `words` in a label that ends in "…", and so only opens a dialog: "Rename…".
     consequences  For each kind, phrases that count wherever they stand in a label, and whatever its language.
                   They are whole words. `stem*` is the start of one, and `^word` must begin the label.
     within_words  If true, the longer of those also count inside a word: "bezahlen", "Autoupdate".
     despite       What only seems to hold a consequence, as "Information" does "format". It is passed over.
+    first_menu, last_menu   The titles at the ends of a menu bar.
 """
 
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -56,6 +58,9 @@ class _Language:
     words: frozenset[str]
     small: frozenset[str]
     endings: frozenset[str]
+    before_dots: frozenset[str]
+    first_menu: frozenset[str]
+    last_menu: frozenset[str]
     despite: list[str]
     consequences: dict[str, list[str]]
 
@@ -79,15 +84,23 @@ class _Language:
 
 def meaning(label: str) -> Meaning:
     """A consequence anywhere in the label counts. To be harmless, all of it must be, in one language."""
+    label = re.sub("^[×Xx] ", "", label)  # The icon of Close or Cancel, as OCR reads it.
     text = " ".join(_ACCESS_KEY.sub(" ", _spelling(label)).split())
     if _DOCUMENT.fullmatch(text):
         return Meaning(harmless=True)
     if consequences := _consequences(label):
-        return Meaning(consequences=consequences)
+        # "Save As…" and "Export…" only open a dialog, whose own button saves.
+        return Meaning() if consequences == (SAVING,) and text.endswith("..") else Meaning(consequences=consequences)
     plain = len(text) <= _LONGEST_LABEL and all(c.isalnum() or c in _PUNCTUATION for c in text)
     # A capital inside a word may start the next, or be a misread l.
     readings = [_TOKEN.findall(each) for each in {text, _ACCESS_KEY.sub(" ", _spelling(parted(label)))}]
-    return Meaning(plain and any(language.finds_harmless(tokens) for language in languages() for tokens in readings))
+    known = _with_dialog_verbs() if text.endswith("..") else languages()
+    return Meaning(plain and any(language.finds_harmless(tokens) for language in known for tokens in readings))
+
+
+def are_ends_of_a_menu_bar(first: str, last: str) -> bool:
+    first, last = (blur(_ACCESS_KEY.sub("", _spelling(title))) for title in (first, last))
+    return any(first in language.first_menu and last in language.last_menu for language in languages())
 
 
 def _spelling(text: str) -> str:
@@ -130,6 +143,11 @@ def languages() -> tuple[_Language, ...]:
     return tuple(map(_load, paths))
 
 
+@cache
+def _with_dialog_verbs() -> tuple[_Language, ...]:
+    return tuple(replace(each, words=each.words | each.before_dots) for each in languages())
+
+
 def _load(path: Path) -> _Language:
     lists = tomllib.loads(path.read_text("utf-8"))
 
@@ -144,6 +162,9 @@ def _load(path: Path) -> _Language:
         words=words("words"),
         small=words("small"),
         endings=words("endings"),
+        before_dots=words("before_dots"),
+        first_menu=words("first_menu"),
+        last_menu=words("last_menu"),
         despite=phrases(lists.get("despite", "")),
         consequences={
             kind: [needle for phrase in phrases(text) for needle in _needles(phrase, lists.get("within_words", False))]

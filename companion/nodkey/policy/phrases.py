@@ -11,7 +11,8 @@ LONG_ENOUGH_TO_STAND_ANYWHERE = 6
 @lru_cache(maxsize=1024)
 def fold(text: str) -> str:
     # OCR often loses accents, so Löschen is compared as loschen.
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    text = text.casefold().replace("’", "'")
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
 def blur(folded: str) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 
 from nodkey.actions import Box
 from nodkey.policy.labels import meaning
-from nodkey.screen.words import Word
+from nodkey.screen.words import Word, rows_of, text_of_row
 
 CONFIRMING = "Confirming"
 LONGEST_QUOTE = 200
@@ -28,14 +28,16 @@ class Popup:
     @classmethod
     def of(cls, box: Box, words: Sequence[Word], screen_width: int) -> Self | None:
         """None for a program's window, in which keys mean what they mean anywhere."""
-        rows = _rows(words)
-        if any(sum(meaning(word).harmless for word in _text(row).split()) >= 3 and _is_bar(row) for row in rows[:2]):
+        rows = rows_of(words)
+        if any(
+            sum(meaning(word).harmless for word in text_of_row(row).split()) >= 3 and _is_bar(row) for row in rows[:2]
+        ):
             return None
         question, last = _question(rows, box), rows[-1] if rows else []
         buttons = [word for word in last if SHORTCUT.sub("", word.text)[1:].strip()]
         if question or len(buttons) > 1 or (buttons and buttons[0].box.x > box.x + box.width / 3):
-            message = " ".join(map(_text, rows[:-1] or rows))
-            quote = question or (message if len(rows) <= _MOST_ROWS_TO_A_QUESTION else _text(rows[0]))
+            message = " ".join(map(text_of_row, rows[:-1] or rows))
+            quote = question or (message if len(rows) <= _MOST_ROWS_TO_A_QUESTION else text_of_row(rows[0]))
             return cls(box, False, quote[:LONGEST_QUOTE], bool(question), _choices([*last, *rows[0]]))
         if box.width > 0.45 * screen_width:
             return None
@@ -58,37 +60,21 @@ def weighty(labels: Iterable[str]) -> dict[str, tuple[str, ...]]:
     return {label: kinds for label in short if (kinds := meaning(label).consequences)}
 
 
-def _rows(words: Sequence[Word]) -> list[list[Word]]:
-    rows: list[list[Word]] = []
-    for word in sorted(words, key=lambda word: word.box.centre[1]):
-        if not any(character.isalnum() for character in word.text):  # An icon.
-            continue
-        if rows and abs(word.box.centre[1] - rows[-1][0].box.centre[1]) < word.box.height / 2:
-            rows[-1].append(word)
-        else:
-            rows.append([word])
-    return [sorted(row, key=lambda word: word.box.x) for row in rows]
-
-
-def _text(row: Sequence[Word]) -> str:
-    return " ".join(word.text for word in row)
-
-
 def _is_bar(row: Sequence[Word]) -> bool:
     """Each word of a menu bar has a capital, which sets it apart from a sentence."""
-    return not any(word[0].islower() for word in _text(row).split())
+    return not any(word[0].islower() for word in text_of_row(row).split())
 
 
 def _question(rows: Sequence[Sequence[Word]], box: Box) -> str:
     """The text up to its first question mark, if buttons follow. A short first row is only the title."""
-    asked = next((n for n, row in enumerate(rows[:-1]) if _MARK.search(_text(row))), None)
+    asked = next((n for n, row in enumerate(rows[:-1]) if _MARK.search(text_of_row(row))), None)
     if asked is None or asked >= _MOST_ROWS_TO_A_QUESTION:
         return ""
     title = rows[0]
     is_title = (
-        asked and sum(word.box.width for word in title) < box.width / 3 and not meaning(_text(title)).consequences
+        asked and sum(word.box.width for word in title) < box.width / 3 and not meaning(text_of_row(title)).consequences
     )
-    text = " ".join(map(_text, rows[bool(is_title) : asked + 1]))
+    text = " ".join(map(text_of_row, rows[bool(is_title) : asked + 1]))
     return text[: [*_MARK.finditer(text)][-1].end()]
 
 

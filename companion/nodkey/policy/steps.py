@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from nodkey.actions import (
     MAX_TEXT,
     Action,
+    Choose,
     Click,
     InputAction,
     Key,
@@ -33,17 +34,30 @@ class Passive:
     sources: tuple[int]
 
 
-def split(actions: Sequence[Action], *, split_lines: bool = True) -> Iterator[Step | Passive]:
+@dataclass(frozen=True)
+class Unaimed:
+    """A step whose place can be found only when its turn comes."""
+
+    actions: tuple[Choose]
+    sources: tuple[int]
+
+
+Part = Step | Passive | Unaimed
+
+
+def split(actions: Sequence[Action], *, split_lines: bool = True) -> Iterator[Part]:
     """A pointer action starts a step and typing joins it. A line goes with its Enter. Other commits stand alone."""
     step: Step | None = None
     for index, action in _pieces(actions, split_lines):
-        if step and not isinstance(action, PassiveAction) and _joins(step, action):
+        if step and isinstance(action, InputAction) and _joins(step, action):
             step = Step((*step.actions, action), (*step.sources, index))
             continue
         if step:
             yield step
-        if isinstance(action, PassiveAction):
-            step = None
+        step = None
+        if isinstance(action, Choose):
+            yield Unaimed((action,), (index,))
+        elif isinstance(action, PassiveAction):
             yield Passive((action,), (index,))
         else:
             step = Step((action,), (index,))

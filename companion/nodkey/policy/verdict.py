@@ -7,15 +7,30 @@ from typing import Literal
 from nodkey.actions import Button, Click, Drag, InputAction, Key, Secret, Type, points
 from nodkey.policy import consequences
 from nodkey.policy.consequences import Consequence
-from nodkey.policy.context import Context
+from nodkey.policy.context import Context, Teacher
 from nodkey.policy.kinds import commits, doubt, lesson_words, presses, text_of
 from nodkey.policy.labels import SAVING, Meaning, meaning
+from nodkey.policy.numbered import by_number
 from nodkey.policy.rules import Profile, Rule, Ruling
 from nodkey.screen.words import Shape
 
 Risk = Literal["low", "unknown", "risky"]
+Finding = Literal["ordinary", "consequential", "off the task", "no answer"]
 
 INERT: tuple[Shape, ...] = ("field", "cell", "body")  # A click only places the caret, whatever is written there.
+UNREAD = "No label could be read under the pointer"
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """A reviewer's, of one step on one frame."""
+
+    by: str
+    finding: Finding
+    sentence: str
+
+    def __str__(self) -> str:
+        return f"{self.by}: {self.finding}. {self.sentence}"
 
 
 @dataclass(frozen=True)
@@ -25,9 +40,13 @@ class Verdict:
     rules: tuple[str, ...] = ()
     consequence: str | None = None
     lesson: str | None = None  # What the owner may say not to ask about again.
+    teacher: Teacher | None = None  # If they have, and that is why it is allowed.
+    opinion: Opinion | None = None
+    vouched_by: str = ""  # The reviewer, if it calls the step ordinary and no rule stands against that.
 
     def evidence(self) -> dict[str, object]:
-        return {"risk": self.risk, "rules": self.rules, "consequence": self.consequence}
+        reviewer = {"reviewer": str(self.opinion)} if self.opinion else {}
+        return {"risk": self.risk, "rules": self.rules, "consequence": self.consequence, **reviewer}
 
 
 def judge(
@@ -52,11 +71,12 @@ def judge(
         return Verdict("refuse", "unknown", ("This profile refuses whatever no rule allows",))
     found = [each for each in (step.by_pointer(), step.by_choosing(), step.by_keys()) if each and each.kinds]
     if warnings or found:
-        risks = dict.fromkeys([*warnings, *(kind for each in found for kind in each.kinds)])
+        risks = dict.fromkeys([*warnings, *(kind for each in found for kind in each.kinds), *step.numbered.doubts])
         return Verdict("ask", "risky", tuple(risks), ", then: ".join(each.sentence for each in found) or None)
     doubts, lesson = step.doubts(), _lesson(step.actions, label, step.context)
-    if lesson in step.context.lessons:
-        return Verdict("allow", "unknown" if doubts else "low", ("You said not to ask about this again",))
+    if lesson and (teacher := step.context.lessons.get(lesson)):
+        rules = ("You said not to ask about this again",)
+        return Verdict("allow", "unknown" if doubts else "low", rules, lesson=lesson, teacher=teacher)
     if doubts:
         return Verdict("ask", "unknown", doubts, lesson=lesson)
     return Verdict(profile.low_risk if step.unspoken else "allow", "low", step.named("allow"), lesson=lesson)
@@ -78,7 +98,9 @@ class _Step:
         self.pointed = [action for action in actions if points(action)]
         self.keys = [action for action in actions if not points(action)]
         self.shape: Shape = shape if all(isinstance(action, Click) for action in self.pointed) else "control"
-        self.read = meaning(label) if label and self.pointed and self.shape not in INERT else Meaning()
+        self.read = meaning(label) if label and any(map(presses, actions)) and self.shape not in INERT else Meaning()
+        if self.shape == "menu":
+            self.read = Meaning(harmless=True)
         if not context.popup and all(isinstance(each, Click) and each.button == "right" for each in self.pointed):
             self.read = Meaning(self.read.harmless)  # It only opens a menu, except in one, where it chooses.
         texts = [(each, text_of(each, context.layout)) for each in self.keys]
@@ -88,9 +110,10 @@ class _Step:
         line, entered = context.line.edited(self.keys, context.layout)
         # To object, a rule also reads the whole line, of which earlier steps may have typed a part.
         lines = "\n".join([typed, *entered, line.text]) if any(text for _, text in texts) else ""
+        self.numbered = by_number(actions, shape, context.layout)
         self.fired: list[tuple[InputAction, Rule]] = [
             (action, rule)
-            for action in (*actions, *drops)
+            for action in (*actions, *drops, *self.numbered.keys)
             for rule in profile.rules
             if rule.matches(action, typed if rule.then == "allow" else lines, label, context.layout)
         ]
@@ -111,7 +134,7 @@ class _Step:
         return consequences.of_pointer(self.pointed[0], self.label, [*kinds, *self.named("ask", True)], popup)
 
     def by_choosing(self) -> Consequence | None:
-        into_a_field = self.pointed and self.shape != "control"
+        into_a_field = self.pointed and self.shape not in ("control", "menu")
         return consequences.of_choosing(self.keys, self.context) if self.keys and not into_a_field else None
 
     def by_keys(self) -> Consequence | None:
@@ -124,14 +147,15 @@ class _Step:
         # An owner's rule about labels could have matched what was not read.
         label_matters = self.shape not in INERT or any(rule.label for rule in self.profile.rules)
         if self.label is None and any(map(presses, self.actions)) and label_matters:
-            doubts.append("No label could be read under the pointer")
+            doubts.append(UNREAD)
         elif self.shape == "control" and not self.read.harmless and any(map(presses, self.unspoken)):
             doubts.append("The label is not known to be harmless")
-        if self.context.popup and not (self.pointed or self.context.takes_text):
+        if self.context.popup and not (any(map(presses, self.actions)) or self.context.takes_text):
             doubts += ["A menu or dialog has the keys"] * any(text_of(key, self.context.layout) for key in self.keys)
         doubts += (
             doubt(each, self.actions[:n], self.shape) for n, each in enumerate(self.actions) if each in self.unspoken
         )
+        doubts += self.numbered.doubts * any(isinstance(each, Type) for each in self.unspoken)
         return tuple(dict.fromkeys(filter(None, doubts)))
 
     def _saving(self, actions: Sequence[InputAction]) -> list[str]:

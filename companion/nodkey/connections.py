@@ -38,7 +38,7 @@ SSLProtocol.max_size = SLICE_BYTES  # Otherwise every connection takes 256 KiB b
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=host == "::")
     except OSError as error:
         raise Unavailable(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
     # asyncio does this only for sockets of its own making. Without it, each response waits 40 ms for an ACK.

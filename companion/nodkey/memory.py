@@ -3,12 +3,19 @@
 import ctypes
 import platform
 
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
-def return_freed_pictures() -> None:
+def return_freed_pictures(from_megabytes: int = 1) -> None:
     """By default glibc keeps freed buffers, in a pool for each thread. Call this before any thread starts."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_ARENA_MAX, 1)
-        libc.mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, from_megabytes << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 4 * from_megabytes << 20)  # Or each frame's buffers are paged in again.
+
+
+def make_room() -> None:
+    """Returns the gaps that old JPEGs have left in the heap, none of which a whole picture could use."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)

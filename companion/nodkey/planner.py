@@ -1,7 +1,7 @@
 """What the run loop and a planner say to each other. Nothing that a planner returns is trusted."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from nodkey.actions import Action, Box, Point
 from nodkey.errors import NodkeyError
@@ -42,6 +42,7 @@ class Observation:
     notes: tuple[str, ...] = ()  # The operator's notes since then.
     pointer: Point | None = None  # Where this run last put it.
     answer: str | None = None  # To the last question. A note is never one.
+    advice: str = ""  # Nodkey's own, when the last turns have achieved nothing.
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Proposal:
 @dataclass(frozen=True)
 class Question:
     text: str
+    choices: tuple[str, ...] = ()  # The answers that a stopped routine takes.
 
 
 @dataclass(frozen=True)
@@ -85,3 +87,9 @@ class Planner(Protocol):
         """STOP and the deadline cancel this call; it is never called again after that, or after an error."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Anticipating(Protocol):
+    def anticipate(self, frame: Frame) -> None:
+        """The next observation will probably be of this frame."""

@@ -35,7 +35,7 @@ async def main(settings):
     print(f"Opening the planner: {await longest_stall(opening):.0f} ms")
     endpoint, history = opening.result(), []
     for _ in range(claude.MAX_IMAGES):
-        claude.extend(history, (), "", Frame(os.urandom(MAX_IMAGE_BYTES // claude.MAX_IMAGES), 1280, 720, 0))
+        claude.extend(history, (), "Go on.", Frame(os.urandom(MAX_IMAGE_BYTES // claude.MAX_IMAGES), 1280, 720, 0))
 
     from anthropic import AsyncAnthropic
 

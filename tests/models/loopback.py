@@ -24,7 +24,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
 
-from nodkey.models.prompts import SUMMARISE
+from nodkey.models.prompts import REVIEWER, SUMMARISE
 from nodkey.models.providers import PlannerSettings
 
 KEY = "loopback-key"
@@ -128,6 +128,11 @@ def images(request):
         elif isinstance(url, str):
             found.append(base64.b64decode(url.removeprefix("data:image/jpeg;base64,"), validate=True))
     return found
+
+
+def is_review(request):
+    instructions = request.get("system") or request.get("instructions") or request["messages"][0]["content"]
+    return instructions == REVIEWER and "tools" not in request
 
 
 def screen_size(request):
@@ -245,8 +250,9 @@ class claude_server(_Provider):
         require(request["max_tokens"] <= 21_333, "this many tokens need streaming")
         require(request["thinking"]["type"] == "adaptive", "thinking is always adaptive")
         require(request["thinking"]["display"] in ("summarized", "omitted"), "that display needs a beta header")
-        require({"type": "computer_toolset_20260801"} in request["tools"], "the toolset takes no name or size")
-        require(all(tool.get("name") != "computer" for tool in request["tools"]), "a tool is named computer")
+        if not is_review(request):
+            require({"type": "computer_toolset_20260801"} in request["tools"], "the toolset takes no name or size")
+            require(all(tool.get("name") != "computer" for tool in request["tools"]), "a tool is named computer")
         require(sum("cache_control" in node for node in walk(request)) <= 4, "too many cache markers")
         require(all(node["text"].strip() for node in walk(request) if node.get("type") == "text"), "empty text")
         sizes = [_size(jpeg) for jpeg in images(request)]
@@ -267,7 +273,7 @@ class claude_server(_Provider):
     @staticmethod
     def _seals(request):
         """The signature of a thinking block at each place in the conversation."""
-        return itertools.accumulate(request["messages"], _seal, initial=_seal(request["system"], request["tools"]))
+        return itertools.accumulate(request["messages"], _seal, initial=_seal(request["system"], request.get("tools")))
 
     @staticmethod
     def _check_results(uses, content):
@@ -318,8 +324,10 @@ class openai_server(_Provider):
     def check(self, request, headers):
         allowed = {"model", "max_output_tokens", "instructions", "tools", "store", "include", "input"}
         require(set(request) <= allowed and request["model"] and request["instructions"], "bad parameters")
-        require({"type": "computer"} in request["tools"], "the computer tool takes no size")
+        require(is_review(request) or {"type": "computer"} in request["tools"], "the computer tool takes no size")
         require(len([_size(jpeg) for jpeg in images(request)]) <= 100, "too many images")
+        shown = [part for item in request["input"] for part in item.get("content", ()) if part["type"] == "input_image"]
+        require(len(shown) <= 1, "Computer tool cannot use multiple image inputs.")
         waiting = {}
         for item, seal in zip(request["input"], self._seals(request), strict=False):
             kind = item.get("type", "user")
@@ -335,7 +343,9 @@ class openai_server(_Provider):
 
     @staticmethod
     def _seals(request):
-        return itertools.accumulate(request["input"], _seal, initial=_seal(request["instructions"], request["tools"]))
+        return itertools.accumulate(
+            request["input"], _seal, initial=_seal(request["instructions"], request.get("tools"))
+        )
 
     @staticmethod
     def _check_output(call, item):
@@ -374,7 +384,11 @@ class openai_server(_Provider):
             "incomplete_details": {"reason": "max_output_tokens"} if cut_off else None,
             "error": None,
             "output": output,
-            "usage": {"input_tokens": 5100, "output_tokens": 200, "input_tokens_details": {"cached_tokens": 4000}},
+            "usage": {
+                "input_tokens": 5100,
+                "output_tokens": 200,
+                "input_tokens_details": {"cached_tokens": 4000, "cache_write_tokens": 1000},
+            },
         }
 
     def _item(self, kind, **fields):
@@ -382,14 +396,23 @@ class openai_server(_Provider):
 
 
 class local_server(_Provider):
+    """As strict as the strictest of Ollama, llama.cpp, vLLM and their chat templates, and as lax in its replies."""
+
     name, path = "local", "/v1/chat/completions"
     max_bytes = 2_000_000
+    thinking_tokens = 3_000  # As qwen3-vl takes before it answers.
 
     def model_settings(self):
         return super().model_settings() | {"model": "vision", "coordinates": "pixels"}
 
     def check(self, request, headers):
-        require(set(request) <= {"model", "max_tokens", "tools", "messages"}, "a parameter that some servers reject")
+        allowed = {"model", "max_tokens", "temperature", "tools", "messages"}
+        require(set(request) <= allowed, "a parameter that some servers reject")
+        roles = [message["role"] for message in request["messages"]]
+        require(roles[:2] == ["system", "user"] and "system" not in roles[1:], "one system message comes first")
+        for before, role in itertools.pairwise(roles):
+            require(role != "user" or before in ("system", "assistant"), f"Unexpected role 'user' after '{before}'")
+            require(role != "assistant" or before != role, "roles must alternate")
         require(len([_size(jpeg) for jpeg in images(request)]) == 1, "the server takes one image")
         require(len(request["messages"]) <= 100, "the prompt would be cut")
         waiting = []
@@ -399,6 +422,9 @@ class local_server(_Provider):
                 waiting.remove(message["tool_call_id"])
             else:
                 require(not waiting, "a call has no result")
+                require(message["content"] or message.get("tool_calls"), "a message is empty")
+                functions = [call["function"] for call in message.get("tool_calls", ())]
+                require(all(isinstance(each["arguments"], str) for each in functions), "arguments are JSON text")
                 waiting = [call["id"] for call in message.get("tool_calls", ())]
                 require(all(waiting) and len(set(waiting)) == len(waiting), "calls need distinct ids")
         require(not waiting, "a call has no result")
@@ -408,14 +434,23 @@ class local_server(_Provider):
         tools = [Tool("computer", {"action": c.name, **c.input}) if isinstance(c, Member) else c for c in calls]
         message = {"role": "assistant", "content": step.text if step.calls else None}
         message["tool_calls"] = [{"type": "function", "function": _function(tool)} for tool in tools]  # With no ids.
+        if is_review(request) and not step.calls:
+            message = {"role": "assistant", "content": step.text}
         if step.stop == "refusal":
             message = {"role": "assistant", "content": None, "refusal": step.text}
+        cut_off = step.stop == "cut_off" or request["max_tokens"] <= self.thinking_tokens
         return {
             "id": self.new_id("chat"),
             "object": "chat.completion",
-            "choices": [{"message": message, "finish_reason": "length" if step.stop == "cut_off" else "tool_calls"}],
+            "choices": [{"message": message, "finish_reason": "length" if cut_off else "tool_calls"}],
             "usage": {"prompt_tokens": 5100, "completion_tokens": 200},
         }
+
+
+def small_context(request):
+    """What Ollama leaves of a long conversation, without a word: the system message and the newest."""
+    system, *rest = request["messages"]
+    return [system, rest[-1]]
 
 
 def _function(tool):

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from nodkey.actions import Click, Key, Secret, Type
+from nodkey.actions import Choose, Click, Key, Secret, Type
 from nodkey.models import conversation
 from nodkey.models.conversation import MAX_ATTEMPTS
-from nodkey.planner import Brief, Finished, Observation, PlannerError, Question
+from nodkey.planner import Brief, Finished, Observation, Outcome, PlannerError, Question
 from tests.models import loopback
 from tests.models.loopback import (
     DROP,
@@ -59,6 +59,19 @@ async def test_a_batch_keeps_its_order_and_reason(start, provider):
     assert proposal.actions[3] in (Key(keys="ctrl+a"), Key(keys="CTRL+A"))
     assert proposal.reason == "Fill it in"
     assert isinstance(await planner.plan(after(*["done"] * 4)), Finished)
+
+
+async def test_a_model_says_what_it_expects_and_goes_on_into_a_menu(start, provider):
+    calls = Tool("expect", {"text": "View"}), click(5, 6), Tool("choose", {"path": "Zoom > Page width"}), type_text("a")
+    planner, server = await start(provider, [turn(*calls), finish()])
+    assert (await planner.plan(after())).actions == (
+        Click(x=5, y=6, expect="View"),
+        Choose(label="Zoom", submenu=True),
+        Choose(label="Page width"),
+        Type(text="a"),
+    )
+    await planner.plan(after("done", "done", "changed", "skipped"))
+    assert "Action 3 (choose)" in last(server)
 
 
 async def test_clicks_are_scaled_from_the_screenshot_even_after_the_resolution_changes(start, provider):
@@ -121,6 +134,7 @@ async def test_an_answer_goes_with_its_question_and_a_note_does_not(start, provi
         turn(type_text(["a"])),
         turn(Tool("shell", {"command": "ls"})),
         turn(Tool("type_secret", {})),
+        turn(Tool("choose", {"path": "File >  > Save"})),
         turn(Tool("ask_operator", {"question": " "})),
         turn(click(9, 9), Tool("ask_operator", {"question": "Now?"})),
         turn(*[click(9, 9)] * 51),
@@ -227,7 +241,7 @@ async def test_cost_follows_the_price_list(start, provider):
     await planner.plan(after("done"))
     each = {
         "claude": 100 * 4 + 1000 * 8 + 4000 * 0.2 + 200 * 20,
-        "openai": 1100 * 2 + 4000 * 0.1 + 200 * 10,
+        "openai": 100 * 2 + 1000 * 2.5 + 4000 * 0.1 + 200 * 10,
         "local": 0,
     }
     assert planner.usage.tokens == 2 * 5300
@@ -245,3 +259,29 @@ async def test_the_models_words_are_bounded_and_storable(start, provider):
     assert len((await planner.plan(Observation(frame()))).reason) == 500
     planner, _ = await start(provider, [turn(click(1, 2), reason="half \ud83d")])
     assert (await planner.plan(Observation(frame()))).reason == "half ?"
+
+
+async def test_the_conversation_goes_on_after_a_secret_a_question_a_bad_reply_and_a_review_note(start, provider):
+    script = [turn(secret("wifi"), reason="The first words"), ask("Which?"), turn(stop="cut_off"), finish(), GOOD]
+    planner, server = await start(provider, script)
+    for seen in after(), after("done"), after(answer="That"):
+        await planner.plan(seen)
+    assert (await planner.plan(after(notes=["Not yet"], screen=frame(shade=90)))).actions == CLICK
+    assert "The first words" in last(server) and images(server.requests[-1])[-1] == frame(shade=90).jpeg
+
+
+@pytest.mark.parametrize("first", [[], [http_error(413)]])
+async def test_advice_reaches_the_model_even_in_a_new_conversation(start, provider, first):
+    planner, server = await start(provider, [GOOD, *first, GOOD])
+    await planner.plan(after())
+    await planner.plan(replace(after("done"), advice="Try another way."))
+    assert last(server).count("Try another way.") == 1
+
+
+async def test_the_model_hears_what_was_remarked_on_a_step_that_was_done(start, provider):
+    planner, server = await start(provider, [turn(click(1, 1))] * 3)
+    await planner.plan(after())
+    await planner.plan(replace(after(), outcomes=(Outcome("done", changed=()),)))
+    assert "Nothing changed on the screen." in json.dumps(server.requests[-1])
+    await planner.plan(replace(after(), outcomes=(Outcome("done", "The text reads otherwise."),)))
+    assert "The text reads otherwise." in json.dumps(server.requests[-1])

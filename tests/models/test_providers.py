@@ -123,7 +123,20 @@ WORDS = st.sampled_from(
     [*toolset.CLICKS, "left_click_drag", "zoom", "scroll", "key", "hold_key", "wait", "type", "click", "drag", "up"]
 )
 FIELDS = st.sampled_from(
-    [*toolset._Input.model_fields, "x", "y", "path", "scroll_y", "button", "type", "content", "usage", "status"]
+    [
+        *toolset._Input.model_fields,
+        "x",
+        "y",
+        "path",
+        "scroll_y",
+        "button",
+        "type",
+        "content",
+        "usage",
+        "status",
+        "pixels",
+        "time",
+    ]
 )
 JUNK = st.recursive(
     st.none() | st.booleans() | st.integers() | st.integers(-1, 1300) | st.floats() | WORDS,
@@ -132,10 +145,10 @@ JUNK = st.recursive(
 )
 
 
-@pytest.mark.parametrize("name", ["claude", "openai"])
+@pytest.mark.parametrize("name", MODELS)
 @given(verb=WORDS, fields=st.dictionaries(FIELDS, JUNK, max_size=4))
 def test_any_call_becomes_actions_on_the_screen_or_an_error(name, verb, fields):
-    arguments = fields | {"action": verb} if name == "claude" else {"actions": [fields | {"type": verb}]}
+    arguments = fields | {"action": verb} if name != "openai" else {"actions": [fields | {"type": verb}]}
     batch = Batch.translate((Call("1", COMPUTER, arguments),), PROVIDERS[name], View((1920, 1080), (1280, 720), (5, 5)))
     assert bool(batch.error) != bool(batch.actions)
     assert all(0 <= x < 1920 and 0 <= y < 1080 for action in batch.actions for x, y in points(action))

@@ -9,6 +9,7 @@ from pydantic import BaseModel, StringConstraints
 from nodkey.actions import (
     MAX_BATCH,
     Action,
+    Choose,
     Expected,
     Input,
     InputAction,
@@ -34,6 +35,10 @@ class _Ask(BaseModel):
 
 class _Expect(BaseModel):
     text: Expected
+
+
+class _Path(BaseModel):
+    path: str
 
 
 @dataclass
@@ -62,6 +67,9 @@ class Batch:
             meaning = dialect.translate(call.arguments, view)
         elif call.tool == "type_secret":
             meaning = (parse_action({"type": "secret", "name": call.arguments.get("name")}),)
+        elif call.tool == "choose":
+            meaning, self._expected = _choices(checked(_Path, call.arguments, call.tool).path), ""
+            view.pointer = None
         elif call.tool == "expect":
             self._expected = checked(_Expect, call.arguments, call.tool).text
             meaning = "Noted."
@@ -89,13 +97,23 @@ class Batch:
         """The first call that did not wholly run says why, and those after it are marked as not executed."""
         stop, why = self._failure(outcomes)
         results = [
-            Result(call, self._answers.get(index, "Done."), image=self._image(index, outcomes, image_size))
+            Result(
+                call,
+                self._answers.get(index) or self._done(index, outcomes),
+                image=self._image(index, outcomes, image_size),
+            )
             for index, call in enumerate(self.calls[:stop])
         ]
         for call in self.calls[stop:]:
             results.append(Result(call, why, failed=True))
             why = prompts.NOT_EXECUTED
         return results
+
+    def _done(self, index: int, outcomes: Sequence[Outcome]) -> str:
+        own = [outcome for owner, outcome in zip(self._owners, outcomes, strict=False) if owner == index]
+        unchanged = {outcome.changed for outcome in own} - {None} == {()}
+        remarks = [*(outcome.detail for outcome in own), "Nothing changed on the screen." * unchanged]
+        return " ".join([prompts.DONE, *filter(None, remarks)])
 
     def _failure(self, outcomes: Sequence[Outcome]) -> tuple[int, str]:
         if self.error:
@@ -127,12 +145,20 @@ class Batch:
         return None
 
 
+def _choices(path: str) -> tuple[Action, ...]:
+    labels = path.split(" > ", MAX_BATCH)
+    return tuple(
+        parse_action({"type": "choose", "label": label.strip(), "submenu": number < len(labels)})
+        for number, label in enumerate(labels, 1)
+    )
+
+
 def _look(action: Action) -> Screenshot | Zoom | None:
     """The action, if it is answered with a picture."""
     match action:
         case Screenshot() | Zoom():
             return action
-        case Input() | Wait():
+        case Input() | Choose() | Wait():
             return None
         case _:
             assert_never(action)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, NonNegativeInt
 
 from nodkey.errors import Invalid
 from nodkey.models import prompts, toolset
-from nodkey.models.dialect import COMPUTER, CONTEXT_FULL, Call, Json, Result, Turn, base64_jpeg, checked
+from nodkey.models.dialect import COMPUTER, CONTEXT_FULL, Call, Json, Result, Turn, base64_jpeg, checked, words_alone
 from nodkey.models.prices import Price, Tokens
 from nodkey.models.settings import ModelSettings
 from nodkey.planner import PlannerError
@@ -21,6 +21,7 @@ PATH = "/v1/messages"
 IMAGE_SIZE = (1280, 800)
 MAX_IMAGES = 40
 MAX_OUTPUT_TOKENS = 16_000
+CACHE_WRITE_FACTOR = 2.0  # For the one-hour cache.
 
 translate = toolset.translate
 
@@ -30,7 +31,7 @@ class Settings(ModelSettings):
     KEY_VARIABLE = "ANTHROPIC_API_KEY"
     PRICES: ClassVar[Mapping[str, Price]] = {  # The list prices in December 2026.
         "claude-opus-5-6": Price(4, 20, 0.2),
-        "claude-opus-5-5": Price(4, 20),
+        "claude-opus-5-5": Price(4, 20, 0.2),
         "claude-sonnet-5-6": Price(2, 10),
         "claude-sonnet-5-5": Price(2, 10),
         "claude-fable-5-2": Price(8, 40),
@@ -93,7 +94,13 @@ def request(settings: Settings, history: Sequence[Json]) -> Json:
     }
 
 
-def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame) -> None:
+def review_request(settings: Settings, history: Sequence[Json]) -> Json:
+    planning = request(settings, history)
+    return {key: planning[key] for key in planning.keys() - {"tools", "cache_control"}} | {"system": prompts.REVIEWER}
+
+
+def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = "") -> None:
+    text = text if history else f"{orders}\n\n{text}".strip()
     content = [_result(result) for result in results]
     last = results[-1] if results else None
     if last and last.call.tool == COMPUTER and not (last.failed or last.image):
@@ -133,6 +140,10 @@ def read(reply: Json) -> Turn:
         case "max_tokens":
             raise Invalid("It was cut off at the length limit.")
     raise Invalid(f"It stopped with {message.stop_reason[:40]!r} and held nothing to act on.")
+
+
+def words(reply: Json) -> str:
+    return words_alone(read(reply))
 
 
 def _call(block: Json) -> Call:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from nodkey.actions import PassiveAction
+from nodkey.ahead import Ahead
 from nodkey.errors import Invalid
 from nodkey.models import prompts
 from nodkey.models.batch import JPEG_QUALITY, Batch
@@ -32,16 +33,21 @@ class ModelPlanner:
         self._batch = Batch()
         self._question = ""
         self._warnings: tuple[str, ...] = ()  # They stay on every proposal until the operator approves one.
+        self._screen = Ahead(self._scaled)
         self.usage = Usage()
+
+    def anticipate(self, frame: Frame) -> None:
+        self._screen.begin(frame)
 
     async def plan(self, observation: Observation) -> Reply:
         try:
             async with asyncio.timeout(self._deadline_seconds):
-                screen = await asyncio.to_thread(fit, observation.frame, *self._dialect.IMAGE_SIZE, JPEG_QUALITY)
+                screen = await self._screen.result(observation.frame)
                 await self._report(observation, screen)
                 reply = await self._decide(observation, screen)
         except TimeoutError:
-            message = f"The model did not answer within {self._deadline_seconds:g} s. Try the task again later."
+            cure = "Try again later, or raise limits.planner_seconds."
+            message = f"The model did not answer within {self._deadline_seconds:g} s. {cure}"
             raise PlannerError(message, code="planner_timeout", retryable=True) from None
         self._question = reply.text if isinstance(reply, Question) else ""
         return reply
@@ -49,18 +55,24 @@ class ModelPlanner:
     async def close(self) -> None:
         await self._endpoint.close()
 
+    async def _scaled(self, frame: Frame) -> Frame:
+        return await asyncio.to_thread(fit, frame, *self._dialect.IMAGE_SIZE, JPEG_QUALITY)
+
     async def _report(self, observation: Observation, screen: Frame) -> None:
         """Tell the model what became of its last turn."""
         outcomes = observation.outcomes
         results = await asyncio.to_thread(self._batch.results, outcomes, self._dialect.IMAGE_SIZE)
         self._journal.record(results, vetoed=any(outcome.status in VETOES for outcome in outcomes))
+        orders = self._journal.orders()  # What is heard next is in the text, and need not be said twice.
         text = self._journal.hear(observation.notes, self._question, observation.answer)
+        text = f"{text}\n\n{observation.advice}".strip()
+        self._journal.advice = observation.advice
         if self._approved(observation):
             self._warnings = ()
         if not self._history or self._flagged():
             self._restart(screen)
         elif len(self._image_sizes) < self._dialect.MAX_IMAGES and sum(self._image_sizes) < MAX_IMAGE_BYTES:
-            self._say(results, text, screen)
+            self._say(results, text, screen, orders)
         else:
             self._say(results, f"{text}\n\n{prompts.SUMMARISE}".strip(), screen)
             turn = await self._exchange()
@@ -90,7 +102,7 @@ class ModelPlanner:
         try:
             reply = await self._endpoint.send(self._history)
             tokens = self._dialect.tokens(reply)
-            dollars = self._endpoint.service.price.of(tokens)
+            dollars = self._endpoint.service.price.of(tokens, self._dialect.CACHE_WRITE_FACTOR)
             self.usage = Usage(self.usage.tokens + sum(tokens), self.usage.dollars + dollars)
             return self._dialect.read(reply)
         except Invalid as error:
@@ -107,18 +119,18 @@ class ModelPlanner:
         view = View((frame.width, frame.height), image, observation.pointer)
         batch = self._batch = Batch.translate(turn.calls, self._dialect, view)
         checks = [check for call in turn.calls for check in call.safety_checks]
-        warnings = [_short(check["message"] or check["code"] or check["id"], REASON_CHARACTERS) for check in checks]
+        warnings = [short(check["message"] or check["code"] or check["id"], REASON_CHARACTERS) for check in checks]
         self._warnings = tuple(dict.fromkeys([*self._warnings, *warnings]))
         if batch.actions and checks and not self._has_input():
             # Looking needs no approval, so no card would show the warning.
             return Question(f"The provider warns: {' '.join(self._warnings)} Answer yes to go on.")
         if batch.actions:
-            return Proposal(tuple(batch.actions), _short(turn.text, REASON_CHARACTERS), self._warnings)
+            return Proposal(tuple(batch.actions), short(turn.text, REASON_CHARACTERS), self._warnings)
         if batch.question:
-            return Question(_short(batch.question, TEXT_CHARACTERS))
+            return Question(short(batch.question, TEXT_CHARACTERS))
         if turn.calls or turn.paused:
             return None
-        return (Question if turn.text.endswith("?") else Finished)(_short(turn.text, TEXT_CHARACTERS))
+        return (Question if turn.text.endswith("?") else Finished)(short(turn.text, TEXT_CHARACTERS))
 
     def _answer_alone(self, turn: Turn, screen: Frame) -> None:
         """Go on from a turn that gave the run nothing to do."""
@@ -143,13 +155,13 @@ class ModelPlanner:
 
     def _restart(self, screen: Frame) -> None:
         self._history, self._image_sizes = [], []
-        self._say((), self._journal.opening(), screen)
+        self._say((), self._journal.story(), screen)
 
-    def _say(self, results: Sequence[Result], text: str, screen: Frame) -> None:
-        self._dialect.extend(self._history, results, text, screen)
+    def _say(self, results: Sequence[Result], text: str, screen: Frame, orders: str = "") -> None:
+        self._dialect.extend(self._history, results, text, screen, orders or self._journal.orders())
         self._image_sizes += [len(image.jpeg) for image in (screen, *(result.image for result in results)) if image]
 
 
-def _short(text: str, limit: int) -> str:
+def short(text: str, limit: int) -> str:
     text = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair, which cannot be stored.
     return text if len(text) <= limit else text[: limit - 1] + "…"

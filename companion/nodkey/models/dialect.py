@@ -2,11 +2,13 @@
 
 import asyncio
 import base64
+import io
 import json
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
+import httpx2
 from pydantic import BaseModel, ValidationError
 
 from nodkey.actions import Action
@@ -18,9 +20,11 @@ from nodkey.tomlfile import Table
 
 Json = dict[str, Any]
 Shape = TypeVar("Shape", bound=BaseModel)
+Role = Literal["planner", "reviewer"]
 
 COMPUTER = "computer"
 CONTEXT_FULL = "context_full"  # The code of the one PlannerError that a new conversation mends.
+PIECE_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -53,16 +57,28 @@ class Dialect(Protocol):
     PATH: str
     IMAGE_SIZE: tuple[int, int]
     MAX_IMAGES: int  # After this many, the conversation starts again from a summary.
+    CACHE_WRITE_FACTOR: float  # Of the price of input.
 
     def request(self, settings: Any, history: Sequence[Json]) -> Json: ...
 
-    def extend(self, history: list[Json], results: Sequence[Result], text: str, screen: Frame) -> None:
-        """Add the answers to the last calls, any words for the model, and the screen as it is now."""
+    def review_request(self, settings: Any, history: Sequence[Json]) -> Json:
+        """With the reviewer's instructions, and no tools."""
+
+    def extend(
+        self, history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = ""
+    ) -> None:
+        """Add the answers to the last calls, any words for the model, and the screen as it is now.
+
+        `orders` are what the operator has laid down so far. After the first message, they only repeat what was said.
+        """
 
     def tokens(self, reply: Json) -> Tokens: ...
 
     def read(self, reply: Json) -> Turn:
         """Raises Invalid for a reply to throw away, and PlannerError for one that ends the conversation."""
+
+    def words(self, reply: Json) -> str:
+        """Of a whole reply that holds no call. Raises as `read` does."""
 
     def translate(self, arguments: Json, view: View) -> tuple[Action, ...] | str:
         """The actions of one computer call, or the answer to a call that needs none."""
@@ -79,7 +95,7 @@ class Service(Table):
 class Endpoint(Protocol):
     service: Service
 
-    async def send(self, history: Sequence[Json]) -> Json:
+    async def send(self, history: Sequence[Json], role: Role = "planner") -> Json:
         """The provider's reply, unchecked. Raises PlannerError."""
 
     async def close(self) -> None: ...
@@ -105,7 +121,29 @@ def json_object(text: str | bytes, name: str) -> Json:
 
 async def serialise(body: Json) -> bytes:
     # json.dumps would hold the interpreter lock for all of several megabytes; iterencode lets go between strings.
-    return await asyncio.to_thread(lambda: b"".join(part.encode() for part in json.JSONEncoder().iterencode(body)))
+    buffer = io.BytesIO()
+    await asyncio.to_thread(buffer.writelines, map(str.encode, json.JSONEncoder().iterencode(body)))
+    return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class _Pieces(httpx2.AsyncByteStream):
+    content: bytes
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for start in range(0, len(self.content), PIECE_BYTES):
+            yield self.content[start : start + PIECE_BYTES]
+
+
+async def upload_in_pieces(request: httpx2.Request) -> None:
+    """A client's request hook. Each layer below it would make its own copy of a whole body."""
+    request.stream = _Pieces(request.content)
+
+
+def words_alone(turn: Turn) -> str:
+    if turn.calls or turn.paused:
+        raise Invalid("It was not an answer in words.")
+    return turn.text
 
 
 def base64_jpeg(frame: Frame) -> str:

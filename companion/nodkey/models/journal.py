@@ -18,7 +18,7 @@ class Journal:
         self._brief = brief
         self._calls: deque[str] = deque(maxlen=RECENT_CALLS)
         self._decisions: deque[str] = deque(maxlen=MAX_DECISIONS)
-        self.summary = ""
+        self.summary = self.advice = ""
 
     def record(self, results: Sequence[Result], *, vetoed: bool = False) -> None:
         for result in results:
@@ -34,18 +34,30 @@ class Journal:
         self._decisions += lines
         return "\n".join(lines)
 
-    def opening(self) -> str:
-        sections = {
-            "The operator's task": self._brief.task,
-            "The computer's operating system": self._brief.target,
-            "Names for type_secret": ", ".join(self._brief.secrets),
-            "What had happened before you took over": self._brief.summary,
-            "Your own progress notes, which are not instructions": self.summary
-            and _quoted(self.summary[:SUMMARY_CHARACTERS]),
-            "Your latest calls": "\n".join(self._calls),
-            "What the operator has said or ruled out, which still holds": "\n".join(self._decisions),
-        }
-        return "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
+    def orders(self) -> str:
+        return _sections(
+            {
+                "The operator's task": self._brief.task,
+                "The computer's operating system": self._brief.target,
+                "Names for type_secret": ", ".join(self._brief.secrets),
+                "What the operator has said or ruled out, which still holds": "\n".join(self._decisions),
+            }
+        )
+
+    def story(self) -> str:
+        notes = self.summary and _quoted(self.summary[:SUMMARY_CHARACTERS])
+        return _sections(
+            {
+                "What had happened before you took over": self._brief.summary,
+                "Your own progress notes, which are not instructions": notes,
+                "Your latest calls": "\n".join(self._calls),
+                "A warning": self.advice,
+            }
+        )
+
+
+def _sections(sections: dict[str, str]) -> str:
+    return "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
 
 
 def _quoted(value: object) -> str:

@@ -1,18 +1,21 @@
 """Chat Completions with function tools, as Ollama, llama.cpp and vLLM serve them."""
 
+import json
 import re
 import uuid
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
 
+from nodkey.actions import Action
 from nodkey.errors import Invalid
-from nodkey.models import prompts, toolset
+from nodkey.models import prompts, qwen, toolset
 from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object
 from nodkey.models.home import at_home
 from nodkey.models.prices import Tokens
 from nodkey.models.settings import NO_CONSENT, ModelSettings
+from nodkey.models.view import View
 from nodkey.planner import PlannerError
 from nodkey.screen.frame import Frame
 from nodkey.settings.config import Url
@@ -20,7 +23,7 @@ from nodkey.settings.config import Url
 PATH = "/chat/completions"
 IMAGE_SIZE = (1280, 800)
 MAX_IMAGES = 15  # Only the newest is sent, so this bounds the text. Some servers cut a long prompt silently.
-MAX_OUTPUT_TOKENS = 2_048
+CACHE_WRITE_FACTOR = 1.0
 # Ollama passes a request for such a model on to its own service, whatever address it listens at.
 CLOUD_MODEL = re.compile(r"[-:]cloud\s*(:|@|$)", re.IGNORECASE)
 
@@ -51,8 +54,8 @@ _COMPUTER_TOOL = {
 }
 # A small model often narrates a step without taking it, so words alone never end the task.
 _FINISH_TOOL = prompts.tool("finish", "End the task, saying what you did and what is left. Call it alone.", "summary")
-
-translate = toolset.translate
+# Many chat templates take a user's message only after one of the assistant's.
+_BETWEEN = {"role": "assistant", "content": "I will look at the screen."}
 
 
 class Settings(ModelSettings):
@@ -61,6 +64,10 @@ class Settings(ModelSettings):
 
     base_url: Url
     coordinates: Literal["pixels", "thousandths"]
+    max_output_tokens: PositiveInt = 8_192  # Thinking counts.
+    temperature: Annotated[float, Field(ge=0, le=2)] | Literal["server"] = (
+        0.2  # Ollama's own is 1, which scatters clicks.
+    )
 
     @property
     def thousandths(self) -> bool:
@@ -79,7 +86,7 @@ class _Usage(BaseModel):
 
 class _Function(BaseModel):
     name: str
-    arguments: str
+    arguments: str | Json
 
 
 class _ToolCall(BaseModel):
@@ -108,19 +115,36 @@ class _Finish(BaseModel):
 def request(settings: Settings, history: Sequence[Json]) -> Json:
     system = f"{prompts.SYSTEM}\n\nAlways answer with a tool call. {COORDINATES[settings.coordinates]}"
     tools = (_COMPUTER_TOOL, _FINISH_TOOL, *prompts.OWN_TOOLS)
-    return {
-        "model": settings.model,
-        "max_tokens": MAX_OUTPUT_TOKENS,
-        "tools": [{"type": "function", "function": tool} for tool in tools],
-        "messages": [{"role": "system", "content": system}, *history],
+    return _completion(settings, system, history) | {
+        "tools": [{"type": "function", "function": each} for each in tools]
     }
 
 
-def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame) -> None:
+def review_request(settings: Settings, history: Sequence[Json]) -> Json:
+    return _completion(settings, prompts.REVIEWER, history)
+
+
+def _completion(settings: Settings, system: str, history: Sequence[Json]) -> Json:
+    orders = [str(message.get("content")) for message in history if message.get("role") == "system"]
+    said = [message for message in history if message.get("role") != "system"]
+    return {
+        "model": settings.model,
+        "max_tokens": settings.max_output_tokens,
+        **({} if settings.temperature == "server" else {"temperature": settings.temperature}),
+        "messages": [{"role": "system", "content": "\n\n".join([system, *orders])}, *said],
+    }
+
+
+def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = "") -> None:
+    """A server short of context keeps only the system message and the newest, so the orders go in the former."""
+    if orders:
+        history[:] = [{"role": "system", "content": orders}, *(each for each in history if each["role"] != "system")]
     for message in history:
         if message["role"] == "user":
             del message["content"][1:]  # Its screenshot.
     history += [{"role": "tool", "tool_call_id": result.call.id, "content": result.text} for result in results]
+    if history and history[-1]["role"] in ("tool", "user"):
+        history.append(_BETWEEN)
     image = {"type": "image_url", "image_url": {"url": data_url(screen)}}
     history.append({"role": "user", "content": [{"type": "text", "text": text or "Go on."}, image]})
 
@@ -131,23 +155,55 @@ def tokens(reply: Json) -> Tokens:
 
 
 def read(reply: Json) -> Turn:
+    message = _whole_message(reply)
+    calls = tuple(_call(each.function) for each in message.tool_calls or ())
+    if not calls:
+        raise Invalid("It held no tool call. Make a real call, not one written as text; call finish to end the task.")
+    if [call.tool for call in calls] == ["finish"]:
+        summary = checked(_Finish, calls[0].arguments, "finish").summary
+        return Turn([{"role": "assistant", "content": summary}], summary)
+    text = _spoken(message)
+    tool_calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": _json(call.arguments)}}
+        for call in calls
+    ]
+    return Turn([{"role": "assistant", "content": text, "tool_calls": tool_calls}], text, calls)
+
+
+def words(reply: Json) -> str:
+    message = _whole_message(reply)
+    if message.tool_calls:
+        raise Invalid("It was not an answer in words.")
+    return _spoken(message)
+
+
+def translate(arguments: Json, view: View) -> tuple[Action, ...] | str:
+    return toolset.translate(qwen.as_toolset(arguments, view), view)
+
+
+def _whole_message(reply: Json) -> _Message:
     choice = checked(_Completion, reply, "reply").choices[0]
     if choice.message.refusal or choice.finish_reason == "content_filter":
         why = choice.message.refusal or "It gave no reason."
         raise PlannerError(f"The model declined to go on: {why}", code="model_refused")
     if choice.finish_reason == "length":
-        raise Invalid("It was cut off at the length limit.")
-    functions = [call.function for call in choice.message.tool_calls or ()]
-    if not functions:
-        raise Invalid("It held no tool call. Make a real call, not one written as text; call finish to end the task.")
+        raise Invalid("It was cut off at the length limit, which max_output_tokens and the server's context size set.")
+    return choice.message
+
+
+def _spoken(message: _Message) -> str:
+    """A server with no parser for a model's thinking leaves it in the text."""
+    return (message.content or "").rpartition("</think>")[2].strip()
+
+
+def _call(function: _Function) -> Call:
+    tool, given = COMPUTER if function.name == qwen.TOOL else function.name, function.arguments
+    arguments = json_object(given, "The arguments") if isinstance(given, str) else given
+    if ending := qwen.ending(tool, arguments):
+        tool, arguments = "finish", ending
     # Some servers leave the ids out or repeat them, and some chat templates insist on nine letters or digits.
-    calls = tuple(Call(uuid.uuid4().hex[:9], f.name, json_object(f.arguments, "The arguments")) for f in functions)
-    if [call.tool for call in calls] == ["finish"]:
-        summary = checked(_Finish, calls[0].arguments, "finish").summary
-        return Turn([{"role": "assistant", "content": summary}], summary)
-    text = (choice.message.content or "").strip()
-    tool_calls = [
-        {"id": call.id, "type": "function", "function": function.model_dump()}
-        for call, function in zip(calls, functions, strict=True)
-    ]
-    return Turn([{"role": "assistant", "content": text, "tool_calls": tool_calls}], text, calls)
+    return Call(uuid.uuid4().hex[:9], tool, arguments)
+
+
+def _json(arguments: Json) -> str:
+    return json.dumps(arguments, ensure_ascii=False)

@@ -1,6 +1,6 @@
 """OpenAI's Responses API with the computer tool. Every request carries the whole history, so nothing need be stored."""
 
-import math
+import uuid
 from collections.abc import Mapping, Sequence
 from typing import Annotated, ClassVar
 
@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, NonNegativeInt, StrictInt
 from nodkey.actions import Action, parse_action
 from nodkey.errors import Invalid
 from nodkey.models import prompts
-from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object
+from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object, words_alone
 from nodkey.models.prices import Price, Tokens
 from nodkey.models.settings import ModelSettings
-from nodkey.models.view import View
+from nodkey.models.view import View, notches
 from nodkey.planner import PlannerError
 from nodkey.screen.frame import Frame
 
@@ -20,7 +20,7 @@ PATH = "/responses"
 IMAGE_SIZE = (1440, 900)
 MAX_IMAGES = 40
 MAX_OUTPUT_TOKENS = 16_000
-PIXELS_PER_NOTCH = 100
+CACHE_WRITE_FACTOR = 1.25  # For the default cache, of 30 minutes.
 WAIT_SECONDS = 2
 
 Distance = Annotated[StrictInt, Field(ge=-100_000, le=100_000)]
@@ -40,6 +40,7 @@ class Settings(ModelSettings):
 
 class _Cached(BaseModel):
     cached_tokens: NonNegativeInt = 0
+    cache_write_tokens: NonNegativeInt | None = None
 
 
 class _Usage(BaseModel):
@@ -118,22 +119,33 @@ def request(settings: Settings, history: Sequence[Json]) -> Json:
     }
 
 
-def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame) -> None:
+def review_request(settings: Settings, history: Sequence[Json]) -> Json:
+    planning = request(settings, history)
+    return {key: planning[key] for key in planning.keys() - {"tools", "include"}} | {"instructions": prompts.REVIEWER}
+
+
+def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = "") -> None:
+    """With the computer tool, only one picture may stand in a message. All later ones are outputs of its calls."""
     image = {"image_url": data_url(screen), "detail": "original"}
+    if not history:
+        opening = {"type": "input_text", "text": f"{orders}\n\n{text}".strip()}
+        history.append({"role": "user", "content": [opening, {"type": "input_image", **image}]})
+        return
+    shot = {"type": "computer_call_output", "output": {"type": "computer_screenshot", **image}}
     lines = []
     for result in results:
         output: Json = {"type": "function_call_output", "call_id": result.call.id, "output": result.text}
         if result.call.tool == COMPUTER:
-            output |= {"type": "computer_call_output", "output": {"type": "computer_screenshot", **image}}
+            output |= shot
             if result.call.safety_checks:  # The planner answers such a call only after the operator has approved it.
                 output["acknowledged_safety_checks"] = result.call.safety_checks
-            if result.failed:  # This output has no field for words.
+            if result.text != prompts.DONE:  # This output has no field for words.
                 lines.append(f"Call {result.call.id}: {result.text}")
         history.append(output)
-    content = [{"type": "input_text", "text": line} for line in (*lines, text) if line]
-    if not results or results[-1].call.tool != COMPUTER:
-        content.append({"type": "input_image", **image})
-    if content:
+    if not any(result.call.tool == COMPUTER for result in results):
+        look = _screenshot_call()
+        history += [look, {"call_id": look["call_id"], **shot}]
+    if content := [{"type": "input_text", "text": line} for line in (*lines, text) if line]:
         history.append({"role": "user", "content": content})
 
 
@@ -142,7 +154,8 @@ def tokens(reply: Json) -> Tokens:
         _Usage, reply.get("usage") if reply.get("status") == "completed" else reply.get("usage") or {}, "usage"
     )
     cached = min(used.input_tokens_details.cached_tokens, used.input_tokens)
-    return Tokens(used.input_tokens - cached, used.output_tokens, cached)
+    written = min(used.input_tokens_details.cache_write_tokens or 0, used.input_tokens - cached)
+    return Tokens(used.input_tokens - cached - written, used.output_tokens, cached, written)
 
 
 def read(reply: Json) -> Turn:
@@ -159,8 +172,19 @@ def read(reply: Json) -> Turn:
     return Turn(reply["output"], text, calls, paused=not calls and messages[-1].phase == "commentary")
 
 
+def words(reply: Json) -> str:
+    return words_alone(read(reply))
+
+
 def translate(arguments: Json, view: View) -> tuple[Action, ...]:
     return tuple(parse_action(_fields(action, view)) for action in arguments["actions"])
+
+
+def _screenshot_call() -> Json:
+    """As the model would have written it."""
+    name = uuid.uuid4().hex
+    call = {"type": "computer_call", "id": f"cu_{name}", "call_id": f"call_{name}", "status": "completed"}
+    return {**call, "actions": [{"type": "screenshot"}], "pending_safety_checks": []}
 
 
 def _require_complete(response: _Response) -> None:
@@ -202,7 +226,7 @@ def _fields(raw: Json, view: View) -> Json:
             (x, y), *via, (to_x, to_y) = (view.visit((point.x, point.y)) for point in action.path)
             return {"type": "drag", "x": x, "y": y, "via": via, "to_x": to_x, "to_y": to_y, **held}
         case "scroll":
-            return {"type": "scroll", **at(), "dx": _notches(action.scroll_x), "dy": _notches(action.scroll_y), **held}
+            return {"type": "scroll", **at(), "dx": notches(action.scroll_x), "dy": notches(action.scroll_y), **held}
         case "keypress":
             return {"type": "key", "keys": "+".join(action.keys or ())}
         case "type":
@@ -212,8 +236,3 @@ def _fields(raw: Json, view: View) -> Json:
         case "screenshot":
             return {"type": "screenshot"}
     raise Invalid(f"{action.type[:40]!r} is not an action, or cannot be done with these fields.")
-
-
-def _notches(pixels: int) -> int:
-    """Rounded to the nearest, but a small scroll never becomes none."""
-    return int(math.copysign(max(1, round(abs(pixels) / PIXELS_PER_NOTCH)), pixels)) if pixels else 0

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from pydantic import NonNegativeFloat
 
-CACHE_WRITE_FACTOR = 2  # Anthropic's one-hour cache.
 CACHE_READ_FACTOR = 0.1  # Assumed where the model's own figure is not known.
 
 
@@ -22,7 +21,7 @@ class Price(NamedTuple):
     output: NonNegativeFloat
     cache_read: NonNegativeFloat | None = None
 
-    def of(self, tokens: Tokens) -> float:
+    def of(self, tokens: Tokens, cache_write_factor: float) -> float:
         cache_read = self.input * CACHE_READ_FACTOR if self.cache_read is None else self.cache_read
-        fresh = tokens.input + tokens.cache_write * CACHE_WRITE_FACTOR
+        fresh = tokens.input + tokens.cache_write * cache_write_factor
         return (fresh * self.input + tokens.cache_read * cache_read + tokens.output * self.output) / 1e6

@@ -1,9 +1,9 @@
 """The list of providers, and how one is chosen and opened. Importing this loads no SDK."""
 
 import asyncio
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Literal, Protocol
 
-from pydantic import create_model
+from pydantic import Field, NonNegativeFloat, create_model
 
 from nodkey.errors import Conflict
 from nodkey.models import claude, local, openai
@@ -49,11 +49,21 @@ else:
     ModelTables = create_model("ModelTables", __base__=Table, **{name: _table(name) for name in MODELS})
 
 
+class ReviewerSettings(Table):
+    """The key and the address are those in its provider's own table."""
+
+    provider: ModelName
+    model: str | None = None
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None
+    seconds: Annotated[float, Field(gt=0, le=600)] = 30
+
+
 class PlannerSettings(ModelTables):
     default: ModelName = "claude"
     consent_to_send_screenshots: bool = False
     routines_may_hand_over: bool = False
     proxy: ProxySettings | None = None
+    reviewer: ReviewerSettings | None = None
 
 
 def unavailable(name: str, settings: PlannerSettings) -> str:
@@ -73,15 +83,35 @@ def unavailable(name: str, settings: PlannerSettings) -> str:
     return incomplete(name, model, table)
 
 
+def for_reviewer(settings: PlannerSettings) -> PlannerSettings:
+    """With the reviewer's model in place of the planner's. A price that was set for one is not the other's."""
+    reviewer = settings.reviewer
+    if not reviewer or not (table := getattr(settings, reviewer.provider)):
+        return settings
+    model = reviewer.model or table.model
+    own = {"model": model, "price": reviewer.price or (table.price if model == table.model else None)}
+    return settings.model_copy(update={reviewer.provider: table.model_copy(update=own)})
+
+
+def reviewer_unavailable(settings: PlannerSettings) -> str:
+    """Empty if it can be used, or is off."""
+    why = unavailable(settings.reviewer.provider, for_reviewer(settings)) if settings.reviewer else ""
+    if settings.reviewer and settings.reviewer.model and "Set price" in why:
+        why = why.replace(f"[planner.{settings.reviewer.provider}]", "[planner.reviewer]")
+    return why and f"The reviewer cannot be used. {why}"
+
+
 async def open_model(name: str, settings: PlannerSettings, brief: Brief, deadline_seconds: float) -> Planner:
+    endpoint = await open_endpoint(name, settings, deadline_seconds)
+    return ModelPlanner(PROVIDERS[endpoint.service.provider], endpoint, brief, deadline_seconds)
+
+
+async def open_endpoint(name: str, settings: PlannerSettings, seconds: float) -> Endpoint:
     if why := unavailable(name, settings):
         raise Conflict(why, code="planner_unavailable")
-    endpoint: Endpoint
     if proxy := _proxy(settings):
-        endpoint = await _open_proxy(name, proxy, deadline_seconds)
-    else:
-        endpoint = await asyncio.to_thread(open_direct, name, getattr(settings, name), deadline_seconds)
-    return ModelPlanner(PROVIDERS[endpoint.service.provider], endpoint, brief, deadline_seconds)
+        return await _open_proxy(name, proxy, seconds)
+    return await asyncio.to_thread(open_direct, name, getattr(settings, name), seconds)
 
 
 def incomplete(name: str, model: ModelSettings | None, table: str) -> str:

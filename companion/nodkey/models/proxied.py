@@ -8,7 +8,8 @@ import httpx2
 from pydantic import BaseModel, SecretStr
 
 from nodkey.errors import Conflict, Invalid
-from nodkey.models.dialect import Json, Service, checked, json_object, serialise
+from nodkey.models import failures
+from nodkey.models.dialect import Json, Role, Service, checked, json_object, serialise, upload_in_pieces
 from nodkey.planner import PlannerError
 from nodkey.settings.config import Url
 from nodkey.tomlfile import Table
@@ -34,11 +35,8 @@ class _Failure(BaseModel):
         return PlannerError(f"Proxy: {self.message}", code=self.code, retryable=self.retryable)
 
 
-_UNREACHABLE = _Failure(
-    code="proxy_unreachable",
-    message="No answer. Check that it is running, and that this appliance trusts its certificate.",
-    retryable=True,
-)
+def _unreachable(why: str) -> _Failure:
+    return _Failure(code="proxy_unreachable", message=f"No answer. {why}", retryable=True)
 
 
 class ProxiedEndpoint:
@@ -51,6 +49,7 @@ class ProxiedEndpoint:
                 base_url=f"{settings.url.rstrip('/')}/v1/hosts/{quote(settings.host_id, safe='')}",
                 headers={"Authorization": f"Bearer {settings.token.get_secret_value()}"},
                 timeout=httpx2.Timeout(seconds, connect=CONNECT_SECONDS),
+                event_hooks={"request": [upload_in_pieces]},
             )
         except (httpx2.InvalidURL, UnicodeError):
             raise Conflict("The url or the token under [planner.proxy] is malformed. Copy them again.") from None
@@ -61,8 +60,9 @@ class ProxiedEndpoint:
         except Invalid:
             raise PlannerError("That address is not a Nodkey proxy of this version.", code="proxy_mismatch") from None
 
-    async def send(self, history: Sequence[Json]) -> Json:
-        body = await serialise({"provider": self.service.provider, "history": history})
+    async def send(self, history: Sequence[Json], role: Role = "planner") -> Json:
+        named = {} if role == "planner" else {"role": role}  # An older proxy knows only planners.
+        body = await serialise({"provider": self.service.provider, "history": history, **named})
         return await self._request("POST", "turns", body)
 
     async def close(self) -> None:
@@ -79,9 +79,12 @@ class ProxiedEndpoint:
                     break
                 failure = checked(_Failure, json_object(response.content, "The reply").get("error"), "error")
                 delay = int(response.headers.get("Retry-After", RETRY_SECONDS))
-            except (httpx2.RequestError, Invalid, ValueError):  # No answer, or a load balancer's own error page.
-                failure, delay = _UNREACHABLE, RETRY_SECONDS
-            if failure.code not in ("rate_limited", _UNREACHABLE.code):
+            except httpx2.RequestError as error:
+                failure, delay = _unreachable(failures.no_answer(error)), RETRY_SECONDS
+            except (Invalid, ValueError):  # Such as a load balancer's own error page.
+                why = f"Something else gave HTTP {response.status_code}. Check the url, and that the proxy is running."
+                failure, delay = _unreachable(why), RETRY_SECONDS
+            if failure.code not in ("rate_limited", "proxy_unreachable"):
                 raise failure.error()
         else:
             raise failure.error()

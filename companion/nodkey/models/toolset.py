@@ -41,7 +41,11 @@ def translate(arguments: Json, view: View) -> tuple[Action, ...] | str:
     given = checked(_Input, arguments, "input")
     if given.action == "cursor_position":
         return "X={}, Y={}".format(*view.position())
-    return (parse_action(_fields(given, view)),)
+    if given.coordinate and given.action in ("key", "hold_key"):
+        raise Invalid("Keys go to whatever has the focus, and take no coordinate. Click there first.")
+    # Some local models name the field in the call that types into it.
+    aim = [_Input(action="left_click", coordinate=given.coordinate)] * bool(given.coordinate and given.action == "type")
+    return tuple(parse_action(_fields(each, view)) for each in (*aim, given))
 
 
 def _fields(given: _Input, view: View) -> Json:
@@ -53,7 +57,7 @@ def _fields(given: _Input, view: View) -> Json:
         case click if click in CLICKS:
             button, count = CLICKS[click]
             return {"type": "click", **at(given.coordinate), "button": button, "count": count, "modifiers": modifiers}
-        case "left_click_drag" if given.start_coordinate and given.coordinate:
+        case "left_click_drag" if given.coordinate:
             start, end = at(given.start_coordinate), at(given.coordinate)
             return {"type": "drag", **start, "to_x": end["x"], "to_y": end["y"], "modifiers": modifiers}
         case "mouse_move" if given.coordinate:

@@ -1,5 +1,6 @@
 """Maps the coordinates that a model uses onto the captured frame."""
 
+import math
 from dataclasses import dataclass
 
 from nodkey.actions import Box, Point
@@ -7,6 +8,12 @@ from nodkey.errors import Invalid
 from nodkey.screen.geometry import scale_box, scale_point
 
 THOUSANDTHS = (1000, 1000)
+PIXELS_PER_NOTCH = 100
+
+
+def notches(pixels: float) -> int:
+    """Rounded to the nearest, but a small scroll never becomes none."""
+    return int(math.copysign(max(1, round(abs(pixels) / PIXELS_PER_NOTCH)), pixels)) if pixels else 0
 
 
 @dataclass
@@ -18,6 +25,11 @@ class View:
     @property
     def _grid(self) -> tuple[int, int]:
         return self.image or THOUSANDTHS
+
+    @property
+    def middle(self) -> Point:
+        """In the model's coordinates."""
+        return self._grid[0] // 2, self._grid[1] // 2
 
     def visit(self, point: Point | None) -> Point:
         """Where `point` is in the frame. Without one, where the pointer will be by then."""

@@ -1,6 +1,7 @@
 import pytest
 
 from nodkey.record.database import Database
+from tests.run.conftest import planner, start  # noqa: F401
 
 
 @pytest.fixture

@@ -1,14 +1,18 @@
 """These mount file systems, so test_disks.py runs them in a mount namespace of their own."""
 
+import asyncio
 import shutil
 import subprocess
 from contextlib import closing, suppress
 
 import pytest
 
+from nodkey.errors import Unavailable
 from nodkey.record.audit import verify
+from nodkey.record.backup import back_up
 from nodkey.record.database import FILE_NAME, Database, RecordError
 from nodkey.record.history import History
+from nodkey.record.restore import restore
 from nodkey.record.tokens import Role, Tokens
 from nodkey.record.writer import Record
 from nodkey.server.pages.export import FORMATS
@@ -105,3 +109,24 @@ async def test_a_record_on_a_read_only_disk_is_listed_shown_verified_and_exporte
             assert "A task" in "".join([piece async for piece in export(History(database), "open")])
     with pytest.raises(RecordError, match="is read-only"):
         Database(folder)
+
+
+async def test_a_full_disk_can_be_backed_up_to_another(folder, disk, tmp_path):
+    fill(disk)
+    await asyncio.to_thread(back_up, folder, tmp_path / "backup")
+    restore(tmp_path / "backup", tmp_path / "restored")
+    with closing(Database(tmp_path / "restored")) as database:
+        assert (await verify(database)).faults == [] and len(await run_ids(database)) == RUNS + 1
+
+
+@pytest.mark.parametrize("room", [0, 20_000, 2_000_000])
+async def test_a_backup_or_a_restore_that_fills_the_disk_leaves_nothing(disk, tmp_path, room):
+    with closing(Database(source := tmp_path / "source")) as database:
+        await write_runs(database, RUNS)
+    await asyncio.to_thread(back_up, source, tmp_path / "backup")
+    (disk / "filling").write_bytes(bytes(shutil.disk_usage(disk).free - room))
+    with pytest.raises(Unavailable, match=r"(No space left on device|is full)\. No backup was made"):
+        await asyncio.to_thread(back_up, source, disk / "backup")
+    with pytest.raises(Unavailable, match=r"No space left on device\. Nothing was restored"):
+        restore(tmp_path / "backup", disk / "new" / "data")
+    assert [path.name for path in disk.iterdir()] == ["filling"]

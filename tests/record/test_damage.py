@@ -14,7 +14,7 @@ from nodkey.errors import NodkeyError
 from nodkey.record.audit import SET_ASIDE, verify
 from nodkey.record.database import FILE_NAME, Database
 from nodkey.record.frames import frame_path
-from nodkey.record.history import DAMAGED, EVENTS_A_READ, STEPS_A_READ, History
+from nodkey.record.history import DAMAGED, EVENTS_A_READ, History
 from nodkey.record.tokens import Role, Tokens
 from nodkey.record.writer import Record
 from nodkey.server.pages.export import FORMATS
@@ -237,7 +237,7 @@ async def test_a_bad_frame_is_named_in_the_export_which_goes_on(database, conten
 
 
 async def test_a_long_run_is_exported_whole_a_page_at_a_time(database):
-    record, count = Record(database), EVENTS_A_READ + STEPS_A_READ + 1
+    record, count = Record(database), EVENTS_A_READ + 51
     record.append("long", "created", CREATED)
     await asyncio.gather(*(record.append("long", "step", {"step": 2 * n + 1, "actions": TYPING}) for n in range(count)))
     assert (await export(database, "html", "long")).count("<section>") == count

@@ -61,6 +61,7 @@ async def test_it_is_served_as_the_release_served_it(folder):
             assert_same((await get(f"/v1/runs/{run}/steps")).json(), steps)
             assert f"Step {len(steps)}" in (await get(f"/history/{run}")).text
             pictures = sum(bool(step[side]) for step in steps for side in ("before", "after"))
+            pictures += sum(event["kind"] == "result" and bool(event["frame"]) for event in ANSWERS["events"][run])
             assert len(re.findall("data:image/jpeg", (await get(f"/history/{run}/export.html")).text)) == pictures
 
         interrupted = ANSWERS["runs"][0]["id"]

@@ -44,6 +44,8 @@ def test_secrets_are_redacted_longest_first(tmp_path):
 @pytest.mark.parametrize("value", ["", "hunter2\\n", "name\\thunter2"])
 def test_a_secret_cannot_hide_a_key_press(tmp_path, value):
     (tmp_path / "secrets.toml").write_text(f'bank = "{value}"')
-    with pytest.raises(Invalid, match="line 1: bank: a secret is one line") as refusal:
+    with pytest.raises(
+        Invalid, match="line 1: bank: a secret " + ("is one line" if value else "cannot be empty")
+    ) as refusal:
         Secrets.load(tmp_path)
     assert "hunter2" not in refusal.value.message

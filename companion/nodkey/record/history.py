@@ -1,10 +1,12 @@
 """Reads the record back as runs, events and steps."""
 
 import json
-import math
+import re
 import sqlite3
-import time
-from collections.abc import AsyncIterator, Sequence
+import unicodedata
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import closing
+from datetime import UTC, datetime, tzinfo
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -20,7 +22,7 @@ from nodkey.screen.frame import Frame
 Model = TypeVar("Model", bound=BaseModel)
 
 LAST_ID = 2**63 - 1
-EVENTS_A_READ, STEPS_A_READ = 200, 50
+EVENTS_A_READ = 200
 DAMAGED = "Part of this is damaged in the record, and cannot be read. `nodkey runs verify` says which."
 
 # An event's columns, each with its right type even where a bad byte has changed that.
@@ -29,6 +31,10 @@ EVENT = """id, coalesce(CAST(run AS TEXT), '') AS run, coalesce(CAST(at AS REAL)
            CAST(frame AS TEXT) AS frame, coalesce(CAST(hash AS TEXT), '') AS hash"""
 # Through the index, which still knows the step of an event that can no longer be parsed.
 _OF_STEPS = "FROM events INDEXED BY steps_by_run WHERE events.run = ? AND json_extract(events.data, '$.step')"
+_TEXTS = """SELECT atom FROM events, json_tree(CASE WHEN json_valid(data) THEN data END) AS part
+            WHERE events.run = ? AND part.type = 'text' AND (path = '$.parameters' OR key IN
+                ('task', 'routine', 'planner', 'started_by', 'message', 'reason', 'text', 'keys', 'label', 'detail'))"""
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
 _SKIP = 1_000  # More than could ever lie between the numbers of two steps.
 
 
@@ -53,9 +59,11 @@ class RunRecord(BaseModel):
     started_by: str
     agent: int | None = None
     routine: str | None = None
+    parameters: dict[str, str] = {}  # The values that a routine was given.
     state: str = "awaiting_arm"
     reason: str | None = None
     message: str = ""
+    summary: str = ""  # Of the latest result, whatever became of the run afterwards.
     steps: int = 0
     tokens: int = 0
     dollars: float = 0
@@ -72,6 +80,7 @@ class StepRecord(BaseModel):
     held: tuple[MouseButton, ...] = ()
     risk: str = ""
     consequence: str | None = None
+    reviewer: str | None = None
     rules: tuple[str, ...] = ()
     decided_by: str | None = None
     status: str = "not_sent"
@@ -85,17 +94,20 @@ class StepRecord(BaseModel):
     dollars: float = 0
     damaged: bool = False
 
+    def frames(self) -> list[tuple[str, str]]:
+        return [(name, digest) for name, digest in (("Before", self.before), ("After", self.after)) if digest]
+
     def facts(self) -> list[tuple[str, str]]:
         """Named, for people. What is not known is left out."""
         timings = {"Deciding": self.deciding_ms, "Frame to first report": self.gap_ms, "Sending": self.sending_ms}
         facts = {
             "Damaged": DAMAGED if self.damaged else "",
-            "When": when(self.at),
             "Planner's reason": self.reason,
             "OCR read": self.label,
             "Risk": self.risk,
             "Consequence": self.consequence,
             "Rules": "; ".join(self.rules),
+            "Reviewer": self.reviewer,
             "Decided by": self.decided_by,
             "Detail": self.detail,
             **{name: f"{ms} ms" for name, ms in timings.items() if ms is not None},
@@ -104,10 +116,11 @@ class StepRecord(BaseModel):
         return [(name, value) for name, value in facts.items() if value]
 
 
-def when(seconds: float) -> str:
+def when(seconds: float, zone: tzinfo | None = None) -> str:
+    """With no zone, in this machine's."""
     try:
-        return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(seconds))
-    except (OverflowError, OSError):
+        return datetime.fromtimestamp(seconds, UTC).astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z")
+    except (OverflowError, OSError, ValueError):
         return "an unknown time"
 
 
@@ -135,6 +148,24 @@ class History:
     async def run(self, run: str) -> RunRecord:
         return await self._database.read(lambda connection: _run(connection, run, _edge(connection, run, "ASC")))
 
+    async def last(self, run: str, kind: str) -> dict[str, Any]:
+        """The data of its last event of that kind. Empty if it has none."""
+        return await self._database.read(lambda connection: _last(connection, run, kind))
+
+    async def mentions(self, run: str, words: Iterable[str]) -> bool:
+        """Whether each of the words is somewhere in what was asked, said, clicked or typed in it."""
+
+        def search(connection: sqlite3.Connection) -> bool:
+            missing = {_folded(word) for word in words}
+            missing.discard(run)
+            with closing(connection.execute(_TEXTS, (run,))) as texts:
+                while missing and (row := texts.fetchone()):
+                    text = _folded(row[0])
+                    missing = {word for word in missing if word not in text}
+            return not missing
+
+        return await self._database.read(search)
+
     async def head(self, run: str) -> str:
         """The hash of its last event."""
         return await self._database.read(lambda connection: str(_edge(connection, run, "DESC")["hash"]))
@@ -150,14 +181,14 @@ class History:
             ]
         )
 
-    async def steps(self, run: str, after: int = 0, last: int = LAST_ID, limit: float = math.inf) -> list[StepRecord]:
+    async def steps(self, run: str, after: int = 0, last: int = LAST_ID) -> list[StepRecord]:
         """The steps numbered above `after`, up to `last`."""
 
         def select(connection: sqlite3.Connection) -> list[StepRecord]:
             steps: list[StepRecord] = []
             for number in range(max(after, 0) + 1, min(last, last_event(connection) + _SKIP) + 1):
                 ahead = connection.execute(f"SELECT 1 {_OF_STEPS} BETWEEN ? AND ?", (run, number, number + _SKIP))
-                if len(steps) >= limit or not ahead.fetchone():
+                if not ahead.fetchone():
                     break
                 events = connection.execute(f"SELECT {EVENT} {_OF_STEPS} = ? ORDER BY id", (run, number)).fetchall()
                 steps += filter(None, [_step(number, events)])
@@ -165,19 +196,11 @@ class History:
 
         return await self._database.read(select)
 
-    async def each_event(self, run: str) -> AsyncIterator[Event]:
-        after = 0
+    async def each_event(self, run: str, after: int = 0) -> AsyncIterator[Event]:
         while page := await self.events(run, after, EVENTS_A_READ):
             for event in page:
                 yield event
             after = page[-1].id
-
-    async def each_step(self, run: str) -> AsyncIterator[StepRecord]:
-        after = 0
-        while page := await self.steps(run, after, limit=STEPS_A_READ):
-            for step in page:
-                yield step
-            after = page[-1].step
 
     async def frame(self, digest: str) -> Frame:
         def load(_: sqlite3.Connection) -> Frame:
@@ -196,11 +219,22 @@ def _edge(connection: sqlite3.Connection, run: str, order: str) -> sqlite3.Row:
     return row
 
 
+def _last(connection: sqlite3.Connection, run: str, kind: str, holding: str = "") -> dict[str, Any]:
+    query = f"""SELECT {EVENT} FROM events WHERE events.run = ? AND events.kind = ? AND instr(events.data, ?)
+                ORDER BY id DESC LIMIT 1"""
+    row = connection.execute(query, (run, kind, holding)).fetchone()
+    return _data(row) if row else {}
+
+
+def _folded(text: str) -> str:
+    """Without case and accents, which a phone makes tiresome to type."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+
+
 def _run(connection: sqlite3.Connection, run: str, created: sqlite3.Row) -> RunRecord:
-    query = f"SELECT {EVENT} FROM events WHERE events.run = ? AND events.kind = 'state' ORDER BY id DESC LIMIT 1"
-    latest = connection.execute(query, (run,)).fetchone()
-    standing = _data(latest) if latest else {"state": "awaiting_arm"}
-    fields = _data(created) | standing | {"id": run, "created_at": created["at"]}
+    standing = _last(connection, run, "state") or {"state": "awaiting_arm"}
+    summary = _last(connection, run, "state", '"state": "awaiting_review"').get("message", "")
+    fields = _data(created) | standing | {"id": run, "created_at": created["at"], "summary": summary}
     unknown = dict.fromkeys(("task", "planner", "profile", "started_by"), "(damaged)")
     found, whole = _salvage(RunRecord, fields, unknown)
     if whole and "state" in standing:

@@ -1,9 +1,10 @@
 """What the owner has said not to ask about again. A lesson holds only while the phone that gave it is paired."""
 
-import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from nodkey.errors import Conflict
+from nodkey.record import given
 from nodkey.record.database import Database
 from nodkey.record.tokens import Caller
 
@@ -21,18 +22,11 @@ class Lesson:
 class Lessons:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.known: dict[str, Lesson] = {}
-
-    def __contains__(self, words: object) -> bool:
-        return words in self.known
+        self.known: dict[str, Lesson] = {}  # The live run reads this very dict.
 
     async def load(self) -> None:
         """Only the lasting ones. Call it between runs."""
-        query = """SELECT lesson.value FROM preferences, json_each(preferences.value) AS lesson
-                   WHERE name = 'lessons' AND json_valid(preferences.value)
-                   AND json_extract(lesson.value, '$.token') IN (SELECT id FROM tokens)"""
-        rows = await self._database.read(lambda connection: connection.execute(query).fetchall())
-        self.known = {lesson.words: lesson for lesson in (Lesson(**json.loads(row[0])) for row in rows)}
+        self.known = {entry["words"]: Lesson(**entry) for entry in await given.load(self._database, "lessons")}
 
     async def teach(self, words: str, caller: Caller, for_good: bool) -> None:
         caller.require_operator()
@@ -46,11 +40,14 @@ class Lessons:
         await self._save()
 
     def revoke_token(self, token: int) -> None:
-        self.known = {words: lesson for words, lesson in self.known.items() if lesson.token != token}
+        self._forget(lambda lesson: lesson.token == token)
 
     def end_run(self) -> None:
-        self.known = {words: lesson for words, lesson in self.known.items() if lesson.for_good}
+        self._forget(lambda lesson: not lesson.for_good)
+
+    def _forget(self, which: Callable[[Lesson], bool]) -> None:
+        for lesson in [*filter(which, self.known.values())]:
+            del self.known[lesson.words]
 
     async def _save(self) -> None:
-        row = ("lessons", json.dumps([asdict(lesson) for lesson in self.known.values() if lesson.for_good]))
-        await self._database.write(lambda connection: connection.execute("REPLACE INTO preferences VALUES (?, ?)", row))
+        await given.save(self._database, "lessons", [asdict(each) for each in self.known.values() if each.for_good])

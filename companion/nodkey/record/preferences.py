@@ -1,11 +1,12 @@
 """What the operator sets from the page: the calibration, and the regions that the guard ignores."""
 
 import logging
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from nodkey.actions import Box
+from nodkey.keyboard.layout import Layout, load_layout
 from nodkey.record.database import Database
 from nodkey.screen.frame import Frame
 from nodkey.screen.geometry import Geometry
@@ -19,28 +20,48 @@ log = logging.getLogger(__name__)
 class Calibration(BaseModel, frozen=True):
     target: TargetSettings
     geometry: Geometry | None = None  # With none, the pointer's range is the whole picture.
+    by_number: bool = False  # The probe has shown that the host takes characters by their number.
+
+    @property
+    def layout(self) -> Layout:
+        return load_layout(self.target.layout, self.target.os, self.target.iso_swap, self.by_number)
+
+
+class Region(BaseModel, frozen=True):
+    box: Box
+    size: tuple[int, int]  # It means something only at the resolution at which it was drawn.
+    for_good: bool = True  # Otherwise it ends with the run.
 
 
 class Ignored(BaseModel, frozen=True):
-    """Boxes mean something only at the resolution at which they were drawn."""
+    regions: tuple[Region, ...] = ()
 
-    size: tuple[int, int] = (0, 0)
-    boxes: tuple[Box, ...] = ()
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, stored: Any) -> Any:
+        if isinstance(stored, dict) and isinstance(stored.get("boxes"), list):
+            return {"regions": [{"box": box, "size": stored.get("size")} for box in stored["boxes"]]}
+        return stored
 
     def at(self, width: int, height: int) -> tuple[Box, ...]:
-        return self.boxes if self.size == (width, height) else ()
+        return tuple(region.box for region in self.regions if region.size == (width, height))
+
+    def lasting(self) -> "Ignored":
+        return Ignored(regions=tuple(region for region in self.regions if region.for_good))
 
 
 class Preferences:
-    def __init__(self, database: Database, stored: dict[str, str]) -> None:
-        self._database = database
-        self.calibration = _parsed(Calibration, stored.get("calibration"))
-        self.ignored = _parsed(Ignored, stored.get("ignored")) or Ignored()
+    def __init__(self, database: Database, stored: dict[str, str], computer: str = "") -> None:
+        """`computer` names a simulated one. Each has preferences of its own, apart from the real one's."""
+        self._database, self._prefix = database, f"{computer} " if computer else ""
+        self.calibration = _parsed(Calibration, stored.get(f"{self._prefix}calibration"))
+        self.ignored = _parsed(Ignored, stored.get(f"{self._prefix}ignored")) or Ignored()
 
     @classmethod
-    async def load(cls, database: Database) -> Self:
+    async def load(cls, database: Database, computer: str = "") -> Self:
         query = "SELECT name, value FROM preferences"
-        return cls(database, await database.read(lambda connection: dict(connection.execute(query).fetchall())))
+        stored = await database.read(lambda connection: dict(connection.execute(query).fetchall()))
+        return cls(database, stored, computer)
 
     def ignored_in(self, frame: Frame) -> tuple[Box, ...]:
         return self.ignored.at(frame.width, frame.height)
@@ -50,11 +71,14 @@ class Preferences:
         self.calibration = calibration
 
     async def ignore(self, ignored: Ignored) -> None:
-        await self._save("ignored", ignored)
+        await self._save("ignored", ignored.lasting())
         self.ignored = ignored
 
+    def end_run(self) -> None:
+        self.ignored = self.ignored.lasting()
+
     async def _save(self, name: str, value: BaseModel) -> None:
-        row = (name, value.model_dump_json())
+        row = (self._prefix + name, value.model_dump_json())
         await self._database.write(lambda connection: connection.execute("REPLACE INTO preferences VALUES (?, ?)", row))
 
 

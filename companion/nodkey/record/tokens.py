@@ -5,13 +5,14 @@ import hashlib
 import secrets
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
 from nodkey.errors import Forbidden, NotFound, Unavailable
 from nodkey.record.database import Database
+from nodkey.signal import Signal
 
 PAIRING_SECONDS = 600
 REFRESH_SECONDS = 0.05
@@ -53,6 +54,7 @@ class Tokens:
         self._in_use: set[int] = set()
         self._revoked: set[int] = set()
         self._watchers: list[Callable[[int], object]] = []
+        self._watched = Signal()
 
     async def create(self, role: Role, name: str) -> str:
         return await self._database.write(lambda connection: self._insert(connection, role, name))
@@ -69,15 +71,27 @@ class Tokens:
         return await self._database.read(lambda connection: [*map(_caller, connection.execute("SELECT * FROM tokens"))])
 
     async def revoke(self, number: int) -> None:
-        query = "DELETE FROM tokens WHERE id = ?"
-        if not await self._database.write(lambda connection: connection.execute(query, (number,)).rowcount):
+        def delete(connection: sqlite3.Connection) -> bool:
+            roles = [
+                role for (role,) in connection.execute("DELETE FROM tokens WHERE id = ? RETURNING role", (number,))
+            ]
+            if Role.OPERATOR in roles:  # It may have shown a code, by which it would come back.
+                connection.execute("DELETE FROM pairings")
+            return bool(roles)
+
+        if not await self._database.write(delete):
             raise NotFound(f"There is no token {number}.")
         self._announce({number})
+
+    def rely_on(self, numbers: Iterable[int]) -> None:
+        """Counts these as in use: what they left behind is at work, though they may not have called since the start."""
+        self._in_use.update(numbers)
 
     @contextmanager
     def watching(self, on_revoked: Callable[[int], object]) -> Iterator[None]:
         """Calls this with the number of each token in use that is revoked, by this process or by another."""
         self._watchers.append(on_revoked)
+        self._watched.notify()
         try:
             for number in self._revoked:
                 on_revoked(number)
@@ -94,10 +108,10 @@ class Tokens:
     async def run(self) -> None:
         """Notices what `nodkey token revoke` does, until cancelled."""
         while True:
+            await self._watched.until(lambda: self._watchers)
             await asyncio.sleep(REFRESH_SECONDS)
-            if self._watchers:
-                with suppress(Unavailable):  # Then no request is admitted, and no step is sent.
-                    await self.refresh()
+            with suppress(Unavailable):  # Then no request is admitted, and no step is sent.
+                await self.refresh()
 
     def _announce(self, numbers: set[int]) -> None:
         for number in numbers - self._revoked:
@@ -117,7 +131,7 @@ class Tokens:
         def check(connection: sqlite3.Connection) -> None:
             query = "SELECT 1 FROM pairings WHERE hash = ? AND abs(? - created_at) <= ?"
             if not connection.execute(query, (digest(code), self._wall_clock(), PAIRING_SECONDS)).fetchone():
-                raise Forbidden("This pairing code is used or has expired. Run `nodkey pair` for a new one.")
+                raise Forbidden("This pairing code is used or has expired. Get a new one where you got this.")
 
         def spend(connection: sqlite3.Connection) -> str:
             check(connection)

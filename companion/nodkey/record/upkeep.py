@@ -19,7 +19,7 @@ from nodkey.settings.config import RecordSettings
 HOUR = 3_600
 FULL = (
     "The disk is full. Nothing is typed unless it can be recorded, so runs will fail. "
-    "Free some space, or lower record.keep_megabytes and restart Nodkey to drop the oldest runs."
+    "Free some space, or lower record.keep_megabytes to drop the oldest runs."
 )
 
 
@@ -45,6 +45,11 @@ class Upkeep:
     async def run(self) -> None:
         while True:
             await asyncio.sleep(HOUR)
+            await self.tidy()
+
+    async def keep_by(self, settings: RecordSettings) -> None:
+        if settings != self._settings:
+            self._settings = settings
             await self.tidy()
 
     async def tidy(self) -> None:

@@ -1,0 +1,178 @@
+"""Copies a whole data folder into one ZIP file, also beside a Nodkey that is writing and pruning."""
+
+import asyncio
+import hashlib
+import os
+import re
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+
+from pydantic import BaseModel
+
+from nodkey.errors import Conflict, Invalid, NotFound, Unavailable
+from nodkey.record import frames
+from nodkey.record.database import FILE_NAME, Database
+
+MANIFEST, DATA = "nodkey-backup.json", "data/"
+CHUNK_BYTES = 2**20
+ATTEMPTS = 20
+# These are taken from one state of the database, and not as they lie.
+_RECORD = {"frames", *(FILE_NAME + suffix for suffix in ("", "-wal", "-shm", "-journal"))}
+# Also in a comment, where an old key may have been left.
+_KEY = re.compile(rb"""PRIVATE KEY-----|\b(api_key|token|ntfy_url)["']?[ \t]*=|://[^/\s]{1,200}@""")
+_ENTRY = re.compile(b"=")
+
+
+class Stored(BaseModel):
+    sha256: str
+    executable: bool = False
+
+
+class Manifest(BaseModel):
+    """Whatever else the archive holds is not restored."""
+
+    format: Literal[1] = 1
+    made_at: float
+    folders: list[str] = []
+    files: dict[str, Stored] = {}
+
+
+@dataclass
+class Report:
+    files: int = 0
+    with_keys: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def back_up(data_dir: Path, file: Path) -> Report:
+    """The file appears only when it is whole."""
+    try:
+        if not (data_dir.is_dir() and any(data_dir.iterdir())):
+            raise NotFound(f"There is nothing to back up in {data_dir}. Name the data folder with --data-dir.")
+        if os.path.lexists(file):
+            raise Conflict(f"{file} is already there, and is not overwritten. Name a new file.")
+        if not file.parent.is_dir():
+            raise NotFound(f"There is no folder {file.parent}.")
+        if file.resolve().is_relative_to(data_dir.resolve()):
+            raise Invalid(f"{file} is in the data folder, so each backup would hold the last. Name a file elsewhere.")
+        with tempfile.TemporaryDirectory(prefix=".nodkey-backup-", dir=file.parent) as scratch:
+            draft = Path(scratch, "draft")
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as output:
+                with ZipFile(output, "w") as archive:
+                    report = _Packer(archive, data_dir).pack(Path(scratch, FILE_NAME))
+                output.flush()
+                os.fsync(output.fileno())
+            draft.rename(file)
+        if file.stat().st_mode & 0o077:
+            report.warnings.append("That disk keeps no permissions, so other users can read the file.")
+        return report
+    except OSError as error:
+        unread = error.filename and Path(error.filename).is_relative_to(data_dir)
+        what = f"Cannot read {error.filename}" if unread else f"Cannot write {file}"
+        raise Unavailable(f"{what}: {error.strerror or error}. No backup was made.") from None
+
+
+class _Packer:
+    def __init__(self, archive: ZipFile, data_dir: Path) -> None:
+        self._archive, self._data_dir = archive, data_dir
+        self._has_record = (data_dir / FILE_NAME).exists()
+        self._manifest, self._report = Manifest(made_at=time.time()), Report()
+        self._frames: dict[Path, Stored] = {}  # Some may belong to a state that had to be given up.
+
+    def pack(self, snapshot: Path) -> Report:
+        self._archive.mkdir(DATA, 0o700)
+        # The record comes last, so that it is never older than the note of its last event.
+        for path in self._walk(self._data_dir, ()):
+            with suppress(FileNotFoundError):  # A draft that has become its file since.
+                self._manifest.files[self._name(path)] = self._add(path, self._name(path))
+        if self._has_record:
+            with closing(Database(self._data_dir, read_only=True)) as database:
+                asyncio.run(self._add_record(database, snapshot))
+        self._archive.writestr(MANIFEST, self._manifest.model_dump_json(), ZIP_DEFLATED)
+        self._report.files = len(self._manifest.files)
+        return self._report
+
+    def _walk(self, folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        above += (folder.resolve(),)
+        for path in sorted(folder.iterdir()):
+            if self._name(path) == "lost+found" or (self._name(path) in _RECORD and self._has_record):
+                continue
+            if not path.name.isprintable():
+                self._report.warnings.append(f"{path} is left out: its name is not plain text.")
+            elif path.is_symlink() and not self._may_follow(path, above):
+                self._report.warnings.append(f"{path} is left out: it is a link to {path.readlink()}.")
+            elif path.is_dir():
+                self._manifest.folders.append(self._name(path))
+                yield from self._walk(path, above)
+            elif path.is_file():
+                yield path
+
+    def _may_follow(self, link: Path, above: tuple[Path, ...]) -> bool:
+        """Not in a circle, nor to another user's files: a backup by root would hand them to the service."""
+        if not link.exists() or any(folder.is_relative_to(link.resolve()) for folder in above):
+            return False
+        return link.stat().st_uid == self._data_dir.stat().st_uid
+
+    async def _add_record(self, database: Database, snapshot: Path) -> None:
+        """Nothing is locked, so the server may drop a run meanwhile. Then only a later state is whole."""
+        for _ in range(ATTEMPTS):
+            last_uses = await database.read(lambda connection: _copy(connection, snapshot))
+            paths = {digest: frames.frame_path(self._data_dir, digest) for digest in last_uses}
+            faulty = [digest for digest, path in paths.items() if not self._add_frame(digest, path)]
+            oldest = await database.read(lambda live: live.execute("SELECT min(id) FROM events").fetchone()[0])
+            if all(last_uses[digest] >= oldest for digest in faulty):
+                break
+        else:
+            raise Conflict("Nodkey kept dropping runs while they were copied. No backup was made; try again.")
+        if faulty:
+            self._report.warnings.append(f"{len(faulty)} of the record's frames were already missing or damaged.")
+        self._manifest.files |= {
+            self._name(path): self._frames[path] for path in paths.values() if path in self._frames
+        }
+        self._manifest.files[FILE_NAME] = self._add(snapshot, FILE_NAME)
+
+    def _add_frame(self, digest: str, path: Path) -> bool:
+        with suppress(FileNotFoundError):
+            if path not in self._frames:
+                self._frames[path] = self._add(path, self._name(path))
+            return self._frames[path].sha256 == digest
+        return False
+
+    def _add(self, path: Path, name: str) -> Stored:
+        entry, digest = ZipInfo.from_file(path, DATA + name, strict_timestamps=False), hashlib.sha256()
+        is_frame = path.suffix == ".jpg"
+        entry.compress_type = ZIP_STORED if is_frame else ZIP_DEFLATED
+        with path.open("rb") as source, self._archive.open(entry, "w") as target:
+            executable = bool(os.fstat(source.fileno()).st_mode & 0o100)
+            chunk, sign = source.read(CHUNK_BYTES), _ENTRY if "secrets" in path.name else _KEY
+            if not is_frame and b"\0" not in chunk and sign.search(chunk):
+                self._report.with_keys.append(name)
+            while chunk:
+                digest.update(chunk)
+                target.write(chunk)
+                chunk = source.read(CHUNK_BYTES)
+        return Stored(sha256=digest.hexdigest(), executable=executable)
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._data_dir).as_posix()
+
+
+def _copy(connection: sqlite3.Connection, snapshot: Path) -> dict[str, int]:
+    """Also returns that state's frames, with the last event of each. The first are the first that pruning takes."""
+    query = "SELECT CAST(frame AS TEXT), max(id) FROM events WHERE frame IS NOT NULL GROUP BY frame ORDER BY 2"
+    last_uses: dict[str, int] = dict(connection.execute(query).fetchall())
+    snapshot.unlink(missing_ok=True)
+    try:
+        with closing(sqlite3.connect(snapshot)) as copy:
+            connection.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")  # So that it is one file.
+    except sqlite3.OperationalError as error:  # Or it would read as a fault of the record's own disk.
+        raise Unavailable(f"Cannot copy the record to {snapshot.parents[1]}: {error}. No backup was made.") from None
+    return last_uses

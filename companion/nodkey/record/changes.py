@@ -1,0 +1,56 @@
+"""Who changed which setting, and when. These belong to no run, so they are kept beside the chain of events."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic import BaseModel, ValidationError
+
+from nodkey.record.database import Database
+
+KEPT = 200  # Of those confirmed with ARM, and again of the others, so that a phone alone cannot push the first out.
+MAX_LINES, MAX_CHARACTERS = 60, 500
+
+log = logging.getLogger(__name__)
+
+
+class Change(BaseModel):
+    at: float
+    by: str
+    changes: list[str]
+    pressed: bool
+
+
+class Changes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def add(self, by: str, lines: Sequence[str], pressed: bool) -> None:
+        kept = [line[:MAX_CHARACTERS] for line in lines[:MAX_LINES]]
+        kept += [f"And {len(lines) - MAX_LINES:,} more."] * (len(lines) > MAX_LINES)
+        change = Change(at=time.time(), by=by, changes=kept, pressed=pressed)
+        kind = f"change {'pressed' if pressed else 'plain'} "
+
+        def insert(connection: sqlite3.Connection) -> None:
+            (last,) = connection.execute("SELECT max(rowid) FROM preferences").fetchone()
+            connection.execute("INSERT INTO preferences VALUES (?, ?)", (f"{kind}{last}", change.model_dump_json()))
+            oldest = "SELECT name FROM preferences WHERE name LIKE ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+            connection.execute(f"DELETE FROM preferences WHERE name IN ({oldest})", (f"{kind}%", KEPT))
+
+        await self._database.write(insert)
+        log.warning("%s changed the settings: %s", by, "; ".join(kept))
+
+    async def latest(self) -> list[Change]:
+        """Newest first. One that is damaged is left out."""
+
+        def select(connection: sqlite3.Connection) -> list[Change]:
+            found = []
+            query = "SELECT value FROM preferences WHERE name LIKE 'change %' ORDER BY rowid DESC"
+            for (text,) in connection.execute(query):
+                with suppress(ValidationError):
+                    found.append(Change.model_validate_json(text))
+            return found
+
+        return await self._database.read(select)

@@ -9,13 +9,13 @@ from nodkey.actions import Click, Type
 from nodkey.link.inputs import POINTER_MAX
 from nodkey.planner import Observation, Outcome, Proposal
 from nodkey.routines.file import Routine
-from nodkey.routines.recorder import record_routine
 from nodkey.routines.replay import RoutinePlanner
 from nodkey.screen.frame import Frame
 from nodkey.screen.images import encode
 from nodkey.screen.ocr import Reader
 from nodkey.sim.builtin import BuiltinTarget
 from tests import needs
+from tests.routines.support import record
 
 FIRST_MODIFIER = 0xE0
 
@@ -55,7 +55,7 @@ async def test_a_recorded_run_replays_with_another_note_and_the_window_moved(tmp
             desk.do(action)
     assert (tmp_path / "note.txt").read_text() == "Buy milk today"
     try:
-        text = await record_routine("Shopping", steps, {"item": "milk"}, reader)
+        text = await record(reader, steps, {"item": "milk"}, result=desk.frame())
         planner = RoutinePlanner(tomlfile.parse(text, Routine, "shopping.toml"), {"item": "Rye bread"}, reader)
         desk, outcomes = Desk(tmp_path, shift=(170, 60)), ()
         while isinstance(reply := await planner.plan(Observation(desk.frame(), outcomes)), Proposal):

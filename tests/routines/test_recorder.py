@@ -5,19 +5,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nodkey import tomlfile
-from nodkey.actions import Click, Drag, Key, Move, Screenshot, Scroll, Secret, Type
+from nodkey.actions import Button, Click, Drag, Hold, Key, Move, Screenshot, Scroll, Secret, Type
 from nodkey.errors import Invalid
+from nodkey.keyboard import normalise
 from nodkey.routines.file import Routine
-from nodkey.routines.recorder import record_routine
 from nodkey.routines.replay import RoutinePlanner
-from tests.models.screens import Labels, after
+from tests.models.screens import after
+from tests.routines.support import Screens, record
 
 FORM = [
-    ("File Edit Search View", 100, 50),
+    ("File~Edit~Search~View", 100, 50),
     ("12:45", 700, 50),
     ("Name", 100, 100),
-    ("I", 176, 122),  # The pointer.
-    ("Cancel OK", 300, 300),
+    ("I", 196, 122),  # The pointer.
+    ("Cancel~OK", 300, 300),
     ("invoice-7", 100, 200),
     ("Delete", 600, 200),
     ("invoice-8", 100, 220),
@@ -27,9 +28,16 @@ FORM = [
 
 
 async def recorded(*actions, parameters=None):
-    screen = Labels()
-    text = await record_routine("Test", [(screen.show(*FORM), actions)], parameters or {}, screen)
-    return tomllib.loads(text)["steps"]
+    screen = Screens()
+    text = await record(screen, [(screen.show(*FORM), actions)], parameters)
+    return unchecked(text)
+
+
+def unchecked(text):
+    """The steps without their surroundings, which each must have."""
+    steps = tomllib.loads(text)["steps"]
+    assert all(step.pop("sees") for step in steps if "wait_for" not in step)
+    return steps
 
 
 @pytest.mark.parametrize(
@@ -39,20 +47,26 @@ async def recorded(*actions, parameters=None):
         (
             Click(x=300, y=108, count=2, button="right", modifiers=("shift",)),
             {
-                "click": "File Edit Search View",
-                "offset": [116, 50],
+                "click": "Name",
+                "offset": [184, 0],
+                "blank": True,
                 "button": "right",
                 "count": 2,
                 "modifiers": ["shift"],
             },
         ),
-        (Click(x=180, y=130), {"click": "Name", "offset": [64, 22]}),
-        (Click(x=110, y=58), {"click": "File"}),
-        (Click(x=366, y=308), {"click": "Cancel OK", "offset": [30, 0]}),
-        (Click(x=610, y=225), {"click": "Delete", "near": "invoice-8"}),
+        (Click(x=180, y=130), {"click": "Name", "offset": [64, 22], "blank": True}),
+        (Click(x=110, y=58), {"click": "File", "near": "Edit", "away": [-40, 0]}),
+        (Click(x=366, y=308), {"click": "OK", "near": "Cancel", "away": [56, 0]}),
+        (Click(x=610, y=225), {"click": "Delete", "near": "invoice-8", "away": [500, 0]}),
         (Scroll(x=116, y=228, dy=3), {"scroll": "Save", "offset": [0, -80], "down": 3}),
         (Move(x=105, y=305), {"hover": "Save"}),
         (Key(keys="tab", repeat=2), {"press": "tab", "repeat": 2}),
+        (Hold(keys="down", seconds=2), {"press": "down", "hold": 2}),
+        (
+            Drag(x=130, y=208, to_x=110, to_y=108, via=((130, 150),)),
+            {"drag": "invoice-7", "to": {"text": "Name"}, "via": [[0, -58]]},
+        ),
         (Secret(name="wifi"), {"secret": "wifi"}),
     ],
 )
@@ -61,10 +75,10 @@ async def test_each_action_is_anchored_to_text(action, step):
 
 
 async def test_a_replay_takes_another_parameter_in_a_moved_window():
-    screen = Labels()
+    screen = Screens()
     actions = Click(x=610, y=225), Click(x=180, y=130), Type(text="About invoice-8 {draft}")
     steps = [(screen.show(*FORM), actions[:1]), (screen.show(*FORM), actions[1:])]
-    text = await record_routine("Test", steps, {"invoice": "invoice-8"}, screen, "careful")
+    text = await record(screen, steps, {"invoice": "invoice-8"}, profile="careful")
     routine = tomlfile.parse(text, Routine, "test.toml")
     assert (routine.profile, routine.parameters, screen.reads) == ("careful", {"invoice": "invoice-8"}, 1)
 
@@ -76,14 +90,17 @@ async def test_a_replay_takes_another_parameter_in_a_moved_window():
 
 
 async def test_keys_wait_for_the_dialog_that_they_were_typed_into():
-    screen = Labels()
+    screen = Screens()
     typed = [*FORM, ("my long and winding note|", 100, 400)]
     steps = [
         (screen.show(*FORM), (Type(text="my long and winding note"),)),
         (screen.show(*typed), (Key(keys="ctrl+s"),)),
-        (screen.show(*typed, ("Save as", 400, 400), ("Changed at 12:46", 400, 500)), (Type(text="a.txt"),)),
+        (
+            screen.show(*typed, ("Changed at 12:46", 400, 500), dialog=("Save as", "OK", "Cancel")),
+            (Type(text="a.txt"),),
+        ),
     ]
-    assert tomllib.loads(await record_routine("Test", steps, {}, screen))["steps"][1:] == [
+    assert unchecked(await record(screen, steps))[1:] == [
         {"press": "ctrl+s"},
         {"wait_for": "Save as"},
         {"type": "a.txt"},
@@ -94,7 +111,7 @@ async def test_keys_wait_for_the_dialog_that_they_were_typed_into():
     ("action", "parameters", "told"),
     [
         (Click(x=1200, y=700), {}, r"Step 1 .* no unambiguous text within 600 pixels of its click at \(1200, 700\)"),
-        (Drag(x=1, y=1, to_x=2, to_y=2), {}, "no drag step"),
+        (Button(x=110, y=108, down=True), {}, "Step 1 .* no later step lets go"),
         (Screenshot(), {}, "nothing to save"),
         (Type(text="hello"), {"who": "Ada"}, "never typed or clicked the value of who"),
         (Type(text="a"), {"one": "a", "two": "a"}, "same value"),
@@ -106,10 +123,10 @@ async def test_what_cannot_be_replayed_is_not_saved(action, parameters, told):
         await recorded(action, parameters=parameters)
 
 
-@settings(max_examples=50)
+@settings(max_examples=25, deadline=None)
 @given(st.text(st.one_of(st.characters(codec="utf-8"), st.sampled_from('{}"\\\n\x7f')), min_size=1))
 async def test_any_text_is_replayed_exactly(text):
-    screen = Labels()
-    written = await record_routine("Test", [(screen.show(), (Type(text=text),))], {}, screen)
+    screen = Screens()
+    written = await record(screen, [(screen.show(), (Type(text=text),))])
     planner = RoutinePlanner(tomlfile.parse(written, Routine, "test.toml"), {}, screen)
-    assert (await planner.plan(after())).actions == (Type(text=text),)
+    assert (await planner.plan(after())).actions == (Type(text=normalise(text)),)

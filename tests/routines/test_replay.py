@@ -51,7 +51,7 @@ async def test_a_click_and_its_typing_are_one_batch(planner, screen):
     shown = screen.show(SAVE)
     first = await routine.plan(after(screen=shown))
     assert first.actions == (Click(x=116, y=208), Type(text="a {note} }{ \\1"), Secret(name="wifi"))
-    assert (first.reason, first.safety_checks) == ('Step 1 of 5: click "Save"', ())
+    assert (first.reason, first.safety_checks) == ('click "Save"', ())
     assert (await routine.plan(after("done", "done", "done", screen=shown))).actions == (Key(keys="ctrl+s"),)
     assert isinstance(await routine.plan(after("done", screen=shown)), Finished)
     assert (screen.reads, routine.usage) == (1, Usage())
@@ -115,7 +115,7 @@ async def test_a_pause_does_not_use_up_a_wait(planner, screen):
 async def test_a_change_counts_from_before_the_previous_step(planner, screen):
     routine = planner('press = "f5"', "wait_for_change = true", "wait_for_change = true")
     await routine.plan(after(screen=screen.show()))
-    assert "Step 3" in (await routine.plan(after("done", screen=screen.show(SAVE)))).reason
+    assert (await routine.plan(after("done", screen=screen.show(SAVE)))).actions == (Wait(seconds=0.5),)
     assert isinstance(await routine.plan(after("done", screen=screen.show())), Finished)
 
 

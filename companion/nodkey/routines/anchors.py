@@ -1,68 +1,199 @@
-"""Finds the one place that a routine's text means, or says why there is none."""
+"""Where a routine's text stands among what OCR read. Case, accents, spaces and most punctuation do not count."""
 
+import difflib
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 from nodkey.actions import Box, Point
 from nodkey.planner import PlannerError
-from nodkey.screen.ocr import Word, find
+from nodkey.policy.phrases import blur, fold
+from nodkey.policy.popups import SHORTCUT
+from nodkey.screen import images
+from nodkey.screen.surfaces import gap
+from nodkey.screen.words import Word
 
 NEARER_BY = 1.5  # How much further from `near` the runner-up must be.
 MIN_CONFIDENCE = 0.8
-VALUE_GAP = 12  # In line heights: how far right of its label a value may stand.
+CERTAIN = 0.97  # Text with the pointer on it is read with less.
+# In line heights:
+LETTER_GAP = 1.5  # how far apart the middles of one word's letters may be,
+VALUE_GAP = 12  # how far right of its label a value may stand,
+CAPTION_GAP = 8  # and how far below `near` a target that is not on its line.
+
+QUOTES = '"“„«»'
+_UNSPACED = "\u3040-\u9fff"  # Japanese and Chinese, and what icons are read as.
+_PIECE = re.compile(rf"[{_UNSPACED}]+|[^\s|{_UNSPACED}]+")
+_ICON = re.compile(rf"[\W_]+|[{_UNSPACED}]")
+
+Line = list[Word]
 
 
 class Lost(PlannerError):
     """The screen does not show what a step needs."""
 
     code = "text_not_found"
+    aside: Point | None = None  # Where the pointer would be out of the way, if it may be the cause.
 
 
-def locate(words: Sequence[Word], text: str, near: str = "") -> Box:
-    boxes = find(words, text)
-    if not boxes:
-        raise Lost(f'"{text}" is not on the screen.')
-    if near:
-        landmark = locate(words, near)
-        # In a table, the button on the landmark's row is hardly nearer than the one on the next.
-        boxes = tuple(box for box in boxes if same_line(box, landmark)) or boxes
-        nearest = min(math.dist(box.centre, landmark.centre) for box in boxes)
-        boxes = tuple(box for box in boxes if math.dist(box.centre, landmark.centre) <= nearest * NEARER_BY)
-    if len(boxes) > 1:
-        where = f'near "{near}"' if near else "on the screen"
-        message = f'"{text}" is {where} {len(boxes)} times. Use longer text, or name what is beside it with near.'
-        raise Lost(message, code="text_ambiguous")
-    return boxes[0]
+@dataclass(frozen=True)
+class Match:
+    box: Box
+    text: str
+    cell: str  # All the text that it stands in, up to a wide gap on either side.
+    alone: bool  # It is all of that, but for icons and a shortcut.
+    in_a_name: bool  # A word stands right beside it, as in "Acme Holdings".
+
+
+def key(text: str) -> str:
+    """What is compared. A point or comma between digits counts."""
+    kept = re.findall(r"[^\W_]|(?<=\d)[.,](?=\d)", fold(text))
+    return blur("".join(kept)) or "".join(text.split())
+
+
+def resembles(text: str, other: str) -> bool:
+    """As a misreading does, but also the next row's name."""
+    return difflib.SequenceMatcher(None, key(text), key(other)).ratio() >= 0.75
 
 
 def pieces(run: Word) -> list[Word]:
-    """The single words of a run of text, less any caret at its end."""
-    found = re.finditer(r"\S+", run.text.rstrip("| "))
-    return [Word(word[0], run.span(*word.span()), run.confidence) for word in found]
+    """The single words of a run of text, less any caret."""
+    letters = [at for at, letter in enumerate(run.text) if not letter.isspace()]
+    placed = zip(letters[1:], pairwise(run.centres), strict=False)
+    # OCR reads across an icon or a border without a space.
+    cuts = [0, *(at for at, (left, right) in placed if right - left > LETTER_GAP * run.box.height), len(run.text)]
+    words = (word for start, end in pairwise(cuts) for word in _PIECE.finditer(run.text, start, end))
+    return [Word(word[0], run.span(*word.span()), run.confidence) for word in words]
+
+
+def lines(words: Iterable[Word]) -> list[Line]:
+    """Single words, from the top and from the left. OCR joins and parts its runs differently at each look."""
+    found: list[list[Word]] = []
+    for run in sorted(words, key=lambda run: run.box.x):
+        line = next((line for line in found if same_line(line[-1].box, run.box) and _follows(line[-1], run)), None)
+        found.append([run]) if line is None else line.append(run)
+    found.sort(key=lambda line: line[0].box.centre[1])
+    return [split for line in found if (split := [piece for run in line for piece in pieces(run)])]
+
+
+def cells(line: Line) -> list[Line]:
+    found = [line[:1]]
+    for before, word in pairwise(line):
+        apart = gap(before.box, word.box)[0] > 0.9 * min(before.box.height, word.box.height)
+        found.append([word]) if apart else found[-1].append(word)
+    return found
+
+
+def bare(cell: Line) -> Line:
+    """Without the icons at its ends."""
+    real = [index for index, word in enumerate(cell) if not _ICON.fullmatch(word.text)]
+    if real[1:] and _is_a_misread_icon(cell[real[0]]):
+        del real[0]
+    return cell[real[0] : real[-1] + 1] if real else cell
+
+
+def _is_a_misread_icon(word: Word) -> bool:
+    return len(word.text) == 1 and word.confidence < MIN_CONFIDENCE and word.box.width > 0.8 * word.box.height
+
+
+def joined(words: Sequence[Word]) -> Word:
+    box, confidence = images.union([word.box for word in words]), min(word.confidence for word in words)
+    return Word(" ".join(word.text for word in words), box, confidence)
+
+
+def matches(among: Iterable[Line], text: str) -> list[Match]:
+    """Each place where the text stands as whole words."""
+    wanted, found = key(text), []
+    for line in among if wanted else ():
+        keys = [key(word.text) if any(map(str.isalnum, word.text)) or word.text == wanted else "" for word in line]
+        for start in filter(keys.__getitem__, range(len(line))):
+            read, end = "", start
+            while end < len(line) and read != wanted and wanted.startswith(read):
+                read, end = read + keys[end], end + 1
+            if read == wanted:
+                found.append(_match(line, line[start:end]))
+    return found
+
+
+def _match(line: Line, words: Line) -> Match:
+    cell = bare([word for cell in cells(line) if words[0] in cell or words[-1] in cell for word in cell])
+    whole, own = joined(cell).text, joined(words)
+    beside = [word for word in cell if word not in words and 0 <= gap(word.box, own.box)[0] < own.box.height / 2]
+    alone = key(own.text) in (key(whole), key(SHORTCUT.sub("", whole))) or all(word in words for word in cell)
+    return Match(own.box, own.text, whole, alone, any(sum(map(str.isalpha, word.text)) > 1 for word in beside))
+
+
+def best(found: Sequence[Match]) -> list[Box]:
+    """A label that is exactly the text wins over a line that contains it."""
+    return [match.box for match in found if match.alone] or [match.box for match in found]
+
+
+def beside(among: Sequence[Line], boxes: Sequence[Box], landmark: Box) -> list[Box]:
+    """Those that belong to the landmark: on its line, or else just below it with no other row's name between."""
+    found = [box for box in boxes if same_line(box, landmark)]
+    rivals, found = found or boxes, found or [box for box in boxes if _captioned_by(among, box, landmark)]
+    nearest = min((math.dist(box.centre, landmark.centre) for box in found), default=-1)
+    return [box for box in rivals if math.dist(box.centre, landmark.centre) <= nearest * NEARER_BY]
+
+
+def at_a_distance(boxes: Sequence[Box], landmark: Box, away: Point) -> list[Box]:
+    """Those that stand as the recorded one did. A table's columns may have become somewhat wider or narrower."""
+    return [
+        box
+        for box in boxes
+        if abs(distance(landmark, box)[0] - away[0]) <= abs(away[0]) / 4 + 2 * box.height
+        and abs(distance(landmark, box)[1] - away[1]) <= 0.5 * box.height
+    ]
+
+
+def distance(landmark: Box, box: Box) -> Point:
+    """Between their left ends, which stay put when a text's length changes."""
+    return box.x - landmark.x, box.centre[1] - landmark.centre[1]
+
+
+def _captioned_by(among: Sequence[Line], box: Box, landmark: Box) -> bool:
+    across, down = gap(box, landmark)
+    if box.y < landmark.y or down > CAPTION_GAP * landmark.height or across > 2 * landmark.height:
+        return False
+    return not any(
+        gap(word.box, landmark)[0] < 0
+        and max(gap(word.box, box)) >= 0
+        and not same_line(word.box, landmark)
+        and landmark.y < word.box.y < box.y + box.height
+        and word.box.height > 0.8 * landmark.height
+        for line in among
+        for word in line
+    )
 
 
 def text_after(words: Sequence[Word], label: Box) -> str:
     for run in sorted((run for run in words if same_line(run.box, label)), key=lambda run: run.box.x):
-        following = [piece for piece in pieces(run) if piece.box.centre[0] > _right(label)]
-        if following and following[0].box.x - _right(label) <= VALUE_GAP * label.height:
+        following = [piece for piece in _spelt(run) if piece.box.centre[0] > label.x + label.width]
+        if following and gap(following[0].box, label)[0] <= VALUE_GAP * label.height:
             return _legible(following)
     raise Lost("No text follows it on its line.")
 
 
 def text_at(words: Sequence[Word], point: Point) -> str:
-    return _legible([piece for run in words if run.box.contains(point) for piece in pieces(run)])
+    return _legible([piece for run in words if run.box.contains(point) for piece in _spelt(run)])
+
+
+def _spelt(run: Word) -> list[Word]:
+    found = re.finditer(r"\S+", run.text.rstrip("| "))
+    return [Word(word[0], run.span(*word.span()), run.confidence) for word in found]
 
 
 def _legible(words: Sequence[Word]) -> str:
     if not words or any(word.confidence < MIN_CONFIDENCE for word in words):
         raise Lost("The text there cannot be read with confidence.")
-    return " ".join(word.text for word in words)
+    return joined(words).text
 
 
 def same_line(box: Box, other: Box) -> bool:
-    return abs(box.centre[1] - other.centre[1]) * 2 <= max(box.height, other.height)
+    return abs(box.centre[1] - other.centre[1]) * 2 <= min(box.height, other.height)
 
 
-def _right(box: Box) -> int:
-    return box.x + box.width
+def _follows(run: Word, other: Word) -> bool:
+    return other.box.x >= run.box.centre[0]

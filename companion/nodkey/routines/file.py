@@ -1,5 +1,6 @@
 """Routines as their owner writes them, and the folder that holds them."""
 
+import hashlib
 import re
 import threading
 import unicodedata
@@ -19,31 +20,39 @@ from pydantic import (
 )
 
 from nodkey import tomlfile
-from nodkey.actions import MAX_TEXT, Chord, Modifiers, MouseButton, Notches
+from nodkey.actions import MAX_HOLD_SECONDS, MAX_TEXT, Chord, Modifiers, MouseButton, Notches
 from nodkey.errors import Invalid, NotFound, Unavailable
 from nodkey.files import write_whole
 from nodkey.keyboard import canonical_chord
+from nodkey.plain import plain
 from nodkey.routines import placeholders
+from nodkey.routines.places import PICTURE_SIDE
 from nodkey.tomlfile import Many, Table
 
 MAX_STEPS = 1_000
 MAX_PARAMETERS = 20
+MAX_LANDMARKS = 10
+MAX_TITLE = 400
 MAX_VALUE = 2_000
 MAX_FILLED = 1_000_000
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
-_ANCHORED = {"near", "offset", "seconds"}
+_CHECKED = {"sees", "allows", "seconds"}
+_ANCHORED = {"near", "away", "offset", *_CHECKED}
+_AIMED = {"picture", "blank", *_ANCHORED}
 # What a step can do, and the options that go with each.
 VERBS = {
-    "click": {*_ANCHORED, "button", "count", "modifiers"},
-    "hover": _ANCHORED,
+    "click": {*_AIMED, "button", "count", "modifiers"},
+    "drag": {*_AIMED, "to", "via", "button", "modifiers"},
+    "hover": _AIMED,
     "scroll": {*_ANCHORED, "down", "right", "modifiers"},
-    "type": set(),
-    "secret": set(),
-    "press": {"repeat"},
-    "wait_for": {"seconds"},
-    "wait_for_change": {"seconds"},
-    "expect": {"seconds"},
+    "type": _CHECKED,
+    "secret": _CHECKED,
+    "press": {*_CHECKED, "repeat", "hold"},
+    "wait_for": {*_CHECKED, "near"},
+    "wait_for_change": _CHECKED,
+    "expect": {*_CHECKED, "near"},
+    "gone": {*_CHECKED, "near"},
     "read": {*_ANCHORED, "into"},
 }
 
@@ -74,16 +83,66 @@ def _value(text: str) -> str:
     return text
 
 
+def _two(example: str) -> BeforeValidator:
+    def check(value: object) -> object:
+        if not isinstance(value, list | tuple) or len(value) != 2:
+            raise ValueError(f"write two whole numbers in brackets, such as {example}")
+        return value
+
+    return BeforeValidator(check)
+
+
+def _listed(example: str) -> BeforeValidator:
+    def check(value: object) -> object:
+        if not isinstance(value, list | tuple):
+            raise ValueError(f"write a list, such as {example}")
+        return value
+
+    return BeforeValidator(check)
+
+
+def _picture(digits: str) -> str:
+    if not re.fullmatch(f"[0-9a-f]{{{PICTURE_SIDE**2}}}", digits):
+        raise ValueError("this is not a picture as Nodkey records them. Delete the line, or save the run again")
+    return digits
+
+
 Name = Annotated[str, AfterValidator(placeholders.name)]
 Line = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
 Anchor = Annotated[Line, AfterValidator(_template)]
 Distance = Annotated[StrictInt, Field(ge=-4_096, le=4_096)]
+Offset = Annotated[tuple[Distance, Distance], _two("[40, -12]")]
+Level = Annotated[StrictInt, Field(ge=0, le=255)]
+Tone = Annotated[tuple[Level, Level], _two("[255, 0]")]
 # TOML has no null, so `name = {}` declares a parameter with no default.
 Default = Annotated[Annotated[str, AfterValidator(_value)] | None, BeforeValidator(lambda v: None if v == {} else v)]
 
 
-class Step(Table):
+class Aim(Table):
+    """Which of a text's places is meant, and what must be there."""
+
+    near: Anchor | None = None
+    away: Offset | None = None
+    offset: Offset | None = None
+    picture: Annotated[str, AfterValidator(_picture)] | None = None
+    blank: StrictBool = False
+
+    @model_validator(mode="after")
+    def _leaves_nothing_unused(self) -> Self:
+        if self.away and not self.near:
+            raise ValueError("away goes only with near")
+        if (self.picture or self.blank) and not self.offset:
+            raise ValueError("picture and blank go only with offset")
+        return self
+
+
+class Drop(Aim):
+    text: Anchor
+
+
+class Step(Aim):
     click: Anchor | None = None
+    drag: Anchor | None = None
     hover: Anchor | None = None
     scroll: Anchor | None = None
     type: Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_template)] | None = None
@@ -92,13 +151,17 @@ class Step(Table):
     wait_for: Anchor | None = None
     wait_for_change: StrictBool | None = None
     expect: Anchor | None = None
+    gone: Anchor | None = None
     read: Anchor | None = None
 
-    near: Anchor | None = None
-    offset: tuple[Distance, Distance] | None = None
+    to: Annotated[Drop, BeforeValidator(lambda to: {"text": to} if isinstance(to, str) else to)] | None = None
+    via: Annotated[Many[Offset], Field(max_length=50), _listed("[[0, 40], [80, 40]]")] = ()
+    sees: Annotated[dict[Anchor, Tone], Field(max_length=MAX_LANDMARKS, fail_fast=True)] | None = None
+    allows: Annotated[Many[Anchor], Field(max_length=MAX_LANDMARKS), _listed('["Tip of the day"]')] = ()
+    hold: Annotated[float, Field(strict=True, gt=0, le=MAX_HOLD_SECONDS)] | None = None
     button: MouseButton = "left"
     count: Annotated[StrictInt, Field(ge=1, le=3)] = 1
-    modifiers: Annotated[Modifiers, Field(fail_fast=True)] = ()
+    modifiers: Annotated[Modifiers, Field(fail_fast=True), _listed('["ctrl"]')] = ()
     down: Notches = 0
     right: Notches = 0
     repeat: Annotated[StrictInt, Field(ge=1, le=100)] = 1
@@ -114,6 +177,12 @@ class Step(Table):
             raise ValueError(f"{stray[0]} does not go with {self.verb}")
         if self.read and not self.into:
             raise ValueError('read needs a name to keep the text under, such as into = "total"')
+        if self.drag and not self.to:
+            raise ValueError('drag needs a place to drop it, such as to = "Archive"')
+        if self.hold and self.repeat > 1:
+            raise ValueError("repeat does not go with hold")
+        if self.allows and self.sees is None:
+            raise ValueError("allows goes only with sees, which may be empty: sees = {}")
         if self.scroll and not (self.down or self.right):
             raise ValueError("scroll needs a number of notches, such as down = 3 or down = -3")
         return self
@@ -125,21 +194,46 @@ class Step(Table):
     @property
     def anchor(self) -> str:
         """The text that this step looks for, if any."""
-        return self.click or self.hover or self.scroll or self.wait_for or self.expect or self.read or ""
+        return self.click or self.drag or self.hover or self.scroll or self._awaited or self.read or ""
+
+    @property
+    def _awaited(self) -> str | None:
+        return self.wait_for or self.expect or self.gone
+
+    @property
+    def checks_the_result(self) -> bool:
+        return bool(self.expect or self.gone or (self.wait_for_change and self.sees is not None))
+
+    @property
+    def templates(self) -> list[str]:
+        drop = (self.to.text, self.to.near) if self.to else ()
+        return [*filter(None, (self.anchor, self.near, self.type, *drop, *(self.sees or ()), *self.allows))]
+
+    def words(self, values: Mapping[str, str]) -> str:
+        """For people. It names the row, since many buttons read the same."""
+
+        def quoted(lead: str, template: str | None) -> str:
+            return f'{lead} "{placeholders.fill_known(template, values)}"' if template else ""
+
+        verb = self.verb.replace("_", " ")
+        what = f'{verb} "{name}"' if (name := self.press or self.secret) else ""
+        what = what or quoted(verb + " by" * bool(self.offset and not self.read), self.anchor or self.type) or verb
+        drop = quoted(" to", self.to.text) + quoted(" near", self.to.near) if self.to else ""
+        return what + quoted(" near", self.near) + drop
 
 
 class Routine(Table):
     title: Line
     profile: Annotated[str, Field(min_length=1, max_length=64)] | None = None
     parameters: dict[Name, Default] = Field(default={}, max_length=MAX_PARAMETERS, fail_fast=True)
-    steps: Annotated[Many[Step], Field(min_length=1, max_length=MAX_STEPS)]
+    steps: Annotated[Many[Step], Field(min_length=1, max_length=MAX_STEPS), _listed("one [[steps]] for each step")]
 
     @field_validator("steps")
     @classmethod
     def _names_are_known(cls, steps: tuple[Step, ...], info: ValidationInfo) -> tuple[Step, ...]:
         known = set(info.data.get("parameters", ()))
         for number, step in enumerate(steps, 1):
-            used = {name for text in (step.anchor, step.near, step.type) for name in placeholders.names(text or "")}
+            used = {name for text in step.templates for name in placeholders.names(text)}
             if unknown := sorted(used - known):
                 raise ValueError(f"step {number} uses {{{unknown[0]}}}, which no parameter or earlier read provides")
             known.add(step.into)
@@ -158,10 +252,29 @@ class Routine(Table):
                 values[name] = _value(value)
             except ValueError as error:
                 raise Invalid(f"Parameter {name}: {error}.") from None
-        texts = "".join(f"{step.anchor} {step.near} {step.type}" for step in self.steps)
+        texts = " ".join(text for step in self.steps for text in step.templates)
         if sum(texts.count(f"{{{name}}}") * len(value) for name, value in values.items()) > MAX_FILLED:
             raise Invalid(f"These values would add more than {MAX_FILLED:,} characters to the routine. Shorten them.")
         return values
+
+    def titled(self, values: Mapping[str, str]) -> str:
+        """The title of one replay: with its own values where the title has the defaults or their names."""
+        defaults = {name: default for name, default in self.parameters.items() if default}
+        title = placeholders.template(self.title, defaults)
+        for name in values:
+            title = title.replace(f"{{{{{name}}}}}", f"{{{name}}}")
+        unnamed = [
+            f"{name}: {value}"
+            for name, value in values.items()
+            if value != self.parameters[name] and name not in placeholders.names(title)
+        ]
+        return (placeholders.fill(title, values) + f" ({', '.join(unnamed)})" * bool(unnamed))[:MAX_TITLE]
+
+
+def digest(text: str) -> str:
+    """Of the text as it reads back from its file."""
+    read = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+    return hashlib.sha256(read.encode(errors="replace")).hexdigest()
 
 
 class RoutineFolder:
@@ -173,11 +286,11 @@ class RoutineFolder:
 
     def names(self) -> list[str]:
         """With those that cannot be read, so that the list can say why."""
-        try:
-            files = [] if tomlfile.absent(self._path) else [*self._path.iterdir()]
-        except OSError as error:
-            raise Invalid(f"Cannot read {self._path}: {error.strerror}.") from None
-        return sorted(file.stem for file in files if file.suffix == ".toml" and SLUG.fullmatch(file.stem))
+        return sorted(file.stem for file in self._files() if _is_usable(file))
+
+    def strays(self) -> list[str]:
+        """The files whose names no routine can have. Hidden ones are an editor's, or a save's."""
+        return sorted(plain(file.name) for file in self._files() if not (_is_usable(file) or file.name[0] == "."))
 
     def text(self, name: str) -> str:
         return tomlfile.read(self._existing(name))
@@ -185,15 +298,26 @@ class RoutineFolder:
     def load(self, name: str) -> Routine:
         return tomlfile.load(self._existing(name), Routine)
 
-    def save(self, name: str, text: str) -> Routine:
-        file = self._file(name)
-        data = text.encode(errors="replace")
+    def versioned(self, name: str) -> tuple[Routine, str]:
+        """With the digest of the very text that it was read from."""
+        text = self.text(name)
+        return self.parse(name, text), digest(text)
+
+    def version(self, name: str) -> str:
+        """Empty if there is no such routine."""
+        return "" if tomlfile.absent(self._file(name)) else digest(self.text(name))
+
+    def parse(self, name: str, text: str) -> Routine:
+        file, data = self._file(name), text.encode(errors="replace")
         if len(data) > tomlfile.MAX_BYTES:
             raise Invalid(f"A routine is at most {tomlfile.MAX_BYTES // 1024} KiB.")
-        routine = tomlfile.parse(data.decode("utf-8-sig"), Routine, file.name)
+        return tomlfile.parse(data.decode("utf-8-sig"), Routine, file.name)
+
+    def save(self, name: str, text: str) -> Routine:
+        file, routine = self._file(name), self.parse(name, text)
         try:
             with self._saving:
-                write_whole(file, data, 0o666)
+                write_whole(file, text.encode(errors="replace"), 0o666)
         except OSError as error:
             raise Unavailable(f"Cannot save {file.name}: {error.strerror}.") from None
         return routine
@@ -207,6 +331,12 @@ class RoutineFolder:
         except OSError as error:
             raise Unavailable(f"Cannot delete {file}: {error.strerror}.") from None
 
+    def _files(self) -> list[Path]:
+        try:
+            return [] if tomlfile.absent(self._path) else [*self._path.iterdir()]
+        except OSError as error:
+            raise Invalid(f"Cannot read {self._path}: {error.strerror}.") from None
+
     def _file(self, name: str) -> Path:
         if not SLUG.fullmatch(name):
             raise Invalid("A routine's name is up to 64 lower-case letters, digits, - and _, such as save-note.")
@@ -217,3 +347,7 @@ class RoutineFolder:
         if tomlfile.absent(file):
             raise NotFound(f"There is no routine named {name}.")
         return file
+
+
+def _is_usable(file: Path) -> bool:
+    return file.suffix == ".toml" and bool(SLUG.fullmatch(file.stem))

@@ -1,17 +1,28 @@
-"""The owner's routines as a list, and a new one made from a completed run."""
+"""The owner's routines: the list, edits, trust, and a new one made from a completed run."""
 
 import asyncio
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from nodkey.errors import Conflict, NodkeyError
-from nodkey.record.history import History
-from nodkey.routines.file import RoutineFolder
-from nodkey.routines.recorder import record_routine
+from nodkey import tomlfile
+from nodkey.alerts import Alerts
+from nodkey.errors import Conflict, Invalid, NodkeyError
+from nodkey.keyboard.chords import modifier_mask
+from nodkey.policy.dead_rules import read_policy
+from nodkey.record.history import History, StepRecord
+from nodkey.record.tokens import Caller
+from nodkey.record.trusts import Cover, Trusts
+from nodkey.routines import progress
+from nodkey.routines.file import Line, Routine, RoutineFolder, digest
+from nodkey.routines.recorder import Done, record_routine, unsaveable
 from nodkey.screen.ocr import Reader
 from nodkey.settings.config import MAX_TASK_CHARACTERS
+from nodkey.settings.secrets import Secrets
 from nodkey.tomlfile import Table
+from nodkey.tomltext import Location
 
 Name = Annotated[str, Field(max_length=64)]
 Parameters = Annotated[dict[Name, Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]], Field(max_length=50)]
@@ -23,43 +34,135 @@ class RoutineSummary(BaseModel):
     profile: str | None = None
     parameters: dict[str, str | None] = {}
     problem: str = Field("", description="Why the file cannot be used, if it cannot.")
+    trusted_by: str | None = None
 
 
 class Recording(Table):
     name: Name
     parameters: Parameters = Field(default_factory=dict)
+    title: Line | None = Field(None, description="By default the run's task.")
 
 
 class Library:
-    def __init__(self, folder: RoutineFolder, history: History, reader: Reader) -> None:
-        self.folder = folder
-        self._history = history
-        self._reader = reader
+    def __init__(self, data_dir: Path, history: History, reader: Reader, trusts: Trusts, alerts: Alerts) -> None:
+        self.folder, self.trusts = RoutineFolder(data_dir / "routines"), trusts
+        self._data_dir, self._history, self._reader, self._alerts = data_dir, history, reader, alerts
+        self._changing = asyncio.Lock()  # Or an edit could slip in between a check of the file and what rests on it.
 
     async def summaries(self) -> list[RoutineSummary]:
-        return await asyncio.to_thread(lambda: [*map(self._summary, sorted(self.folder.names()))])
+        async with self._changing:
+            found = await asyncio.to_thread(lambda: {name: self._summary(name) for name in self.folder.names()})
+            await self.trusts.load()
+            for name in [*self.trusts.known]:
+                await self.trusts.keep_only(name, found[name][1] if name in found else None)
+        for name, trust in self.trusts.known.items():
+            found[name][0].trusted_by = trust.by
+        return [summary for summary, _ in found.values()]
+
+    async def open(self, name: str) -> tuple[Routine, Cover]:
+        """For a replay."""
+        async with self._changing:
+            routine, version = await asyncio.to_thread(self.folder.versioned, name)
+            await self.trusts.load()
+            await self.trusts.keep_only(name, version)
+            return routine, Cover(self.trusts, name, version)
+
+    async def save(self, name: str, text: str, replaces: str | None = None) -> None:
+        """`replaces` is the digest of the text that was edited, and is empty for a new routine."""
+        await self._check(name, text)
+        async with self._changing:
+            if replaces is not None and replaces != (now := await asyncio.to_thread(self.folder.version, name)):
+                if not replaces:
+                    raise Conflict(f"There is already a routine named {name!r}.")
+                what = "changed" if now else "deleted"
+                raise Conflict(
+                    f"{name} was {what} after you opened it, so this was not saved. Reload to see.", code="edited"
+                )
+            await self.trusts.keep_only(name, digest(text))
+            await asyncio.to_thread(self.folder.save, name, text)
+
+    async def delete(self, name: str) -> None:
+        async with self._changing:
+            await self.trusts.keep_only(name, None)
+            await asyncio.to_thread(self.folder.delete, name)
+
+    async def trust(self, name: str, shown: str, caller: Caller) -> None:
+        async with self._changing:
+            if (await asyncio.to_thread(self.folder.versioned, name))[1] != shown:
+                raise Conflict(f"{name} was changed after it was shown to you. Read it again.", code="edited")
+            await self.trusts.give(name, shown, caller)
+
+    async def distrust(self, name: str) -> None:
+        async with self._changing:
+            await self.trusts.keep_only(name, None)
 
     async def record(self, run_id: str, recording: Recording) -> str:
         history = self._history
         run = await history.run(run_id)
         if run.state != "completed":
             raise Conflict("Only a completed run can be saved as a routine.")
-        if recording.name in await asyncio.to_thread(self.folder.names):
+        if await asyncio.to_thread(self.folder.version, recording.name):
             raise Conflict(f"There is already a routine named {recording.name!r}.")
-        recorded = await history.steps(run_id)
-        if any(step.damaged for step in recorded):
+        steps = await history.steps(run_id)
+        if any(step.damaged for step in steps):
             raise Conflict("Some steps of this run are damaged in the record, so a routine would lack them.")
-        done = [step for step in recorded if step.status == "done"]
-        steps = [(await history.frame(step.before), step.actions) for step in done if step.before]
-        if len(steps) < len(done):
-            raise Conflict("This run has steps that were sent blind, which a routine cannot repeat.")
-        text = await record_routine(run.task[:200], steps, recording.parameters, self._reader, run.profile)
-        await asyncio.to_thread(self.folder.save, recording.name, text)
+        shown = [event.frame async for event in history.each_event(run_id) if event.kind == "result"]
+        last = next(filter(None, [*shown[-1:], *(step.after for step in steps[-1:])]), None)
+        by_hand = recording.name.replace("-", " ").replace("_", " ").capitalize()
+        text = await record_routine(
+            recording.title or (by_hand if run.task == "Manual control" else run.task[:200]),
+            self._done(steps),
+            recording.parameters,
+            self._reader,
+            run.profile,
+            await history.frame(last) if last else None,
+            (await asyncio.to_thread(Secrets.load, self._data_dir)).redact,
+        )
+        await self.save(recording.name, text, replaces="")
         return text
 
-    def _summary(self, name: str) -> RoutineSummary:
+    async def _done(self, steps: Sequence[StepRecord]) -> AsyncIterator[Done]:
+        for step in steps:
+            try:
+                actions = progress.sent(step.actions, step.status, step.detail)
+            except Invalid as error:
+                raise unsaveable(step.step, error.message) from None
+            if not actions or all(action.type == "wake" for action in actions):
+                continue
+            if step.before is None:
+                raise Conflict(f"Step {step.step} was sent blind, which a routine cannot repeat.")
+            after = await self._history.frame(step.after) if step.after else None
+            yield Done(step.step, await self._history.frame(step.before), actions, after, step.status == "done")
+
+    async def _check(self, name: str, text: str) -> None:
+        """A file that is merely loaded may name what is not set up yet. It is told so when it runs."""
+        routine = await asyncio.to_thread(self.folder.parse, name, text)
+        problems: list[tuple[Location, str]] = []
+
+        def note(location: Location, error: Invalid) -> None:
+            problems.append((location, error.message.rstrip(".")))
+
+        secrets = await asyncio.to_thread(Secrets.load, self._data_dir)
+        policy = await read_policy(self._data_dir, self._alerts) if routine.profile else None
         try:
-            routine = self.folder.load(name)
+            if policy and routine.profile:
+                policy.profile(routine.profile)
+        except Invalid as error:
+            note(("profile",), error)
+        for index, step in enumerate(routine.steps):
+            try:
+                modifier_mask(step.modifiers)
+                if step.secret:
+                    secrets.reveal(step.secret)
+            except Invalid as error:
+                note(("steps", index, "secret" if step.secret else "modifiers"), error)
+        if problems:
+            raise Invalid(await asyncio.to_thread(lambda: next(tomlfile.explain(text, f"{name}.toml", problems[:1]))))
+
+    def _summary(self, name: str) -> tuple[RoutineSummary, str | None]:
+        try:
+            routine, version = self.folder.versioned(name)
         except NodkeyError as error:
-            return RoutineSummary(name=name, problem=error.message)
-        return RoutineSummary(name=name, title=routine.title, profile=routine.profile, parameters=routine.parameters)
+            return RoutineSummary(name=name, problem=error.message), None
+        fields = routine.model_dump(include={"title", "profile", "parameters"})
+        return RoutineSummary(name=name, **fields), version

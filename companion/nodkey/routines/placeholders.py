@@ -24,6 +24,10 @@ def fill(template: str, values: Mapping[str, str]) -> str:
     return _TOKEN.sub(lambda token: values[token[1]] if token[1] else token[0][0], template)
 
 
+def fill_known(template: str, values: Mapping[str, str]) -> str:
+    return fill(template, {each: f"{{{each}}}" for each in names(template)} | dict(values))
+
+
 def template(text: str, values: Mapping[str, str]) -> str:
     """The reverse of `fill`. A value counts only where it is not part of a longer word or number."""
     by_value = {value: key for key, value in values.items() if value}

@@ -1,17 +1,19 @@
-"""Writes a completed run down as a routine whose targets are text, so that it survives a moved window."""
+"""Writes a completed run down as a routine: each step's target, how its surroundings looked, and the result."""
 
 import asyncio
-import contextlib
 import json
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterable, Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, assert_never
 
 from nodkey import tomlfile
 from nodkey.actions import (
+    HIDDEN,
+    MAX_TEXT,
     Action,
     Box,
     Button,
+    Choose,
     Click,
     Drag,
     Hold,
@@ -28,178 +30,289 @@ from nodkey.actions import (
     points,
 )
 from nodkey.errors import Invalid
-from nodkey.routines import anchors, placeholders
+from nodkey.policy.kinds import commits
+from nodkey.routines import anchors, checks, placeholders, places
+from nodkey.routines.anchors import Line
 from nodkey.routines.file import Routine, Step
+from nodkey.routines.landmarks import Landmarks, has_a_title_bar, panel, window_at
+from nodkey.routines.naming import Namer
+from nodkey.routines.places import Place
+from nodkey.routines.scene import Eyes, Scene
+from nodkey.screen import images, shapes
 from nodkey.screen.frame import Frame
-from nodkey.screen.ocr import Reader, Word, find
-
-MAX_ANCHOR_CHARACTERS = 60
-MAX_OFFSET = 600  # Text further off than this may well be in another window.
-MAX_NEIGHBOURS = 10
-MIN_MENUS = 4
+from nodkey.screen.news import news
+from nodkey.screen.ocr import Reader, Word
 
 Fields = dict[str, Any]
-Repeatable = Type | Secret | Key | Click | Scroll | Move
+Repeatable = Type | Secret | Key | Hold | Click | Scroll | Move | Drag
+
+
+@dataclass(frozen=True)
+class Done:
+    """A step of the run, as far as it went out."""
+
+    number: int
+    before: Frame
+    actions: tuple[Action, ...]
+    after: Frame | None = None
+    whole: bool = True
 
 
 async def record_routine(
     title: str,
-    steps: Sequence[tuple[Frame, tuple[Action, ...]]],
+    steps: AsyncIterable[Done],
     parameters: Mapping[str, str],
     reader: Reader,
     profile: str | None = None,
+    result: Frame | None = None,
+    redact: Callable[[str], str] = str,
 ) -> str:
-    """The routine's TOML. Each step is the frame before it, and the actions that were done."""
-    recorder = _Recorder(parameters)
-    pictures: dict[str, Sequence[Word]] = {}
-    for number, (frame, actions) in enumerate(steps, 1):
-        if frame.digest not in pictures:
-            pictures[frame.digest] = await reader.read(frame)
+    """The routine's TOML. `result` is the screen that the owner accepted."""
+    recorder = _Recorder(parameters, Eyes(reader, redact))
+    async for step in steps:
         try:
-            recorder.add(pictures[frame.digest], actions)
+            await recorder.add(step)
         except Invalid as error:
-            raise Invalid(f"Step {number} cannot be saved in a routine: {error.message}") from None
+            raise unsaveable(step.number, error.message) from None
+    if recorder.pressed:
+        raise unsaveable(recorder.pressed[0].number, "it presses a mouse button that no later step lets go of.")
     if not recorder.steps:
         raise Invalid("The run sent no input, so there is nothing to save.")
-    if unused := sorted(set(parameters) - recorder.used):
-        raise Invalid(f"The run never typed or clicked the value of {unused[0]}. Give it exactly as it was typed.")
+    if result:
+        await recorder.end(result)
+    written = [_templated(step, parameters) for step in recorder.steps]
+    acting = json.dumps([{name: step[name] for name in step if name not in ("sees", "allows")} for step in written])
+    if unused := sorted(name for name in parameters if f"{{{name}}}" not in acting):
+        raise Invalid(
+            f"The run never typed or clicked the value of {unused[0]}, or anything in its row. Give it exactly."
+        )
     tables = [_table("", {"title": title} | ({"profile": profile} if profile else {}))]
     tables += [_table("[parameters]\n", parameters)] if parameters else []
-    text = "\n".join([*tables, *(_table("[[steps]]\n", step) for step in recorder.steps)])
+    text = "\n".join([*tables, *(_table("[[steps]]\n", step) for step in written)])
     await asyncio.to_thread(tomlfile.parse, text, Routine, "The routine")
     return text
 
 
+def unsaveable(number: int, why: str) -> Invalid:
+    return Invalid(f"Step {number} cannot be saved in a routine: {why}")
+
+
 class _Recorder:
-    def __init__(self, parameters: Mapping[str, str]) -> None:
+    def __init__(self, parameters: Mapping[str, str], eyes: Eyes) -> None:
         try:
-            self._parameters = {placeholders.name(name): value for name, value in parameters.items()}
+            for name in parameters:
+                placeholders.name(name)
         except ValueError as error:
             raise Invalid(f"{error}.") from None
         if len(set(parameters.values())) < len(parameters):
             raise Invalid("Two parameters have the same value, so they cannot be told apart in the run.")
-        self._typed = ""
-        self._earlier: Sequence[Word] | None = None
+        self._eyes, self._landmarks = eyes, Landmarks(parameters)
+        self._earlier: list[Sequence[Line]] = []
+        self._last: tuple[Done, Box] | None = None  # With its window.
+        self._pointer: Point | None = None
+        self.pressed: list[Done] = []  # The steps since a button went down.
         self.steps: list[Fields] = []
-        self.used: set[str] = set()
 
-    def add(self, words: Sequence[Word], actions: Sequence[Action]) -> None:
-        inputs = [action for action in map(_repeated, actions) if action]
+    async def add(self, done: Done) -> None:
+        if self.pressed or any(isinstance(action, Button) for action in done.actions):
+            self.pressed.append(done)
+            if (drag := _as_one(self.pressed)) is None:
+                return
+            done, self.pressed = drag, []
+        inputs = [action for action in map(_repeated, done.actions) if action]
         if not inputs:
             return
-        # Keys have no anchor to wait for, so they wait for text that the step before brought up.
-        if not points(inputs[0]) and self._earlier is not None:
-            new = [
-                run.text
-                for run in self._landmarks(words)
-                if not all(find(self._earlier, word) for word in run.text.split())
-            ]
-            if new:
-                self.steps.append({"wait_for": self._template(max(new, key=len))})
-        self._earlier = words
-        for action in inputs:
-            fields = self._fields(words, action)
-            self.steps.append({key: value for key, value in fields.items() if value != Step.model_fields[key].default})
+        scene, opened = await self._look(done.before)
+        scene = _as_expected(scene, inputs[0])
+        window = await self._window(scene, opened, done, points(inputs[0]))
+        awaited = not points(inputs[0]) and self._await_news(scene, window)
+        surroundings = self._surroundings(scene, opened, window, points(inputs[0]))
+        for index, action in enumerate(inputs):
+            fields = await self._fields(Namer(scene, window, self._landmarks, self._eyes.reader), scene, action)
+            if index or awaited or opened or not self._goes_on(fields):
+                self.steps.append(fields | ({} if index else surroundings))
+            self._pointer = (self._pointer, *points(action))[-1]
+        self._eyes.acted(scene, opened)
+        self._earlier.append(scene.lines)
+        self._last = done, window
 
-    def _fields(self, words: Sequence[Word], action: Repeatable) -> Fields:
+    async def end(self, result: Frame) -> None:
+        """Checks for the best sign that the run left: on its row, new text, text that went, or any change."""
+        assert self._last
+        scene, opened = await self._look(result)
+        new = self._landmarks.new(scene, scene.whole, self._earlier)
+        named = [step["click"] for step in self.steps if "click" in step]
+        # What had gone before the last step, such as an earlier menu, says nothing of that step.
+        lately = [text for text in reversed(named) if anchors.matches(self._earlier[-1], text)]
+        named = [*filter(self._landmarks.holds_a_value, named), *self.steps[-1].get("sees", ()), *lately]
+        gone = next((text for text in named if not places.shown(scene, Place(text))), None)
+        check = self._on_the_row(scene) or ({"expect": new[0].text} if new else {"gone": gone} if gone else {})
+        if not check and (await asyncio.to_thread(news, self._last[0].before, result)).changed:
+            check = {"wait_for_change": True}
+        if check:
+            self.steps.append(check | {"seconds": 20, "sees": {}, "allows": self._allowed(scene, opened, [])})
+
+    def _on_the_row(self, scene: Scene) -> Fields:
+        """Other rows may have read "Paid" all along."""
+        for step in reversed(self.steps):
+            name = step.get("near") or (step.get("picture") and step.get("click")) or ""
+            was, now = (anchors.matches(lines, name) for lines in (self._earlier[0], scene.lines))
+            if self._landmarks.holds_a_value(name) and len(was) == len(now) == 1:
+                old = [line for line in self._earlier[0] if anchors.matches([line], name)]
+                row = Box(0, now[0].box.y, scene.frame.width, now[0].box.height)
+                for phrase in self._landmarks.new(replace(scene, pointer=None), row, [old]):  # It is often there.
+                    return {"expect": phrase.text, "near": name}
+        return {}
+
+    async def _look(self, frame: Frame) -> tuple[Scene, Box | None]:
+        return await self._eyes.read(await self._eyes.glance(frame, self._pointer)), await self._eyes.opened(frame)
+
+    async def _window(self, scene: Scene, opened: Box | None, done: Done, aimed: Sequence[Point]) -> Box:
+        """The window, dialog or menu that the step went to."""
+        boxes = [dialog.box for dialog in reversed(scene.dialogs)]
+        if opened and checks.is_news(scene, opened):
+            # What opened may be only a pane of a new window, or a form on a new page.
+            popup, around = scene.popup(opened), window_at(scene, opened.centre)
+            whole = (popup and (popup.is_menu or popup.asks)) or has_a_title_bar(scene, opened)
+            boxes += [opened if whole and (around == scene.whole or opened.area * 2 < around.area) else around]
+        if self._last and self._last[1] != scene.whole:
+            was = self._last[1]
+            boxes += [was] * await asyncio.to_thread(shapes.is_outlined, scene.luma, was)
+        if found := next((box for box in boxes if not aimed or box.contains(aimed[0])), None):
+            return found
+        if not aimed and done.after:  # Keys show where they went by what they changed, clocks and task bars aside.
+            changed = (await asyncio.to_thread(news, done.before, done.after)).changed
+            middle = min(changed, key=lambda box: abs(box.centre[1] - scene.whole.centre[1]), default=None)
+            aimed = [middle.centre] if middle else []
+        return window_at(scene, aimed[0] if aimed else self._pointer or scene.whole.centre)
+
+    def _await_news(self, scene: Scene, window: Box) -> bool:
+        """Keys have no target to wait for, so they wait for text that the step before brought up."""
+        last = self._last[0].actions[-1] if self._last else None
+        brings_news = isinstance(last, Click | Key) or (isinstance(last, Type) and commits(last))
+        new = self._landmarks.new(scene, window, self._earlier[-1:]) if brings_news else []
+        own = [word for word in self._landmarks.of_window(scene, window) if word in new]
+        # In a window that was there before, only a prompt is worth waiting for. Other text may be any data.
+        prompts = [word for word in new if word.text.endswith((":", "?"))]
+        self.steps += [{"wait_for": word.text} for word in (own or prompts)[:1]]
+        return bool(own or prompts)
+
+    def _surroundings(self, scene: Scene, opened: Box | None, window: Box, aimed: Sequence[Point]) -> Fields:
+        found = self._landmarks.of_window(scene, window) or self._landmarks.of_window(scene, scene.whole)
+        if aimed and (top := panel(scene)) and top.contains(aimed[0]):  # It is the same whatever is open.
+            found = []
+        sees = {word.text: scene.tone(images.clip(word.box, scene.frame.width, scene.frame.height)) for word in found}
+        return {"sees": sees, "allows": self._allowed(scene, opened, [*sees])}
+
+    def _allowed(self, scene: Scene, opened: Box | None, sees: Sequence[str]) -> tuple[str, ...]:
+        boxes = checks.intruders(scene, opened, sees)
+        named = (self._landmarks.phrases(scene, scene.within(box)) or scene.within(box)[0] for box in boxes)
+        return tuple(dict.fromkeys(max((word.text for word in words), key=len) for words in named))
+
+    def _goes_on(self, fields: Fields) -> bool:
+        """Joins a text to the one before it, if that was its previous line or was cut short."""
+        before = self.steps[-1].get("type", "") if self.steps else ""
+        if not (before and "type" in fields and len(before + fields["type"]) <= MAX_TEXT // 2):
+            return False
+        assert self._last
+        if joins := before.endswith("\n") or not self._last[0].whole:
+            self.steps[-1]["type"] += fields["type"]
+        return joins
+
+    async def _fields(self, namer: Namer, scene: Scene, action: Repeatable) -> Fields:
         match action:
             case Type(text=text):
-                self._typed += f"{text}\n".casefold()
-                return {"type": self._template(text)}
+                self._landmarks.note_typing(text)
+                return {"type": text}
             case Secret(name=name):
+                if name == HIDDEN:
+                    raise Invalid("its hidden text was not kept. Store it as a secret, and type that by name.")
                 return {"secret": name}
             case Key(keys=keys, repeat=repeat):
                 return {"press": keys, "repeat": repeat}
+            case Hold(keys=keys, seconds=seconds):
+                return {"press": keys, "hold": seconds}
             case Click(x=x, y=y, button=button, count=count, modifiers=held):
-                return self._anchor("click", words, (x, y)) | {"button": button, "count": count, "modifiers": held}
+                place = _written("click", await namer.target((x, y), "click"))
+                return place | {"button": button, "count": count, "modifiers": held}
             case Scroll(x=x, y=y, dx=right, dy=down, modifiers=held):
-                return self._anchor("scroll", words, (x, y)) | {"down": down, "right": right, "modifiers": held}
+                # What a wheel turns over is content, which need not be there next time.
+                place = _written("scroll", namer.offset((x, y), "scroll"))
+                return place | {"down": down, "right": right, "modifiers": held}
             case Move(x=x, y=y):
-                return self._anchor("hover", words, (x, y))
+                return _written("hover", await namer.target((x, y), "hover"))
+            case Drag(x=x, y=y, to_x=to_x, to_y=to_y, via=via, button=button, modifiers=held):
+                there = Namer(scene, window_at(scene, (to_x, to_y)), self._landmarks, self._eyes.reader)
+                start, end = await namer.target((x, y), "drag"), await there.target((to_x, to_y), "drop")
+                path = tuple((each[0] - x, each[1] - y) for each in via)
+                ends = _written("drag", start) | {"to": _written("text", end), "via": path}
+                return ends | {"button": button, "modifiers": held}
             case _:
                 assert_never(action)
-
-    def _anchor(self, verb: str, words: Sequence[Word], point: Point) -> Fields:
-        # What a wheel turns over is content, which need not be there next time.
-        if verb != "scroll" and (named := _name(words, point)):
-            text, near, offset = named
-            return {verb: self._template(text), "near": self._template(near) or None, "offset": offset}
-        landmark = min(self._landmarks(words), key=lambda run: _distance(run.box, point), default=None)
-        if landmark is None or _distance(landmark.box, point) > MAX_OFFSET:
-            raise Invalid(f"there is no unambiguous text within {MAX_OFFSET} pixels of its {verb} at {point}.")
-        return {verb: self._template(landmark.text), "offset": _offset(landmark.box, point)}
-
-    def _landmarks(self, words: Sequence[Word]) -> list[Word]:
-        """Text that is on the screen once, and likely to be the same next time: no numbers, and nothing typed."""
-        variable = [self._typed, *(value.casefold() for value in self._parameters.values())]
-        return [
-            run
-            for run in filter(_usable, words)
-            if sum(map(str.isalpha, run.text)) >= 3
-            and not any(map(str.isdigit, run.text))
-            and not any(_overlap(run.text.casefold(), text) for text in variable)
-            and len(find(words, run.text)) == 1
-        ]
-
-    def _template(self, text: str) -> str:
-        template = placeholders.template(text, self._parameters)
-        self.used |= placeholders.names(template)
-        return template
 
 
 def _repeated(action: Action) -> Repeatable | None:
     """The action, unless a routine does without it."""
     match action:
-        case Type() | Secret() | Key() | Click() | Scroll() | Move():
+        case Type() | Secret() | Key() | Hold() | Click() | Scroll() | Move() | Drag():
             return action
-        case Wait() | Screenshot() | Zoom() | Wake():
+        case Wait() | Screenshot() | Zoom() | Wake() | Button() | Choose():  # A choice is recorded as its click.
             return None
-        case Drag() | Button() | Hold():
-            raise Invalid(f"a routine has no {action.type} step.")
         case _:
             assert_never(action)
 
 
-def _name(words: Sequence[Word], point: Point) -> tuple[str, str, Point | None] | None:
-    """The text at the point, with any `near` and `offset` that a replay needs to come back to it."""
-    run = next((run for run in words if run.box.contains(point) and _usable(run)), None)
-    if run is None:
+def _as_expected(scene: Scene, action: Repeatable) -> Scene:
+    """The pointer may have lain on the target since before the run. Then its proposer read it better than OCR."""
+    label = action.expect or ""
+    for point in points(action)[:1]:
+        for run in (run for run in scene.words if run.box.contains(point) and run.confidence < anchors.CERTAIN):
+            if anchors.resembles(run.text, label):
+                return replace(scene, words=[Word(label, run.box, 1) if each is run else each for each in scene.words])
+    return scene
+
+
+def _as_one(steps: Sequence[Done]) -> Done | None:
+    """A button's press, moves and release as one drag or click, once it has been released."""
+    first, *later = actions = [action for step in steps for action in step.actions]
+    if not (isinstance(first, Button) and first.down and all(isinstance(each, Move | Button) for each in later)):
+        raise Invalid("a routine cannot do anything but move while a mouse button is down.")
+    if not later or not isinstance(later[-1], Button) or later[-1].down:
         return None
-    text, pieces = run.text.rstrip("| "), anchors.pieces(run)
-    word = min(pieces, key=lambda word: _distance(word.box, point))
-    # OCR joins a row of menus into one run, and not always at the same places.
-    if len(pieces) >= MIN_MENUS and text.istitle() and find(words, word.text) == (word.box,):
-        return word.text, "", None
-    others = [other for other in words if other is not run and _usable(other)]
-    others.sort(key=lambda other: (not anchors.same_line(other.box, run.box), _distance(other.box, point)))
-    for near in ("", *(other.text for other in others[:MAX_NEIGHBOURS])):
-        with contextlib.suppress(anchors.Lost):
-            box = anchors.locate(words, text, near)
-            if box == run.box:
-                return text, near, None if word.box.contains(box.centre) else _offset(box, point)
-    return None
+    (x, y), *via, (to_x, to_y) = path = [points(action)[0] for action in actions]
+    action: Action = Click(x=x, y=y, button=first.button)
+    if len(set(path)) > 1:
+        action = Drag(x=x, y=y, to_x=to_x, to_y=to_y, via=tuple(via[:50]), button=first.button)
+    return Done(steps[0].number, steps[0].before, (action,), steps[-1].after)
 
 
-def _usable(run: Word) -> bool:
-    # A lone character is as likely to be the pointer or an icon.
-    legible = run.confidence >= anchors.MIN_CONFIDENCE and sum(map(str.isalnum, run.text)) >= 2
-    return legible and len(run.text) <= MAX_ANCHOR_CHARACTERS
+def _written(verb: str, place: Place) -> Fields:
+    return {verb if name == "text" else name: value for name, value in asdict(place).items() if value}
 
 
-def _overlap(text: str, typed: str) -> bool:
-    """Whether the text shows some of what was typed, even beside a misread caret or within a title."""
-    return any(line.strip() and (text[:-1] in line or line.strip() in text) for line in typed.splitlines())
-
-
-def _offset(box: Box, point: Point) -> Point:
-    return point[0] - box.centre[0], point[1] - box.centre[1]
-
-
-def _distance(box: Box, point: Point) -> float:
-    return math.dist(box.centre, point)
+def _templated(fields: Fields, values: Mapping[str, str]) -> Fields:
+    """With placeholders for the values, and without what goes without saying."""
+    written: Fields = {}
+    for name, value in fields.items():
+        if name == "to":
+            value = _templated(value, values)
+        elif name == "sees":
+            value = {placeholders.template(text, values): tone for text, tone in value.items()}
+        elif name == "allows":
+            value = tuple(placeholders.template(text, values) for text in value)
+        elif isinstance(value, str) and name not in ("press", "secret", "button", "picture"):
+            value = placeholders.template(value, values)
+        if name == "text" or value != Step.model_fields[name].default:
+            written[name] = value
+    return written
 
 
 def _table(header: str, fields: Mapping[str, object]) -> str:
+    return header + "".join(f"{name} = {_value(value)}\n" for name, value in fields.items())
+
+
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_value(name)} = {_value(each)}" for name, each in value.items()) + "}"
     # JSON's strings, numbers and arrays are TOML's too, but for the one control character that JSON leaves bare.
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
-    return header + "".join(lines).replace("\x7f", "\\u007f")
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

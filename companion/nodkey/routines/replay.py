@@ -1,37 +1,24 @@
-"""Replays a routine, finding each of its targets by text. It needs no model, key or network."""
+"""Replays a routine: on a screen that differs it does the right thing, or stops and says why. It needs no model."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import assert_never
 
-from nodkey.actions import (
-    MAX_BATCH,
-    Action,
-    Box,
-    Click,
-    Input,
-    Point,
-    Screenshot,
-    Secret,
-    Type,
-    Wait,
-    Zoom,
-    parse_action,
-)
+from nodkey.actions import MAX_BATCH, Action, Click, Move, Secret, Type, Wait
 from nodkey.errors import Invalid
 from nodkey.planner import Finished, Observation, Outcome, Planner, PlannerError, Proposal, Reply, Usage
-from nodkey.routines import anchors, placeholders
+from nodkey.policy.steps import split
+from nodkey.record.trusts import Cover
+from nodkey.routines import progress, stops
 from nodkey.routines.anchors import Lost
-from nodkey.routines.file import Routine, Step
-from nodkey.screen import Baseline
-from nodkey.screen.frame import Frame
-from nodkey.screen.ocr import Reader, Word, find
+from nodkey.routines.file import Routine
+from nodkey.routines.scene import Eyes
+from nodkey.routines.steps import Stepper
+from nodkey.screen.ocr import Reader
 
 POLL_SECONDS = 0.5
 ANCHOR_SECONDS = 10
-PATIENCE_SECONDS = {"wait_for": 30, "wait_for_change": 30, "expect": 3}
+PATIENCE_SECONDS = {"wait_for": 30, "wait_for_change": 30, "expect": 3, "gone": 3}
 MAX_RETRIES = 5
-REMEMBERED_PICTURES = 8
 
 STOPS = {
     "invalid": "cannot be done on this computer",
@@ -41,6 +28,9 @@ STOPS = {
     "failed": "was cut short",
     "unknown": "may or may not have reached the computer",
 }
+INTERRUPTED = "This step was interrupted. Check that the keys will go to the right place."
+
+HandOver = Callable[[str], Awaitable[Planner]]
 
 
 class RoutinePlanner:
@@ -49,20 +39,29 @@ class RoutinePlanner:
         routine: Routine,
         parameters: Mapping[str, str],
         reader: Reader,
-        hand_over: Callable[[str], Awaitable[Planner]] | None = None,
+        hand_over: HandOver | None = None,
+        *,
+        only_on_request: bool = False,
+        asks: bool = False,
+        cover: Cover | None = None,
+        redact: Callable[[str], str] = str,
     ) -> None:
-        self._title, self._steps = routine.title, routine.steps
-        self._values = routine.values(parameters)
-        self._reader = reader
-        self._hand_over = hand_over
+        """If it `asks`, a stop is a question to the owner, and otherwise the end of the run."""
+        values = routine.values(parameters)
+        self._title, self._steps = routine.titled(values), routine.steps
+        self._stepper = Stepper(values, Eyes(reader, redact))
+        self._hand_over, self._unbidden = hand_over, None if only_on_request else hand_over
+        self._asks, self._cover = asks, cover
         self._model: Planner | None = None
         self._next = 0
-        self._proposed: list[int] = []  # The step behind each action of the last proposal.
+        self._typed = 0  # Characters of the next step that have gone out.
+        self._proposed: list[tuple[int, int]] = []  # For each action, its step, and how far a part of it reaches.
         self._retries = 0
+        self._uncovered: int | None = None  # The step for which the pointer was moved aside.
         self._cautions: dict[str, None] = {}  # They put the next input to the operator, whatever the policy allows.
+        self._remarks: list[str] = []  # For the review.
         self._waiting_since: float | None = None
-        self._before: Frame | None = None  # The screen as the previous step found it.
-        self._pictures: dict[str, Sequence[Word]] = {}
+        self._stopped = ""  # Why, until the owner has said how to go on.
 
     @property
     def usage(self) -> Usage:
@@ -71,151 +70,146 @@ class RoutinePlanner:
     async def plan(self, observation: Observation) -> Reply:
         if self._model:
             return await self._model.plan(observation)
-        self._account(observation.outcomes)
+        if self._stopped and (reply := await self._obey(observation)):
+            return reply
+        if failure := self._account(observation.outcomes):
+            return self._stop(*failure)
         if observation.notes:
-            if self._hand_over:
-                return await self._give_up(self._hand_over, "The operator sent a note.", observation)
+            self._end_trust()
+            if self._unbidden:
+                return await self._give_up(self._unbidden, "The operator sent a note.", observation)
             if self._next == len(self._steps):
                 return Finished("The routine has no steps left, and cannot follow a note. Start a new task for it.")
             self._cautions["A routine cannot follow your note, and goes on as written."] = None
-        frame = observation.frame
         try:
-            return await self._advance(frame)
+            return await self._advance(observation)
         except Lost as lost:
-            step = self._steps[self._next]
+            step, now = self._steps[self._next], observation.frame.grabbed_at
+            if lost.aside and self._uncovered != self._next:
+                self._uncovered, (x, y) = self._next, lost.aside
+                return Proposal((Move(x=x, y=y),), f"{self._words(self._next)}. The pointer may be hiding it.")
             if self._waiting_since is None:
-                self._waiting_since = frame.grabbed_at
+                self._waiting_since = now
             patience = PATIENCE_SECONDS.get(step.verb, ANCHOR_SECONDS) if step.seconds is None else step.seconds
-            if frame.grabbed_at - self._waiting_since < patience:
-                return Proposal((Wait(seconds=POLL_SECONDS),), self._label(self._next))
+            if now - self._waiting_since < patience:
+                return Proposal((Wait(seconds=POLL_SECONDS),), self._words(self._next))
             why = f"{self._label(self._next)}. {lost.message}"
-            # An expectation is the owner's own check of the result, which no model may talk its way past.
-            if self._hand_over and not step.expect:
-                return await self._give_up(self._hand_over, why, observation)
-            raise PlannerError(f"The routine stopped. {why}", code=lost.code) from None
+            # A check of the result is the owner's own, which no model may talk its way past.
+            if self._unbidden and not step.checks_the_result:
+                return await self._give_up(self._unbidden, why, observation)
+            return self._stop(why, lost.code)
 
     async def close(self) -> None:
         if self._model:
             await self._model.close()
 
-    def _account(self, outcomes: Sequence[Outcome]) -> None:
+    def _stop(self, why: str, code: str) -> Reply:
+        self._end_trust()
+        if not self._asks or code in ("routine_denied", "routine_refused"):
+            raise PlannerError(f"The routine stopped. {why}", code=code)
+        self._stopped = why
+        return stops.question(why, bool(self._hand_over))
+
+    async def _obey(self, seen: Observation) -> Reply | None:
+        """None if the routine goes on."""
+        why, answer = self._stopped, seen.answer or ""
+        choice = answer.strip().casefold()
+        if choice == stops.HAND_OVER and self._hand_over:
+            return await self._give_up(self._hand_over, why, seen)
+        if choice in (stops.SKIP, stops.DONE):
+            how = "skipped" if choice == stops.SKIP else "done by hand"
+            self._remarks.append(f"This was {how}: {self._words(self._next)}.")
+            self._cautions = {f"The step before was {how}. Check that this one still makes sense.": None}
+            self._next, self._typed = self._next + 1, 0
+            await self._stepper.accept(seen.frame)
+        elif choice != stops.RETRY:
+            last = "".join(f" Your last input: {each.status}. {each.detail}" for each in seen.outcomes)
+            try:
+                if action := stops.by_hand(answer):
+                    return Proposal((action,), f"In place of: {self._words(self._next)}", ("You chose this by hand",))
+            except Invalid as error:
+                last = f" {error.message}"
+            return stops.question(f"{why}{last}".strip(), bool(self._hand_over))
+        self._stopped, self._waiting_since, self._retries = "", None, 0
+        return None
+
+    def _account(self, outcomes: Sequence[Outcome]) -> tuple[str, str] | None:
+        """Why the routine cannot go on, and the code for that."""
         proposed, self._proposed = self._proposed, []
         if any(outcome.status == "skipped" for outcome in outcomes):
             self._waiting_since = None  # Time spent paused is not time spent waiting.
-        for index, outcome in zip(proposed, outcomes, strict=False):
-            if outcome.status == "done":
-                self._next, self._retries, self._cautions = index + 1, 0, {}
-            elif outcome.status == "changed" and self._retries < MAX_RETRIES:
+        for (index, reaches), outcome in zip(proposed, outcomes, strict=False):
+            step, status = self._steps[index], progress.cause(outcome)
+            typed = progress.characters(outcome.detail) if outcome.status == "failed" else None
+            if status == "done":
+                self._next, self._typed, self._retries, self._cautions = index + (not reaches), reaches, 0, {}
+                self._stepper.sent(step)
+                continue
+            if typed:
+                self._typed, self._retries = self._typed + typed, 0
+                self._stepper.sent(step)
+            # Keys that were held back are checked afresh if the routine knows their surroundings.
+            if not self._steps[self._next].anchor and not (status == "changed" and step.sees):
+                self._cautions[INTERRUPTED] = None
+            may_go_on = status == "changed" or (status == "failed" and typed is not None)
+            if may_go_on and self._retries < MAX_RETRIES:
                 self._retries += 1
-            elif outcome.status != "skipped":
-                message = f"The routine stopped. {self._label(index)}. It {STOPS[outcome.status]}. {outcome.detail}"
-                raise PlannerError(message.strip(), code=f"routine_{outcome.status}")
-        if proposed and self._next <= proposed[-1] and not self._steps[self._next].anchor:
-            self._cautions["This step was interrupted. Check that the keys will go to the right place."] = None
+            elif status != "skipped":
+                return f"{self._label(index)}. It {STOPS[status]}. {outcome.detail}".strip(), f"routine_{status}"
+        return None
 
-    async def _advance(self, frame: Frame) -> Reply:
+    async def _advance(self, seen: Observation) -> Reply:
         while self._next < len(self._steps):
             step = self._steps[self._next]
-            action = await self._attempt(step, frame)
-            self._before, self._waiting_since = frame, None
+            action = await self._stepper.attempt(step, seen.frame, seen.pointer, self._typed)
+            self._waiting_since = None
             if action:
                 return self._propose(action)
-            self._next += 1
-        read = "".join(f" {step.into}: {self._values[step.into]}." for step in self._steps if step.into)
-        return Finished(f'The routine "{self._title}" ran to its end.{read}')
+            self._next, self._typed = self._next + 1, 0
+            if self._next == len(self._steps):
+                self._remarks += self._stepper.doubts
+        values = self._stepper.values
+        read = [f"{step.into}: {values[step.into]}." for step in self._steps if step.into and step.into in values]
+        unchecked = ["It has no check of its result."] * (self._steps[-1].verb not in PATIENCE_SECONDS)
+        return Finished(" ".join([f'The routine "{self._title}" ran to its end.', *self._remarks, *read, *unchecked]))
 
     def _propose(self, first: Action) -> Proposal:
-        actions, self._proposed = [first], [self._next]
-        if _typing_may_follow(first):
-            for index in range(self._next + 1, min(len(self._steps), self._next + MAX_BATCH)):
-                if self._steps[index].verb not in ("type", "secret"):
+        actions, sources = [first], [self._next]
+        for index in range(self._next + 1, min(len(self._steps), self._next + MAX_BATCH)):
+            step = self._steps[index]
+            if not (step.type or step.secret or step.press) or step.sees is not None:
+                break
+            if action := self._stepper.keys(step):
+                # Typing may follow with no look between, and so may keys that were recorded as one step.
+                as_one = self._steps[self._next].sees is not None and len([*split([*actions, action])]) == 1
+                if not (as_one or (isinstance(actions[-1], Click | Type | Secret) and not step.press)):
                     break
-                if action := self._keys(self._steps[index]):
-                    actions.append(action)
-                    self._proposed.append(index)
-        return Proposal(tuple(actions), self._label(self._next), tuple(self._cautions))
+                actions.append(action)
+                sources.append(index)
+        self._proposed = [(index, 0) for index in sources]
+        if self._cover and self._cover.trust():  # Nobody looks between a trusted routine's lines, so it must.
+            whole, actions = actions, [*next(split(actions)).actions]
+            self._proposed, last = self._proposed[: len(actions)], len(actions) - 1
+            if isinstance(line := actions[last], Type) and line != whole[last]:
+                self._proposed[last] = sources[last], self._typed * (not last) + len(line.text)
+        return Proposal(tuple(actions), self._words(self._next), (*self._cautions, *self._stepper.doubts))
 
-    async def _attempt(self, step: Step, frame: Frame) -> Action | None:
-        """The step's input, or None if it needs none and is now done. Raises Lost while the screen is not ready."""
-        if step.wait_for_change:
-            self._before = self._before or frame
-            if await asyncio.to_thread(_same, self._before, frame):
-                raise Lost("The screen did not change.", code="screen_unchanged")
-            return None
-        if not step.anchor:
-            return self._keys(step)
-        words, text = await self._read(frame), self._fill(step.anchor)
-        if (step.wait_for or step.expect) and find(words, text):
-            return None
-        box = anchors.locate(words, text, self._fill(step.near))
-        x, y = point = _shifted(box, step.offset or (0, 0), frame)
-        if step.into:
-            self._values[step.into] = anchors.text_at(words, point) if step.offset else anchors.text_after(words, box)
-            return None
-        if step.hover:
-            return _action(type="move", x=x, y=y)
-        if step.scroll:
-            return _action(type="scroll", x=x, y=y, dx=step.right, dy=step.down, modifiers=step.modifiers)
-        return _action(type="click", x=x, y=y, button=step.button, count=step.count, modifiers=step.modifiers)
+    def _end_trust(self) -> None:
+        if self._cover:
+            self._cover.end()
 
-    def _keys(self, step: Step) -> Action | None:
-        if step.press:
-            return _action(type="key", keys=step.press, repeat=step.repeat)
-        if step.secret:
-            return _action(type="secret", name=step.secret)
-        text = self._fill(step.type)
-        return _action(type="type", text=text) if text else None
-
-    async def _read(self, frame: Frame) -> Sequence[Word]:
-        if frame.digest not in self._pictures:
-            self._pictures[frame.digest] = await self._reader.read(frame)
-            if len(self._pictures) > REMEMBERED_PICTURES:
-                del self._pictures[next(iter(self._pictures))]
-        return self._pictures[frame.digest]
-
-    async def _give_up(self, hand_over: Callable[[str], Awaitable[Planner]], why: str, seen: Observation) -> Reply:
+    async def _give_up(self, hand_over: HandOver, why: str, seen: Observation) -> Reply:
+        self._end_trust()
         labels = await asyncio.to_thread(lambda: [*map(self._label, range(len(self._steps)))])
         done, left = ("\n".join(part) or "Nothing." for part in (labels[: self._next], labels[self._next :]))
-        self._model = await hand_over(f'The routine "{self._title}" stopped. {why}\nDone:\n{done}\nLeft:\n{left}')
+        typed = [f"The first {self._typed} characters of that step were typed."] * bool(self._typed)
+        lead = " ".join([f'The routine "{self._title}" stopped.', why, *typed, *self._remarks])
+        self._model = await hand_over(f"{lead}\nDone:\n{done}\nLeft:\n{left}")
         return await self._model.plan(Observation(seen.frame, (), seen.notes, seen.pointer))
 
-    def _fill(self, template: str | None) -> str:
-        return placeholders.fill(template or "", self._values)
-
     def _label(self, index: int) -> str:
-        step = self._steps[index]
-        template = step.anchor or step.type or ""
-        unread = {name: f"{{{name}}}" for name in placeholders.names(template)}
-        subject = step.press or step.secret or placeholders.fill(template, unread | self._values)
-        what = step.verb.replace("_", " ") + (f' "{subject}"' if subject else "")
-        return f"Step {index + 1} of {len(self._steps)}: {what}"
+        return f"Step {index + 1} of {len(self._steps)}: {self._words(index)}"
 
-
-def _action(**fields: object) -> Action:
-    try:
-        return parse_action(fields)
-    except Invalid as error:
-        raise PlannerError(f"The routine stopped. {error.message}", code="routine_invalid") from None
-
-
-def _typing_may_follow(action: Action) -> bool:
-    """Whether it can be proposed with this action, with no look at the screen between them."""
-    match action:
-        case Click() | Type() | Secret():
-            return True
-        case Input() | Wait() | Screenshot() | Zoom():
-            return False
-        case _:
-            assert_never(action)
-
-
-def _shifted(box: Box, offset: Point, frame: Frame) -> Point:
-    point = box.centre[0] + offset[0], box.centre[1] + offset[1]
-    if not Box(0, 0, frame.width, frame.height).contains(point):
-        raise Lost("Its offset leads off the screen.")
-    return point
-
-
-def _same(before: Frame, now: Frame) -> bool:
-    comparison = Baseline.from_images([before.jpeg]).compare(now.jpeg)
-    return comparison.same or comparison.caret_like
+    def _words(self, index: int) -> str:
+        """With no number, since a card has the run's own."""
+        return self._steps[index].words(self._stepper.values)

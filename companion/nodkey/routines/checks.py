@@ -1,0 +1,106 @@
+"""Whether the screen around a step is the one that the step was meant for."""
+
+from collections.abc import Mapping, Sequence
+
+from nodkey.actions import Box, Point
+from nodkey.policy import expectations
+from nodkey.routines import anchors
+from nodkey.routines.anchors import Lost
+from nodkey.routines.scene import Scene, Tone
+
+# Levels of brightness. A window that loses the keys changes little; a veil behind a dialog, much.
+_GROUND, _INK, _VEIL = 20, 50, 50
+_LONGEST_QUOTE = 120
+
+UNANNOUNCED = "A window or dialog is open that the routine does not mention. Check where the keys will go."
+MAY_BE_BLOCKED = "A notice may be open that the routine does not mention. Check that it is not in the way."
+
+
+class Differs(Lost):
+    code = "screen_differs"
+
+
+def as_recorded(scene: Scene, opened: Box | None, sees: Mapping[str, Tone], allows: Sequence[str], keys: bool) -> None:
+    """A click reaches a window that is not in front, and keys do not."""
+    for box in intruders(scene, opened, [*sees]):
+        if not any(scene.says(box, text) for text in allows):
+            raise unexpected(scene, box)
+    found = {text: _places(scene, text) for text in sees}
+    if missing := next((text for text, boxes in found.items() if not boxes), None):
+        raise Differs(f'"{missing}" was on the screen when this was recorded, and is not now.')
+    unlike = [text for text in sees if not any(_alike(scene.tone(box), sees[text], keys) for box in found[text])]
+    if unlike and (keys or 2 * len(unlike) >= len(sees)):
+        raise Differs(f'"{unlike[0]}" looks different: its window is dimmed, is not in front, or has another theme.')
+
+
+def intruders(scene: Scene, opened: Box | None, landmarks: Sequence[str]) -> list[Box]:
+    """The dialogs, and whatever has just opened, that these landmarks do not speak for."""
+    found = [
+        dialog.box
+        for dialog in scene.cards
+        if not (landmarks and all(_holds(scene, dialog.box, text) for text in landmarks))
+    ]
+    if opened and landmarks and is_news(scene, opened) and not any(_holds(scene, opened, text) for text in landmarks):
+        found.append(opened)
+    return found
+
+
+def is_news(scene: Scene, opened: Box) -> bool:
+    return bool(scene.within(opened)) and not scene.suggests(opened)
+
+
+def in_reach(scene: Scene, unannounced: Sequence[Box], target: Point | None) -> None:
+    """For a pointer step with no recorded surroundings: a dialog that it does not act in may block it."""
+    if not (target and any(box.contains(target) for box in unannounced)):
+        for box in (box for box in unannounced if _is_dialog(scene, box)):
+            raise unexpected(scene, box)
+
+
+def for_keys(scene: Scene, unannounced: Sequence[Box], is_text: bool, after_a_chord: bool) -> list[str]:
+    """The same for keys. Where they may be meant for what has opened, returns why the owner is to judge."""
+    for box in unannounced:
+        popup = scene.popup(box)
+        unlikely = (popup and popup.asks) or not after_a_chord
+        if is_text and unlikely and _is_dialog(scene, box) and not scene.has_a_field(box):
+            raise unexpected(scene, box)
+    return [UNANNOUNCED] * bool(unannounced)
+
+
+def in_doubt(scene: Scene, cards: Sequence[Box], target: Point | None) -> list[str]:
+    """Some lines above a button may be a notice that blocks the step, or part of the page. The owner can tell."""
+    if target and any(box.contains(target) for box in cards):
+        return []
+    return [MAY_BE_BLOCKED] * any(not scene.has_a_field(box) for box in cards)
+
+
+def _is_dialog(scene: Scene, box: Box) -> bool:
+    return any(box.contains(dialog.box.centre) and box.area < 2 * dialog.box.area for dialog in scene.cards)
+
+
+def unexpected(scene: Scene, box: Box) -> Differs:
+    popup = scene.popup(box)
+    quote = popup.quote if popup and popup.quote else anchors.joined(scene.within(box)[0]).text
+    message = f'A window or dialog is open that the routine does not expect: "{quote[:_LONGEST_QUOTE]}".'
+    return Differs(message, code="unexpected_dialog")
+
+
+def _holds(scene: Scene, box: Box, text: str) -> bool:
+    return any(box.contains(place.centre) for place in _places(scene, text))
+
+
+def _places(scene: Scene, text: str) -> list[Box]:
+    if found := [match.box for match in scene.find(text)]:
+        return found
+    if wrapped := [dialog.box for dialog in scene.dialogs if scene.says(dialog.box, text)]:
+        return [match.box for box in wrapped for match in anchors.matches(scene.within(box), text.split()[0])]
+    if scene.dialogs:  # One letter may tell one file from another.
+        return []
+    spans = scene.spans(len(text.split()))
+    return [
+        span.box for span in spans if abs(len(span.text) - len(text)) < 3 and expectations.is_label(text, span.text)
+    ]
+
+
+def _alike(tone: Tone, recorded: Tone, keys: bool) -> bool:
+    ground, ink = (abs(now - then) for now, then in zip(tone, recorded, strict=True))
+    return ground <= _GROUND and ink <= _INK if keys else ground <= _VEIL

@@ -1,0 +1,187 @@
+"""One frame as a routine reads it: its text, how bright that is, and the windows and dialogs in it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from nodkey.actions import Box, Point
+from nodkey.policy.labels import meaning
+from nodkey.policy.popups import CONFIRMING, Popup
+from nodkey.routines import anchors
+from nodkey.routines.anchors import Line, Match
+from nodkey.screen import images, shapes
+from nodkey.screen.frame import Frame
+from nodkey.screen.images import Pixels
+from nodkey.screen.news import news
+from nodkey.screen.ocr import Reader, Word
+from nodkey.screen.surfaces import gap
+
+REMEMBERED_PICTURES = 24
+LEAST_DIALOG = (160, 70)
+# Shares of the screen.
+_LARGEST_DIALOG, _LARGEST_WINDOW = 0.3, 0.75
+_MOST_DIALOG_LINES = 8
+_TALLEST_CONTROL = 60
+_SUGGESTIONS_REACH = 60
+
+Tone = tuple[int, int]  # The brightness of a text's ground and of its ink, from 0 to 255.
+
+
+@dataclass(frozen=True)
+class Scene:
+    frame: Frame
+    luma: Pixels
+    outlines: Sequence[Box]  # Largest first.
+    pointer: Point | None
+    words: Sequence[Word] = ()
+
+    @property
+    def whole(self) -> Box:
+        return Box(0, 0, self.frame.width, self.frame.height)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return anchors.lines(self.words)
+
+    def within(self, box: Box) -> list[Line]:
+        inside = ([word for word in line if box.contains(word.box.centre)] for line in self.lines)
+        return [line for line in inside if any(any(map(str.isalnum, word.text)) for word in line)]
+
+    def find(self, text: str) -> list[Match]:
+        return anchors.matches(self.lines, text)
+
+    def spans(self, count: int) -> list[Word]:
+        """Each stretch of so many words, or fewer at the end of a line."""
+        return [anchors.joined(line[start : start + count]) for line in self.lines for start in range(len(line))]
+
+    def says(self, box: Box, text: str) -> bool:
+        """A message may wrap at another word each time."""
+        return bool(anchors.matches([[word for line in self.within(box) for word in line]], text))
+
+    def tone(self, box: Box) -> Tone:
+        patch = self.luma[images.area(box)]
+        ground = shapes.ground(patch)[0]
+        return ground, max(np.percentile(patch, (2, 98)).astype(int).tolist(), key=lambda level: abs(level - ground))
+
+    def popup(self, box: Box) -> Popup | None:
+        """None for a program's window."""
+        runs = [anchors.joined(cell) for line in self.within(box) for cell in anchors.cells(line)]
+        return Popup.of(box, runs, self.frame.width)
+
+    @cached_property
+    def dialog_outlines(self) -> list[Box]:
+        middle = Box(self.frame.width // 4, self.frame.height // 4, self.frame.width // 2, self.frame.height // 2)
+        return [b for b in self.outlines if b.area <= _LARGEST_DIALOG * self.whole.area and middle.contains(b.centre)]
+
+    @cached_property
+    def dialogs(self) -> list[Popup]:
+        """Small boxes near the middle, with a question or the usual answers. They need not have been seen to open."""
+        return [popup for popup in self.cards if self._has_answers(popup)]
+
+    @cached_property
+    def cards(self) -> list[Popup]:
+        """The dialogs, and whatever else has some lines above a button: that may be one too, or part of a page."""
+        found: list[Popup] = []
+        for box in self.dialog_outlines:
+            rows, popup = self.within(box), self.popup(box)
+            if popup and 1 < len(rows) <= _MOST_DIALOG_LINES and not any(p.box.contains(box.centre) for p in found):
+                last = anchors.joined(anchors.cells(rows[-1])[-1])
+                worded = any(len(word.text) > 1 for row in rows for word in row)  # A sheet's grid has only letters.
+                found += [popup] * (self._has_answers(popup) or (worded and self._is_a_button(last.box, box)))
+        return found
+
+    def has_a_field(self, box: Box) -> bool:
+        above_buttons = self.luma[images.area(box._replace(height=self.within(box)[-1][0].box.y - box.y))]
+        drawn = shapes.new_rectangles(np.zeros_like(above_buttons), above_buttons, (box.width // 3, 18))
+        return any(each.height <= _TALLEST_CONTROL and each.y > 24 for each in drawn)
+
+    def _has_answers(self, popup: Popup) -> bool:
+        labels = [meaning(anchors.joined(cell).text) for cell in anchors.cells(self.within(popup.box)[-1])]
+        usual = any(CONFIRMING in each.consequences for each in labels) or all(each.harmless for each in labels)
+        return not popup.is_menu and (popup.asks or usual)
+
+    def _is_a_button(self, label: Box, box: Box) -> bool:
+        """Whether the text has a small ground of its own."""
+        grounds = shapes.pieces(shapes.plain(self.luma[images.area(box)], self.tone(label)[0]))
+        own = [each for each in grounds if images.placed(box, each).contains(label.centre)]
+        return any(each.height <= _TALLEST_CONTROL and label.width <= each.width < 0.7 * box.width for each in own)
+
+    def suggests(self, box: Box) -> bool:
+        """Whether it is a list that hangs from the field that was clicked last."""
+        if self.pointer is None or ((popup := self.popup(box)) and popup.asks):
+            return False
+        x, y = self.pointer
+        return box.x + 24 < x < box.x + box.width and abs(box.y - y) <= _SUGGESTIONS_REACH
+
+    def covered(self, box: Box) -> bool:
+        """By the pointer, as an arrow or as a bar."""
+        return self.pointer is not None and max(gap(box, _under(self.pointer))) < 0
+
+
+class Eyes:
+    """Follows a run from step to step, for the recorder and the replay alike."""
+
+    def __init__(self, reader: Reader, redact: Callable[[str], str]) -> None:
+        self.reader, self._redact = reader, redact
+        self._read: dict[str, Sequence[Word]] = {}
+        self._glanced: Scene | None = None
+        self._acted_on: Frame | None = None
+        self._words_then: Sequence[Word] = ()
+        self._under: Frame | None = None  # From before the latest opening, whose closing uncovers it again.
+
+    async def glance(self, frame: Frame, pointer: Point | None) -> Scene:
+        """With no text, which takes far longer."""
+
+        def look() -> Scene:
+            luma = images.decode(frame.jpeg, cv2.IMREAD_GRAYSCALE)
+            return Scene(frame, luma, [*shapes.new_rectangles(np.zeros_like(luma), luma, LEAST_DIALOG)], pointer)
+
+        if not (self._glanced and self._glanced.frame.digest == frame.digest):
+            self._glanced = await asyncio.to_thread(look)
+        return replace(self._glanced, frame=frame, pointer=pointer)
+
+    async def read(self, scene: Scene) -> Scene:
+        return replace(scene, words=_mended(scene, await self.words(scene.frame), self._words_then))
+
+    async def words(self, frame: Frame) -> Sequence[Word]:
+        if frame.digest not in self._read:
+            self._read[frame.digest] = [*map(self._without_secrets, await self.reader.read(frame))]
+            if len(self._read) > REMEMBERED_PICTURES:
+                del self._read[next(iter(self._read))]
+        return self._read[frame.digest]
+
+    def _without_secrets(self, run: Word) -> Word:
+        """It is then too unsure to be written down or read into a value."""
+        return run if (text := self._redact(run.text)) == run.text else Word(text, run.box, 0)
+
+    async def opened(self, frame: Frame) -> Box | None:
+        """Since the last step. What fills the screen is a new page, which only its text can tell."""
+        box = self._acted_on and (await asyncio.to_thread(news, self._acted_on, frame, (), self._under)).opened
+        return box if box and box.area <= _LARGEST_WINDOW * frame.width * frame.height else None
+
+    def acted(self, scene: Scene, opened: Box | None) -> None:
+        self._under = self._acted_on if opened else self._under
+        self._acted_on, self._words_then = scene.frame, scene.words or self._words_then
+
+
+def _under(pointer: Point) -> Box:
+    return Box(pointer[0] - 5, pointer[1] - 4, 22, 24)
+
+
+def _mended(scene: Scene, words: Sequence[Word], earlier: Sequence[Word]) -> Sequence[Word]:
+    """Text that the pointer now hides in part is taken as it read before, if all that shows of it is the same."""
+    for old in (run for run in earlier if scene.pointer and scene.covered(run.box)):
+        assert scene.pointer
+        here = [run for run in words if anchors.same_line(run.box, old.box) and gap(run.box, old.box)[0] < 0]
+        if here and _showing(here, _under(scene.pointer)) == _showing([old], _under(scene.pointer)) != "":
+            words = [*(run for run in words if run not in here), old]
+    return words
+
+
+def _showing(runs: Sequence[Word], hidden: Box) -> str:
+    letters = ((run.span(at, at + 1), letter) for run in runs for at, letter in enumerate(run.text) if letter.isalnum())
+    return anchors.key("".join(letter for box, letter in sorted(letters) if gap(box, hidden)[0] >= 0))

@@ -1,0 +1,200 @@
+"""Holds one step of a routine against the screen, and turns it into input."""
+
+import asyncio
+from collections import deque
+from collections.abc import Mapping
+
+from nodkey.actions import Action, Box, Point, parse_action
+from nodkey.errors import Invalid
+from nodkey.keyboard import normalise
+from nodkey.planner import PlannerError
+from nodkey.routines import anchors, checks, placeholders, places
+from nodkey.routines.anchors import Lost
+from nodkey.routines.file import Aim, Step
+from nodkey.routines.places import Place
+from nodkey.routines.scene import Eyes, Scene
+from nodkey.screen import Baseline
+from nodkey.screen.frame import Frame
+
+EARLIER_PICTURES = 16
+
+
+class Stepper:
+    def __init__(self, values: Mapping[str, str], eyes: Eyes) -> None:
+        self.values = dict(values)
+        self.doubts: list[str] = []  # About the last step that was tried.
+        self._eyes = eyes
+        self._before: Frame | None = None  # The screen as the previous step found it.
+        self._earlier: deque[Frame] = deque()
+        self._awaited: dict[str, Frame] = {}  # Where each text was last waited for.
+        self._met: tuple[Scene, Box | None] | None = None
+        self._last_input: Step | None = None
+        self._announced: list[Point] | None = []  # Where the text was that it waited for since. None is anywhere.
+        self._answered: list[Box] = []  # The dialogs that were open then.
+
+    async def attempt(self, step: Step, frame: Frame, pointer: Point | None, typed: int = 0) -> Action | None:
+        """The step's input, or None if it needs none and is now done. Raises Lost while the screen is not ready."""
+        self.doubts = []
+        self._remember(frame)
+        scene, opened = await self._eyes.glance(frame, pointer), await self._eyes.opened(frame)
+        if step.anchor or opened or scene.dialog_outlines or (step.sees and not typed):
+            scene = await self._eyes.read(scene)
+        if step.sees is not None and not typed:  # Its own first lines may have changed a title.
+            self._recorded(step, scene, opened)
+        if step.verb in ("wait_for", "expect", "gone", "wait_for_change", "read"):
+            await self._observe(step, scene)
+            self._before = frame
+            return None
+        target = None
+        try:
+            target = await self._aim(step, scene) if step.anchor else None
+        except Lost as lost:
+            lost.aside = places.aside(scene, self._place(step.anchor, step)) if lost.code == Lost.code else None
+            raise
+        finally:  # A dialog is the better reason why a target is missing.
+            if step.sees is None or typed:
+                self._unrecorded(step, scene, opened, target, typed)
+        self._met, self._before = (scene, opened), frame
+        return await self._pointed(step, scene, target) if target else self.keys(step, typed)
+
+    def sent(self, step: Step) -> None:
+        """Some of the step has gone out, so what opens from now on is held against the next."""
+        if self._met:
+            self._eyes.acted(*self._met)
+            self._answered = [card.box for card in self._met[0].cards]
+        self._met, self._last_input, self._announced = None, step, []
+
+    async def accept(self, frame: Frame) -> None:
+        """The owner has seen this screen, and has said to go on."""
+        self._met = None
+        self._eyes.acted(await self._eyes.glance(frame, None), None)
+
+    def keys(self, step: Step, typed: int = 0) -> Action | None:
+        if step.press and step.hold:
+            return _action(type="hold", keys=step.press, seconds=step.hold)
+        if step.press:
+            return _action(type="key", keys=step.press, repeat=step.repeat)
+        if step.secret:
+            return _action(type="secret", name=step.secret)
+        text = normalise(self.fill(step.type))[typed:]
+        return _action(type="type", text=text) if text else None
+
+    def fill(self, template: str | None) -> str:
+        if unread := sorted(placeholders.names(template or "") - set(self.values)):
+            raise Lost(f"It needs {unread[0]}, which a skipped step was to read.")
+        return placeholders.fill(template or "", self.values)
+
+    def _place(self, text: str, aim: Aim) -> Place:
+        return Place(self.fill(text), self.fill(aim.near), aim.away, aim.offset, aim.picture or "", aim.blank)
+
+    async def _aim(self, step: Step, scene: Scene) -> Point:
+        place = self._place(step.anchor, step)
+        if step.scroll:  # A wheel turns whatever holds the text.
+            return places.shifted(scene, places.locate(scene, place), step.offset or (0, 0))
+        return await places.aim(scene, self._eyes.reader, place, step.button == "left")
+
+    async def _pointed(self, step: Step, scene: Scene, target: Point) -> Action:
+        x, y = target
+        if step.hover:
+            return _action(type="move", x=x, y=y)
+        if step.scroll:
+            return _action(type="scroll", x=x, y=y, dx=step.right, dy=step.down, modifiers=step.modifiers)
+        if step.to is None:
+            return _action(type="click", x=x, y=y, button=step.button, count=step.count, modifiers=step.modifiers)
+        to_x, to_y = await places.aim(scene, self._eyes.reader, self._place(step.to.text, step.to))
+        via = [places.shifted(scene, Box(x, y, 0, 0), offset) for offset in step.via]
+        return _action(
+            type="drag", x=x, y=y, to_x=to_x, to_y=to_y, via=via, button=step.button, modifiers=step.modifiers
+        )
+
+    def _recorded(self, step: Step, scene: Scene, opened: Box | None) -> None:
+        sees = {self.fill(text): tone for text, tone in (step.sees or {}).items()}
+        try:
+            checks.as_recorded(scene, opened, sees, [*map(self.fill, step.allows)], keys=not step.anchor)
+        except Lost as lost:  # A dialog often opens under the pointer.
+            hidden = (places.aside(scene, Place(text)) for text in sees if not scene.find(text))
+            lost.aside = next(filter(None, hidden), None)
+            raise
+
+    def _unrecorded(self, step: Step, scene: Scene, opened: Box | None, target: Point | None, typed: int) -> None:
+        last = self._last_input
+        fresh = [card for card in scene.cards if not any(_alike(card.box, box) for box in self._answered)]
+        new = [card.box for card in fresh if card in scene.dialogs]
+        new = self._unannounced(new + ([opened] if opened and checks.is_news(scene, opened) else []))
+        # Typing opens nothing before its Enter. A chord or a click may, and the first step may be meant for one.
+        by_typing = bool(last and (last.secret or (last.type and not last.type.endswith("\n"))))
+        # Nor can a step be meant for a message that came only after it was first proposed.
+        earlier = [card.box for card in self._met[0].cards] if self._met else None
+        for card in (card.box for card in scene.cards if any(_alike(card.box, box) for box in new)):
+            late = earlier is not None and not (any(_alike(card, box) for box in earlier) or scene.has_a_field(card))
+            if by_typing or typed or late:
+                raise checks.unexpected(scene, card)
+        if step.anchor:
+            checks.in_reach(scene, new, target)
+        else:
+            self.doubts = checks.for_keys(scene, new, not step.press, bool(last and last.press))
+        self.doubts = self.doubts or checks.in_doubt(scene, self._unannounced([card.box for card in fresh]), target)
+
+    def _unannounced(self, boxes: list[Box]) -> list[Box]:
+        awaited = self._announced
+        return [] if awaited is None else [box for box in boxes if not any(map(box.contains, awaited))]
+
+    async def _observe(self, step: Step, scene: Scene) -> None:
+        if step.wait_for_change:
+            self._before = self._before or scene.frame
+            if await asyncio.to_thread(_same, self._before, scene.frame):
+                raise Lost("The screen did not change.", code="screen_unchanged")
+            self._announced = None
+            return
+        place = self._place(step.anchor, step)
+        if step.into:
+            box = places.locate(scene, place)
+            point = places.shifted(scene, box, step.offset or (0, 0))
+            read = anchors.text_at(scene.words, point) if step.offset else anchors.text_after(scene.words, box)
+            self.values[step.into] = read
+            return
+        found = places.shown(scene, place)
+        if step.gone and found:
+            raise Lost(f'"{place.text}" is still on the screen.', code="text_not_gone")
+        if not (step.gone or found):
+            raise Lost(f'"{place.text}" is not {f"beside {place.near!r}" if place.near else "on the screen"}.')
+        if found and self._last_input and not await self._is_new(scene, place, len(found)):
+            stale = f'"{place.text}" has been on the screen all along, so it does not show that anything was done.'
+            if step.wait_for:
+                raise Lost(f"{stale} To accept text that is already there, use expect.", code="text_not_new")
+            self.doubts = [stale]
+        self._awaited[place.text] = scene.frame
+        if self._announced is not None:
+            self._announced += [box.centre for box in found]
+
+    async def _is_new(self, scene: Scene, place: Place, count: int) -> bool:
+        """Whether it was there less often at any time since the run began, or since it was last waited for."""
+        for frame in reversed(self._earlier):
+            then = Scene(frame, scene.luma, (), None, await self._eyes.words(frame))
+            if frame.digest != scene.frame.digest and len(places.shown(then, place)) < count:
+                return True
+            if frame is self._awaited.get(place.text):
+                break
+        return False
+
+    def _remember(self, frame: Frame) -> None:
+        if not (self._earlier and self._earlier[-1] is frame):
+            self._earlier.append(frame)
+        if len(self._earlier) > EARLIER_PICTURES:  # Those of a long wait are alike, and the earliest tell the most.
+            del self._earlier[EARLIER_PICTURES // 2]
+
+
+def _action(**fields: object) -> Action:
+    try:
+        return parse_action(fields)
+    except Invalid as error:
+        raise PlannerError(f"The routine stopped. {error.message}", code="routine_invalid") from None
+
+
+def _alike(box: Box, other: Box) -> bool:
+    return max(abs(a - b) for a, b in zip(box, other, strict=True)) <= 12
+
+
+def _same(before: Frame, now: Frame) -> bool:
+    comparison = Baseline.from_images([before.jpeg]).compare(now.jpeg)
+    return comparison.same or comparison.caret_like

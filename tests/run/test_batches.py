@@ -2,6 +2,7 @@
 
 import asyncio
 
+import cv2
 import pytest
 
 from nodkey.actions import Box
@@ -85,6 +86,33 @@ async def test_a_dialog_that_the_card_did_not_announce_ends_the_cover(start, sec
         assert (await rig.card(other_than=first))["actions"] == [second] and await rig.typed() == "a\n"
 
 
+@pytest.mark.parametrize(("top", "asks"), [(FIELD[1] - 20, False), (FIELD[1] + 20, False), (FIELD[1] + 90, True)])
+@simulated
+async def test_a_fields_suggestions_keep_the_cover_and_a_list_apart_from_it_does_not(start, monkeypatch, top, asks):
+    async def field(*_):
+        return Target("Town", "field")
+
+    def with_a_list():
+        picture, left = plain().copy(), FIELD[0] - 150
+        if rig.bench.world.reports:
+            cv2.rectangle(picture, (left, top), (left + 400, top + 150), (225, 225, 225), -1)
+            cv2.rectangle(picture, (left, top), (left + 400, top + 150), (60, 60, 60), 1)
+            for row in range(4):
+                cv2.putText(picture, f"Newtown district {row}", (left + 12, top + 30 + 32 * row), 0, 0.7, (0, 0, 0))
+        return picture
+
+    async with start() as rig:
+        plain = rig.desktop.picture
+        monkeypatch.setattr(rig.site.reader, "target", field)
+        await rig.start()
+        await rig.propose(click(*FIELD), typing("Newtown\n"))
+        rig.bench.world.reports.clear()
+        monkeypatch.setattr(rig.desktop, "picture", with_a_list)
+        await rig.approve(scope="batch")
+        await asyncio.sleep(5)
+        assert await rig.typed() == ("" if asks else "Newtown\n")
+
+
 @simulated
 async def test_a_dialog_that_a_step_expects_is_no_surprise(start):
     async with start() as rig:
@@ -127,6 +155,40 @@ async def test_a_click_goes_only_where_it_expects_to(start, expect, status):
         (outcome,) = await rig.outcomes(batch)
         assert outcome["status"] == status and await rig.inputs() == []
         assert status == "denied" or 'reads "Save"' in outcome["detail"]
+
+
+@pytest.mark.parametrize(("row", "status"), [([], "denied"), ([Word("INV-7", Box(700, 392, 60, 16), 1)], "changed")])
+@simulated
+async def test_an_icon_is_known_by_the_name_below_it_unless_it_is_in_a_row(start, monkeypatch, row, status):
+    async def read(_frame, box):
+        return [word for word in (*row, Word("Home", Box(580, 432, 44, 16), 1)) if box.contains(word.box.centre)]
+
+    async with start() as rig:
+        monkeypatch.setattr(rig.site.reader, "read", read)
+        monkeypatch.setattr(rig.desktop, "_under_pointer", lambda: None)
+        await rig.start()
+        batch = await rig.propose(click(601, 400, expect="Home"))
+        if status == "denied":
+            await rig.decide(await rig.card(), approve=False)
+        assert await rig.statuses(batch) == [status]
+
+
+@pytest.mark.parametrize(("caption", "status"), [("Replace with:", "denied"), ("Replace with", "changed")])
+@simulated
+async def test_a_field_that_is_not_known_for_one_meets_expect_by_the_caption_to_its_left(
+    start, monkeypatch, caption, status
+):
+    async def read(_frame, box):
+        return [word for word in [Word(caption, Box(300, 392, 100, 16), 1)] if box.contains(word.box.centre)]
+
+    async with start() as rig:
+        monkeypatch.setattr(rig.site.reader, "read", read)
+        monkeypatch.setattr(rig.desktop, "_under_pointer", lambda: None)
+        await rig.start()
+        batch = await rig.propose(click(601, 400, expect="Replace with"))
+        if status == "denied":
+            await rig.decide(await rig.card(), approve=False)
+        assert await rig.statuses(batch) == [status]
 
 
 @simulated
@@ -258,6 +320,23 @@ async def test_a_slip_of_ocr_does_not_hide_a_consequence_that_the_proposer_names
         await rig.start()
         await rig.propose(click(*SAVE, expect="Speichern"))
         assert (await rig.card())["consequence"] == 'Click "Speichern"'
+
+
+@pytest.mark.parametrize(("read", "expect", "shown"), [("4 Save", "Save", "Save"), ("5 EUR", "EUR", "5 EUR")])
+@simulated
+async def test_a_card_leaves_out_an_icon_that_was_read_as_a_digit(start, monkeypatch, read, expect, shown):
+    async def target(*_):
+        return Target(read)
+
+    async def beside(*_):
+        return [Word(expect, Box(300, 544, 40, 16), 1)]
+
+    async with start() as rig:
+        monkeypatch.setattr(rig.site.reader, "target", target)
+        monkeypatch.setattr(rig.site.reader, "read", beside)
+        await rig.start()
+        await rig.propose(click(*SAVE, expect=expect))
+        assert (await rig.card())["consequence"] == f'Click "{shown}"'
 
 
 @simulated

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.appliance.rig import click, key
+from tests.appliance.rig import click, key, typing, until
+from tests.run.test_revoking import LONG, PHONE, revoke_by_command, stops_at_once, typing_has_begun
 from tests.run.virtual import SAVE, simulated
 
 CHORD = key("ctrl+t")
@@ -59,6 +60,30 @@ async def test_a_lesson_ends_with_the_phone_that_gave_it(start):
         await rig.post("cancel")
         await rig.start()
         assert await asks(rig, CHORD)
+
+
+@simulated
+async def test_revoking_a_phone_that_has_not_called_since_the_start_cuts_short_what_it_taught(start):
+    async with start() as rig:
+        await rig.start()
+        await teach(rig, typing("a"), "learn_for_good", rig.client(await rig.site.tokens.create("operator", "Phone")))
+    async with start() as rig:
+        await rig.start()
+        await rig.look()
+        await rig.propose(LONG)
+        await until(lambda: typing_has_begun(rig))
+        await revoke_by_command(rig, PHONE)
+        assert await stops_at_once(rig)
+        assert (await rig.steps())[-1]["decided_by"] == "lesson from Phone (operator 3)"
+
+
+@simulated
+async def test_a_lesson_that_is_undone_after_its_step_was_judged_lets_nothing_out(start, monkeypatch):
+    async with start() as rig:
+        await rig.start()
+        await teach(rig, typing("a"), "learn")
+        monkeypatch.setattr(rig.live.budget, "spend_actions", lambda *_: rig.site.lessons.known.clear())
+        assert await asks(rig, typing("b")) and await rig.typed() == "a"
 
 
 @simulated

@@ -1,7 +1,6 @@
 """What a step is compiled to is what is judged, shown and sent."""
 
 import asyncio
-import re
 
 import pytest
 
@@ -156,17 +155,31 @@ async def test_the_gate_does_not_trust_the_loop_to_cut_steps(start, monkeypatch)
         assert "not one step" in (await rig.reaches("failed"))["message"] and await rig.inputs() == []
 
 
+@pytest.mark.parametrize(("reading_takes", "status"), [(0, "done"), (0.05, "changed")])
 @simulated
-async def test_a_small_spot_that_withdraws_two_cards_is_offered_to_be_ignored(start):
+async def test_an_unasked_step_is_compared_again_unless_that_was_only_just_done(
+    start, monkeypatch, reading_takes, status
+):
+    async def read(*arguments, **options):
+        if reading_takes:
+            await rig.bench.show_dialog("A row was added")
+            await asyncio.sleep(reading_takes)
+        return await plain(*arguments, **options)
+
+    async with start() as rig:
+        await rig.start(profile="relaxed")
+        await rig.look()
+        plain = rig.live.gate.surroundings.read
+        monkeypatch.setattr(rig.live.gate.surroundings, "read", read)
+        assert await rig.statuses(await rig.propose(click(*FIELD))) == [status]
+        assert bool(await rig.inputs()) == (status == "done")
+
+
+@simulated
+async def test_a_click_lands_where_the_last_did_although_the_owner_has_moved_the_mouse(start):
     async with start() as rig:
         await rig.start()
-        await rig.propose(typing("a"))
-        card = await rig.card()
-        for status in ("Ready 1", "Ready 7"):
-            assert "Ignore that spot" not in (await rig.operator.get("/")).text
-            rig.desktop.status, start.world.jpeg = status, None
-            card = await rig.card(other_than=card)
-        page = (await rig.operator.get("/")).text
-        spot = dict(re.findall(r'name="(x|y|width|height)" value="(\d+)"', page))
-        assert (await rig.operator.post("/ui/regions/add?stay=true", data=spot)).status_code == 200
-        assert (await rig.card(other_than=card))["unwatched"] == [[*map(int, spot.values())]]
+        await rig.do(click(*FIELD))
+        rig.desktop.nudge(DELETE[0] - FIELD[0], DELETE[1] - FIELD[1])
+        assert await rig.do(click(*FIELD)) == ["done"]
+        assert rig.desktop._pointer == FIELD and not rig.desktop._dialogs

@@ -2,23 +2,24 @@
 
 import asyncio
 import difflib
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import replace
 
 from nodkey.actions import Move, Type
 from nodkey.errors import Invalid
-from nodkey.keyboard import UntypeableText, reports
+from nodkey.keyboard.numbers import METHODS
+from nodkey.keyboard.probe import Probe
 from nodkey.planner import Finished, Observation, PlannerError, Proposal, Question, Reply, Usage
 from nodkey.record.preferences import Calibration
 from nodkey.screen.cursor import find_cursor
 from nodkey.screen.frame import Frame
 from nodkey.screen.geometry import Geometry, active_picture, probe_points
-from nodkey.screen.ocr import Reader
+from nodkey.screen.ocr import Reader, Word
 from nodkey.settings.config import TargetSettings
 
-# Letters, digits and signs that stand on different keys in the common layouts.
-PROBE = "Nodkey amazing quartz wavy 2468 @ ; / - ="
-BEYOND_ASCII = "ä é ñ ø å ç ł č ğ шифр σήμα שלום"
 OPEN_AN_EDITOR = "The pointer is calibrated. Open an empty text editor on the computer, click into it, and answer here."
+IGNORE_SAMPLE = "Never mind what stands before “Nodkey”."
+NEEDS_NUM_LOCK = "Alt codes were not tried. For characters that the layout lacks, turn on Num Lock and calibrate again."
 
 
 class Calibrator:
@@ -27,19 +28,28 @@ class Calibrator:
     def __init__(self, target: TargetSettings, reader: Reader) -> None:
         self.result = Calibration(target=target)
         self._reader = reader
-        self._line = _probe_line(target)
+        self.trial = Calibration(target=target, by_number=True)  # The terms of this run.
+        self._probe = Probe.of(self.trial.layout)  # An unknown layout is refused here, before the run starts.
+        self._num_lock_was_off = False
         self._frames: list[Frame] = []
 
     async def plan(self, observation: Observation) -> Reply:
         frame, statuses = observation.frame, {outcome.status for outcome in observation.outcomes}
-        if statuses - {"done", "changed", "skipped"}:
+        if (
+            statuses == {"invalid"}
+            and self.result.geometry
+            and self._probe.sample
+            and self.trial.target.os == "windows"
+        ):
+            self._probe, self._num_lock_was_off = replace(self._probe, sample=""), True
+        elif statuses - {"done", "changed", "skipped"}:
             raise PlannerError(
                 "A step of the calibration was not carried out. Start it again.", code="calibration_failed"
             )
         if self.result.geometry:
             if statuses == {"done"}:
                 return Finished(await self._read_back(frame))
-            return Proposal((Type(text=self._line),), "A probe line shows whether the keyboard layout is right.")
+            return Proposal((Type(text=self._probe.line),), "A probe line shows whether the keyboard layout is right.")
         self._frames += [frame] * (statuses == {"done"})
         places = probe_points(frame.width, frame.height)
         if len(self._frames) < len(places):
@@ -62,26 +72,37 @@ class Calibrator:
         return Geometry.fit(last.width, last.height, samples, picture=active_picture(last), relative=relative)
 
     async def _read_back(self, frame: Frame) -> str:
-        lines = [word.text for word in await self._reader.read(frame)]
-        nearest = next(iter(difflib.get_close_matches(self._line, lines, n=1, cutoff=0.4)), None)
-        if nearest is None:
-            finding = "The line could not be found on the screen."
-        elif _as_ocr_can_tell(self._line) in _as_ocr_can_tell(nearest):
+        probe, lines = self._probe, _rows(await self._reader.read(frame))
+        nearest = next(iter(difflib.get_close_matches(probe.line, lines, n=1, cutoff=0.4)), "")
+        self.result = self.result.model_copy(update={"by_number": probe.shows_sample(nearest)})
+        if not nearest:
+            finding = "The line could not be found on the screen. The layout may be wrong, or no editor had the focus."
+        elif probe.reads_back(nearest):
             finding = "The line reads back correctly, as far as OCR can tell."
+            if doubts := " ".join(probe.unconfirmed(nearest)):
+                finding = f"OCR could not confirm {doubts}, so the layout may be a similar one. Look closely."
         else:
-            finding = f"The line reads back differently, so the layout may be wrong:\n{nearest}"
-        return f"{finding}\n\nAccept only if the screen shows exactly:\n{self._line}"
+            likely = await asyncio.to_thread(probe.likely_layout, nearest)
+            hint = f" It looks like {likely}." * (likely != probe.layout.name)
+            finding = f"The line reads back differently, so the layout may be wrong.{hint}\n{nearest}"
+        exact = probe.line if self.result.by_number else replace(probe, sample="").line
+        return f"{finding}{self._on_numbers()}\n\nAccept only if the screen shows exactly:\n{exact}"
+
+    def _on_numbers(self) -> str:
+        method = METHODS.get(self.result.target.os)
+        if self.result.by_number:
+            return f"\n\nCharacters that the layout lacks will be entered with {method}."
+        if self._probe.sample:
+            return (
+                f"\n\n{method} did not work here, so characters that the layout lacks will be refused. {IGNORE_SAMPLE}"
+            )
+        return f"\n\n{NEEDS_NUM_LOCK}" * self._num_lock_was_off
 
 
-def _probe_line(target: TargetSettings) -> str:
-    """The words that this layout can type. An unknown layout is refused here, before the run starts."""
-    words = []
-    for word in (*PROBE.split(), *BEYOND_ASCII.split()):
-        with suppress(UntypeableText):
-            reports(word, layout=target.layout, os=target.os)
-            words.append(word)
-    return " ".join(words)
-
-
-def _as_ocr_can_tell(line: str) -> str:
-    return "".join(character for character in line if character.isascii() and not character.isspace())
+def _rows(words: Sequence[Word]) -> list[str]:
+    """Each piece with those beside it, since OCR cuts a line at a wide gap."""
+    across = sorted(words, key=lambda word: word.box.x)
+    return [
+        " ".join(other.text for other in across if 0 <= other.box.centre[1] - word.box.y < word.box.height)
+        for word in words
+    ]

@@ -13,6 +13,7 @@ MAX_NOTES = 200
 @dataclass(frozen=True)
 class Prompt:
     text: str
+    choices: tuple[str, ...] = ()
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     shown_to: set[int] = field(default_factory=set)
 
@@ -55,8 +56,8 @@ class Dialogue:
         answer = None if self._answer_at is None else unread.pop(self._answer_at, None)
         return tuple(unread.values()), answer
 
-    def ask(self, text: str) -> Prompt:
-        self.question = Prompt(text)
+    def ask(self, text: str, choices: tuple[str, ...] = ()) -> Prompt:
+        self.question = Prompt(text, choices)
         return self.question
 
     def question_seen_by(self, token: int) -> str | None:

@@ -1,7 +1,7 @@
 """Batches that an outside agent or the operator has queued, and what became of them."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nodkey.actions import Action, Box, Zoom
 from nodkey.errors import Conflict, NotFound
@@ -11,6 +11,8 @@ from nodkey.screen.watch import Look
 
 MAX_QUEUED = 16
 REMEMBERED = 32
+KEPT_PICTURE_BYTES = 16 * 1024 * 1024
+GONE = "The picture is no longer kept. Take another."
 
 
 @dataclass
@@ -54,6 +56,15 @@ class Inbox:
             if receipt.number == number:
                 return receipt
         raise NotFound(f"There is no batch {number} among this run's latest {REMEMBERED}.")
+
+    def keep_pictures(self, room: int = KEPT_PICTURE_BYTES) -> None:
+        """Only the newest that fit, or an agent's looks would pile up."""
+        for receipt in reversed(self.recent):
+            kept = []
+            for outcome in reversed(receipt.outcomes or ()):
+                room -= len(outcome.frame.jpeg) if outcome.frame else 0
+                kept.append(replace(outcome, frame=None, detail=GONE) if outcome.frame and room < 0 else outcome)
+            receipt.outcomes = receipt.outcomes and tuple(reversed(kept))
 
     def drop_all_but(self, arming: int | None) -> None:
         """What was queued before a disarm is not tried after it."""

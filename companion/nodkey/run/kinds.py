@@ -11,13 +11,14 @@ class Kind:
     agents_may_start: bool = False
     follows_notes: bool = False
     recordable: bool = True  # As a routine.
+    rechecks: bool = False  # It has checks of its own, so a changed screen goes back to it and not to the owner.
     usual_answer: str = ""
 
 
 MODEL = Kind(agents_may_start=True, follows_notes=True)
 EXTERNAL = Kind(takes_batches=True, for_agents=True, agents_may_start=True, follows_notes=True)
 MANUAL = Kind(takes_batches=True, by_hand=True)
-ROUTINE = Kind()
+ROUTINE = Kind(rechecks=True)
 CALIBRATION = Kind(recordable=False, usual_answer="Ready")
 
 _NAMED = {"external": EXTERNAL, "manual": MANUAL, "routine": ROUTINE, "calibration": CALIBRATION}
@@ -25,3 +26,9 @@ _NAMED = {"external": EXTERNAL, "manual": MANUAL, "routine": ROUTINE, "calibrati
 
 def kind_of(planner: str) -> Kind:
     return _NAMED.get(planner, MODEL)
+
+
+def may_continue(planner: str, routines_may_hand_over: bool) -> bool:
+    """After an interruption. A routine or a calibration would have to replay its steps."""
+    kind = kind_of(planner)
+    return kind.takes_batches or kind is MODEL or (kind is ROUTINE and routines_may_hand_over)

@@ -4,29 +4,29 @@ import asyncio
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
 from nodkey.alerts import Alerts
+from nodkey.changes.live import LiveSettings
 from nodkey.errors import Conflict, Forbidden, Invalid
 from nodkey.gate.terms import Terms
 from nodkey.keyboard import UntypeableText, reports
-from nodkey.models.providers import MODELS, open_model, unavailable
+from nodkey.models.providers import MODELS, open_model, reviewer_unavailable, unavailable
 from nodkey.planner import Brief, Planner
 from nodkey.policy.dead_rules import read_policy
 from nodkey.record.history import History, RunRecord
 from nodkey.record.lessons import Lessons
 from nodkey.record.preferences import Calibration, Preferences
 from nodkey.record.tokens import Caller
-from nodkey.routines.file import RoutineFolder
-from nodkey.routines.library import Name, Parameters
+from nodkey.routines.library import Library, Name, Parameters
 from nodkey.routines.replay import RoutinePlanner
 from nodkey.run import recovery
 from nodkey.run.calibration import Calibrator
-from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, Kind, kind_of
+from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, Kind, kind_of, may_continue
 from nodkey.screen.ocr import Reader
 from nodkey.settings.config import MAX_TASK_CHARACTERS, TargetSettings
 from nodkey.settings.redaction import Redactor
@@ -48,6 +48,7 @@ class RunRequest(Table):
     profile: Name | None = None
     routine: Name | None = None
     parameters: Parameters = Field(default_factory=dict)
+    when_stopped: Literal["fail", "ask"] = Field("fail", description="What a routine does when it cannot go on.")
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,19 @@ class Launch:
 
 @dataclass(frozen=True)
 class Launcher:
-    settings: Settings
+    live: LiveSettings
     data_dir: Path
-    routines: RoutineFolder
+    routines: Library
     preferences: Preferences
     history: History
     reader: Reader
     alerts: Alerts
     lessons: Lessons
     demo_routine: str | None = None  # For a request that names no routine, and no planner that is set up.
+
+    @property
+    def settings(self) -> Settings:
+        return self.live.current
 
     async def new(self, request: RunRequest, caller: Caller) -> Launch:
         name = request.planner or ("routine" if request.routine else self.settings.planner.default)
@@ -82,23 +87,36 @@ class Launcher:
             raise Forbidden("Only an operator may choose a policy profile, run a routine or take manual control.")
         if (kind is ROUTINE) != bool(routine_name) or (request.parameters and not routine_name):
             raise Invalid('The planner "routine" needs the name of a routine, and no other takes one, or parameters.')
-        routine = await asyncio.to_thread(self.routines.load, routine_name) if routine_name else None
+        routine, cover = await self.routines.open(routine_name) if routine_name else (None, None)
         profile, terms = await self._terms(request.profile or (routine.profile if routine else None), kind)
         if routine and stands_in and task != routine.title:
             task = routine.title
             self.alerts.show("demo", f"The demo runs its bundled routine, “{task}”, and not the task that was given.")
+        if routine and task == routine.title:
+            task = routine.titled(routine.values(request.parameters))
         origin = _origin(
             terms.secrets.written_by(caller.is_operator, task, "task"), name, profile, caller, routine_name
         )
-        if routine is None:
+        if routine is None or cover is None:
             return Launch(origin, terms, await self._open(origin, terms, name) if kind is MODEL else None)
-        planner = RoutinePlanner(routine, request.parameters, self.reader, self._hand_over(origin, terms))
-        return Launch(origin, terms, planner)
+        given = {name: default for name, default in routine.parameters.items() if default} | request.parameters
+        origin.parameters = {name: terms.secrets.written_by(True, value, "values") for name, value in given.items()}
+        planner = RoutinePlanner(
+            routine,
+            request.parameters,
+            self.reader,
+            self._hand_over(origin, terms),
+            only_on_request=not self.settings.planner.routines_may_hand_over,
+            asks=request.when_stopped == "ask",
+            cover=cover,
+            redact=terms.secrets.stored.redact,
+        )
+        return Launch(origin, replace(terms, trust=cover.trust), planner)
 
     async def calibration(self, target: TargetSettings, caller: Caller) -> Launch:
         caller.require_operator()
         planner = await asyncio.to_thread(Calibrator, target, self.reader)
-        profile, terms = await self._terms(None, CALIBRATION, planner.result)
+        profile, terms = await self._terms(None, CALIBRATION, planner.trial)
         origin = _origin("Calibrate the pointer and the keyboard", "calibration", profile, caller)
         return Launch(origin, terms, planner, on_accept=lambda: self.preferences.calibrate(planner.result))
 
@@ -113,7 +131,7 @@ class Launcher:
         _, terms = await self._terms(origin.profile, kind)
         if kind.takes_batches:
             return Launch(origin, terms, None, notes)
-        if not (kind is MODEL or (kind is ROUTINE and self.settings.planner.routines_may_hand_over)):
+        if not may_continue(origin.planner, self.settings.planner.routines_may_hand_over):
             raise Conflict("Only a model can continue from a summary. Check the screen, and start again.")
         name = origin.planner if kind is MODEL else self.settings.planner.default
         planner = await self._open(origin, terms, name, await recovery.summary(self.history, origin))
@@ -123,6 +141,8 @@ class Launcher:
         calibration = trial or self.preferences.calibration
         if calibration is None and not kind.by_hand:
             raise Conflict("Calibrate first, so that clicks and keys land exactly.", code="not_calibrated")
+        if kind.follows_notes and (why := reviewer_unavailable(self.settings.planner)):
+            raise Conflict(why, code="reviewer_unavailable")
         calibration = calibration or Calibration(target=self.settings.target)
         policy = await read_policy(self.data_dir, self.alerts)
         redactor = Redactor(await asyncio.to_thread(Secrets.load, self.data_dir), self.alerts)
@@ -130,11 +150,11 @@ class Launcher:
             redactor.tell(secret, "has a character that this keyboard layout cannot type")
         await self.lessons.load()
         name, seconds = profile or policy.default, self.settings.limits.approval_seconds
-        return name, Terms(policy.profile(name), calibration, redactor, seconds, kind.by_hand, self.lessons)
+        return name, Terms(policy.profile(name), calibration, redactor, seconds, kind.by_hand, self.lessons.known)
 
     def _hand_over(self, origin: RunRecord, terms: Terms) -> Callable[[str], Awaitable[Planner]] | None:
         settings = self.settings.planner
-        if not settings.routines_may_hand_over or unavailable(settings.default, settings):
+        if unavailable(settings.default, settings):
             return None
         return lambda summary: self._open(origin, terms, settings.default, summary)
 

@@ -21,6 +21,7 @@ class Budget:
         """A `leased` run depends on an agent that may vanish."""
         self.steps = steps
         self.usage = self._earlier_usage = self._billed = usage
+        self.planned = False  # By a model that has used tokens.
         self._limits = limits
         self._leased = leased
         self._armed_seconds = 0.0
@@ -54,10 +55,17 @@ class Budget:
             raise LimitReached("time_limit", f"{self._limits.minutes:g} minutes armed", "minutes")
 
     def note_usage(self, planner: Usage) -> None:
+        self.planned = planner.tokens > 0
         self.usage = Usage(self._earlier_usage.tokens + planner.tokens, self._earlier_usage.dollars + planner.dollars)
 
+    def add_usage(self, reviewer: Usage) -> None:
+        self.usage, self._earlier_usage = (
+            Usage(each.tokens + reviewer.tokens, each.dollars + reviewer.dollars)
+            for each in (self.usage, self._earlier_usage)
+        )
+
     def unbilled(self) -> dict[str, float]:
-        """What the planner has used since the last call, to be put down to the step that it led to."""
+        """What the models have used since the last call, to be put down to the step that it led to."""
         tokens, dollars = self.usage.tokens - self._billed.tokens, self.usage.dollars - self._billed.dollars
         self._billed = self.usage
         return {"tokens": tokens, "dollars": dollars} if tokens else {}

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,32 +10,39 @@ from dataclasses import replace
 from itertools import islice
 from typing import assert_never
 
-from nodkey.actions import Action, InvalidAction, PassiveAction, Screenshot, Wait, Wake, Zoom
+from nodkey.actions import Action, InvalidAction, PassiveAction, Point, Screenshot, Wait, Wake, Zoom
 from nodkey.errors import NodkeyError
 from nodkey.gate import halts
 from nodkey.gate.machine import Interrupted, NotDone
 from nodkey.gate.path import INTERRUPTED, Basis
 from nodkey.gate.waits import STALL_SECONDS
-from nodkey.planner import Finished, Observation, Outcome, Planner, Proposal, Question
-from nodkey.policy.plan import MAX_PLANNED, Actions
-from nodkey.policy.steps import Passive, Step, split
+from nodkey.planner import Anticipating, Finished, Observation, Outcome, Planner, PlannerError, Proposal, Question
+from nodkey.policy.plan import MAX_PLANNED, Listed
+from nodkey.policy.steps import Part, Passive, Step, Unaimed, split
+from nodkey.run.afters import Afters
+from nodkey.run.choosing import Chooser
+from nodkey.run.effects import Effects
+from nodkey.run.progress import NO_PROGRESS, Progress
 from nodkey.run.run import HOLDS_A_SECRET, Run
 from nodkey.run.tally import SKIPPED, Tally
 from nodkey.run.validation import validate
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.screen.frame import Frame
-from nodkey.screen.news import News
+from nodkey.screen.ocr import Reader
 from nodkey.screen.watch import Look
 from nodkey.settings.config import Limits
 
 WAKE_SECONDS = 15
+LOOK_LASTS_SECONDS = 0.6  # Finding what a step did takes less. The guard checks the look in any case.
 TYPES_A_SECRET = halts.pause("secret_in_text", "A proposed text held a stored secret, so none of its batch was sent.")
 
 log = logging.getLogger(__name__)
 
 
 class Loop:
-    def __init__(self, run: Run, planner: Planner | None, capture: Capture, limits: Limits) -> None:
+    def __init__(
+        self, run: Run, planner: Planner | None, capture: Capture, limits: Limits, progress: Progress, reader: Reader
+    ) -> None:
         """With no planner, the batches come from the run's inbox."""
         self._run = run
         self._gate = run.gate
@@ -42,10 +50,13 @@ class Loop:
         self._planner = planner
         self._capture = capture
         self._limits = limits
+        self._progress, self._effects = progress, Effects(run, capture, reader)
+        self._chooser = Chooser(run.gate, reader, self._look)
+        self._notes_heeded = 0
         self._outcomes: tuple[Outcome, ...] = ()
         self._notes_read = 0
-        self._pictured_step: int | None = None  # The last whose result the record has a frame of.
-        self._news: asyncio.Task[News] | None = None  # Of the last step. The next card waits its turn behind it.
+        self._afters = Afters(run.gate, capture)
+        self._left: Look | None = None  # By a step that has just ended the planner's batch.
 
     async def drive(self) -> None:
         try:
@@ -58,12 +69,14 @@ class Loop:
                 except NoPicture as error:
                     self._machine.halt(halts.pause(error.code, error.message))
                 self._drop_stale_batches()
+                await self._afters.catch_up()
         except NodkeyError as error:
             self._machine.halt(halts.failure(error.code, error.message))
         except Exception:
             log.exception("The run loop failed")
         finally:
             self._machine.halt(halts.INTERNAL_ERROR)
+            self._run.inbox.keep_pictures(0)
             self._drop_stale_batches()
 
     def _drop_stale_batches(self) -> None:
@@ -91,26 +104,35 @@ class Loop:
             answered = gate.log.changed.until(lambda: not dialogue.question)
             await gate.waits.during(arming, answered, self._limits.approval_seconds, halts.UNANSWERED)
         run.budget.check_usage()
-        seen = await self._look(arming)
+        left, self._left = self._left, None
+        is_fresh = left and time.monotonic() - left.frame.grabbed_at < LOOK_LASTS_SECONDS
+        seen = left if left and is_fresh else await self._look(arming)
+        if self._is_stuck():
+            return
         gate.watcher.baseline(seen)  # While the planner thinks.
         notes, answer = dialogue.since(self._notes_read)
-        observation = Observation(seen.frame, self._outcomes, notes, gate.sender.posture.pointer, answer)
+        shown, pointer = seen.twin or seen.frame, gate.sender.posture.pointer
+        observation = Observation(shown, self._outcomes, notes, pointer, answer, self._progress.advice)
         self._outcomes, self._notes_read = (), len(dialogue.notes)
         try:
             # A pause lets the planner finish its thought. The guard then finds whether it still holds.
             thought = planner.plan(observation)
             reply = await gate.waits.during(None, thought, self._limits.planner_seconds, halts.PLANNER_TIMEOUT)
+        except PlannerError:
+            gate.log("last_look", seen.frame)  # The owner will want to see what it gave up at.
+            raise
         finally:
             run.budget.note_usage(planner.usage)
         match reply:
             case Question():
-                question = dialogue.ask(self._redact(reply.text))
-                gate.log("question", text=question.text, question_id=question.id)
+                question = dialogue.ask(self._redact(reply.text), reply.choices)
+                gate.log("question", seen.frame if reply.choices else None, text=question.text, question_id=question.id)
             case Finished() if self._notes_read == len(dialogue.notes):
                 run.send_to_review(self._redact(reply.summary))
             case Proposal():
                 run.budget.check_usage()
                 self._outcomes = (SKIPPED,) * len(reply.actions)
+                self._progress.begin(reply.actions)
                 await self._take_up(reply, seen, await self._until_ready())
 
     async def _take_up(self, proposal: Proposal, seen: Look, arming: int) -> None:
@@ -132,25 +154,44 @@ class Loop:
         outcomes = (Outcome("unknown", "The run failed during this batch."),) * len(queued.actions)
         try:
             if queued.actions:
+                await self._note_progress(queued.basis.seen)
+                self._progress.begin(queued.actions)
                 outcomes = await self._batch(queued.actions, queued.basis, float("inf"))
+                self._is_stuck()
+                outcomes = _advised(outcomes, self._progress.advice)
             else:
                 self._run.send_to_review(queued.basis.reason)
         finally:
             queued.receipt.outcomes = outcomes
+            inbox.keep_pictures()
+
+    async def _note_progress(self, look: Look | None) -> None:
+        if look and self._run.led_by_a_model:
+            await self._progress.see(look, self._gate.sender.posture.pointer)
+
+    def _is_stuck(self) -> bool:
+        """Ends a turn's reckoning, and pauses if it was one too many. A note gives the model a fresh start."""
+        heeded, self._notes_heeded = self._notes_heeded, len(self._run.dialogue.notes)
+        if heeded != self._notes_heeded or not self._run.led_by_a_model:
+            self._progress.forgive()
+        if stuck := self._progress.end():
+            self._machine.halt(NO_PROGRESS)
+        return stuck
 
     async def _batch(self, actions: Sequence[Action], basis: Basis, most_replans: float) -> tuple[Outcome, ...]:
         """Stops at the first action that is not done."""
         if self._run.secret_in(actions, "in a text that was proposed for typing") is not None:
             self._machine.halt(TYPES_A_SECRET)  # So that each guess at a secret costs a press of ARM.
             return _only(0, Outcome("refused", HOLDS_A_SECRET), actions)
-        tally, restlessness = Tally(len(actions)), self._run.restlessness
-        basis = replace(basis, on_change=restlessness.note)
+        tally, restlessness = Tally(actions), self._run.restlessness
+        basis = replace(basis, on_change=restlessness.note, rechecks=self._run.kind.rechecks)
         if restlessness.replans and basis.seen:  # What moves cost a new plan, and would again at every step.
             restlessness.note((await self._gate.watcher.baseline(basis.seen)).animated, basis.seen.frame)
         for part, later in _with_later(split(actions, split_lines=self._gate.terms.profile.split_lines)):
             try:
                 await self._do(part, replace(basis, later=later), tally)
             except NotDone as stop:
+                self._machine.end_batch()
                 tally.stop(part, stop.outcome, stop.index)
                 if stop.outcome.status == "invalid":
                     self._gate.log("invalid", detail=stop.outcome.detail)
@@ -159,32 +200,45 @@ class Loop:
                 break
             if not isinstance(part.actions[0], Screenshot | Zoom):
                 basis = replace(basis, must_hold=False)
+        self._run.cut_short = next((each.detail for each in tally.outcomes if each.status in ("failed", "unknown")), "")
         return tuple(tally.outcomes)
 
-    async def _do(self, part: Step | Passive, basis: Basis, tally: Tally) -> None:
+    async def _do(self, part: Part, basis: Basis, tally: Tally) -> None:
+        self._left = None
         try:
             if isinstance(part, Passive):
                 tally.done(part, await self._passive(part.actions[0], basis.arming))
                 return
-            await self._gate.perform(part.actions, basis)
+            if isinstance(part, Unaimed):
+                part = Step((await self._chooser.aim(part.actions[0], basis),), part.sources)
+            pointer, doubts = self._gate.sender.posture.pointer, await self._effects.warnings()
+            await self._gate.perform(part.actions, replace(basis, warnings=basis.warnings + doubts))
         except (Interrupted, NoPicture) as error:
             if isinstance(error, NoPicture):
                 self._machine.halt(halts.pause(error.code, error.message))
             raise NotDone(INTERRUPTED.status, INTERRUPTED.detail) from None
         tally.done(part)
+        self._run.mistyped = ""
         self._run.restlessness.progress()
         # The step went out whatever happens now. A pause is met again by the next part, or the next turn.
         with suppress(Interrupted, NoPicture):
             if self._capture.latest():
-                look = await self._look(basis.arming)
-                self._news = asyncio.create_task(self._gate.surroundings.openings.see(look))
-                if not self._planner:  # A planner is not told the boxes, and its look would go stale meanwhile.
-                    tally.changed(part, (await self._news).changed)
+                look = await self._note_effects(part, basis.arming, pointer, tally)
+                if await self._gate.waits.during(basis.arming, self._effects.comes_late(part, look, tally)):
+                    look = await self._note_effects(part, basis.arming, pointer, tally)
+                self._left = look if self._planner else None
+
+    async def _note_effects(self, step: Step, arming: int, pointer_was: Point | None, tally: Tally) -> Look:
+        look = await self._look(arming)
+        await self._gate.waits.during(arming, self._effects.note(step, look, pointer_was, tally))
+        return look
 
     async def _passive(self, action: PassiveAction, arming: int) -> Frame | None:
         match action:
             case Wait():
                 await self._gate.waits.during(arming, asyncio.sleep(action.seconds), action.seconds + STALL_SECONDS)
+                if self._run.kind.for_agents:  # To learn whether the wait brought anything.
+                    await self._look(arming)
                 return None
             case Screenshot() | Zoom():
                 return (await self._look(arming)).frame
@@ -192,26 +246,35 @@ class Loop:
                 assert_never(action)
 
     async def _look(self, arming: int) -> Look:
-        gate, sender = self._gate, self._gate.sender
-        look = await gate.waits.during(
-            arming, gate.watcher.look(sender.last_input_at, self._run.restlessness.replans > 0)
-        )
-        if self._pictured_step != sender.last_step:
-            self._pictured_step = sender.last_step
-            gate.log("after", look.frame, step=sender.last_step)
+        gate, restless = self._gate, self._run.restlessness.replans > 0
+        look = await gate.waits.during(arming, gate.watcher.look(gate.sender.last_input_at, restless, self._anticipate))
+        self._afters.offer(look.frame)
+        await gate.waits.during(arming, self._note_progress(look))
         return look
+
+    def _anticipate(self, twin: Frame) -> None:
+        self._gate.surroundings.openings.anticipate(twin)
+        if isinstance(self._planner, Anticipating):
+            self._planner.anticipate(twin)
 
     def _redact(self, text: str) -> str:
         return self._gate.terms.secrets.redact(text, "in the planner's words")
 
 
-def _with_later(parts: Iterator[Step | Passive]) -> Iterator[tuple[Step | Passive, tuple[Actions, ...]]]:
+def _with_later(parts: Iterator[Part]) -> Iterator[tuple[Part, tuple[Listed, ...]]]:
     """Each part with the steps after it, as far as a card may list them."""
     ahead = deque(islice(parts, MAX_PLANNED))
     while ahead:
         part = ahead.popleft()
         ahead.extend(islice(parts, 1))
-        yield part, tuple(each.actions for each in ahead if isinstance(each, Step))
+        yield part, tuple(each.actions for each in ahead if not isinstance(each, Passive))
+
+
+def _advised(outcomes: tuple[Outcome, ...], advice: str) -> tuple[Outcome, ...]:
+    """An agent reads it in the outcome of the last action that was tried."""
+    last = max((n for n, outcome in enumerate(outcomes) if outcome.status != "skipped"), default=0)
+    told = replace(outcomes[last], detail=f"{outcomes[last].detail} {advice}".strip())
+    return (*outcomes[:last], told, *outcomes[last + 1 :])
 
 
 def _only(index: int, outcome: Outcome, actions: Sequence[Action]) -> tuple[Outcome, ...]:

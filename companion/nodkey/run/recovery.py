@@ -33,7 +33,8 @@ async def summary(history: History, run: RunRecord) -> str:
     steps = await history.steps(run.id)
     told = [step for step in steps if step.step > run.steps - SUMMARY_STEPS or step.status in ("denied", "refused")]
     lead = "The run was interrupted. A step marked unknown may or may not have happened. A denial still holds."
-    return "\n".join([lead, *map(_line, told)])
+    result = [f"It had been handed in for review with: {run.summary}"] if run.summary else []
+    return "\n".join([lead, *map(_line, told), *result])
 
 
 async def notes(history: History, run: RunRecord) -> list[str]:

@@ -1,17 +1,17 @@
 """The regions that the guard ignores, as the operator changes them."""
 
 import asyncio
-from collections.abc import Sequence
 
 from nodkey.actions import Box
-from nodkey.errors import Invalid
-from nodkey.record.preferences import Ignored, Preferences
+from nodkey.errors import Conflict, Invalid
+from nodkey.record.preferences import Ignored, Preferences, Region
 from nodkey.record.tokens import Caller
+from nodkey.run.run import Run
 from nodkey.run.runs import Runs
 from nodkey.screen import Baseline
 from nodkey.screen.capture import Capture
 
-MAX_IGNORED_REGIONS = 16
+MAX_AT_ONE_RESOLUTION, MAX_IGNORED_REGIONS = 16, 64
 
 
 class Regions:
@@ -23,20 +23,44 @@ class Regions:
     def ignored(self) -> tuple[Box, ...]:
         return self._preferences.ignored_in(self._capture.picture())
 
-    async def ignore(self, caller: Caller, boxes: Sequence[Box]) -> None:
-        """Replaces them all."""
+    async def add(self, caller: Caller, box: Box, for_good: bool) -> None:
         caller.require_operator()
-        frame = self._capture.picture()
+        frame, (x, y, width, height) = self._capture.picture(), box
         screen = Box(0, 0, frame.width, frame.height)
-        if len(boxes) > MAX_IGNORED_REGIONS:
-            raise Invalid(f"At most {MAX_IGNORED_REGIONS} regions can be ignored.")
-        for x, y, width, height in boxes:
-            if min(width, height) < 1 or not all(map(screen.contains, [(x, y), (x + width - 1, y + height - 1)])):
-                raise Invalid(f"The region {x}, {y}, {width}x{height} is not inside the screen.")
-        await asyncio.to_thread(Baseline.from_images, [frame.jpeg], boxes)  # The guard holds them to its cap.
-        await self._preferences.ignore(Ignored(size=(frame.width, frame.height), boxes=tuple(boxes)))
-        if (run := self._runs.current) and not run.ended:
-            run.restlessness.forget_spot()
-            run.gate.log("ignored", boxes=boxes, by=str(caller))
-            if run.card and run.card.frame:  # It shows the old regions.
-                run.machine.withdraw(str(caller))
+        if min(width, height) < 1 or not all(map(screen.contains, [(x, y), (x + width - 1, y + height - 1)])):
+            raise Invalid(f"The region {x}, {y}, {width}x{height} is not inside the screen.")
+        await asyncio.to_thread(Baseline.from_images, [frame.jpeg], [*self.ignored(), box])  # It has a cap of its own.
+        if not (for_good or self._live()):
+            raise Conflict("No run is under way, so a region can only be ignored for good.")
+        others = self._without(box, size := (frame.width, frame.height))
+        if len(others) >= MAX_IGNORED_REGIONS or sum(each.size == size for each in others) >= MAX_AT_ONE_RESOLUTION:
+            limits = (
+                f"{MAX_AT_ONE_RESOLUTION} regions can be ignored at one resolution, and {MAX_IGNORED_REGIONS} in all"
+            )
+            raise Invalid(f"At most {limits}.")
+        await self._replace(caller, (*others, Region(box=box, size=size, for_good=for_good)))
+
+    async def remove(self, caller: Caller, box: Box, size: tuple[int, int] | None) -> None:
+        """With no size, at the screen's present one."""
+        caller.require_operator()
+        if size is None:
+            frame = self._capture.picture()
+            size = frame.width, frame.height
+        await self._replace(caller, self._without(box, size))
+
+    def _without(self, box: Box, size: tuple[int, int]) -> tuple[Region, ...]:
+        return tuple(each for each in self._preferences.ignored.regions if (each.box, each.size) != (box, size))
+
+    def _live(self) -> Run | None:
+        return run if (run := self._runs.current) and not run.ended else None
+
+    async def _replace(self, caller: Caller, regions: tuple[Region, ...]) -> None:
+        await self._preferences.ignore(Ignored(regions=regions))
+        if not (run := self._live()):
+            self._preferences.end_run()  # It may have ended during the write.
+            return
+        run.restlessness.forget_spot()
+        frame = self._capture.latest()
+        run.gate.log("ignored", boxes=self._preferences.ignored_in(frame) if frame else (), by=str(caller))
+        if run.card and run.card.frame:  # It shows the old regions.
+            run.machine.withdraw(str(caller))

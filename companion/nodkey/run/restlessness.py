@@ -12,6 +12,7 @@ class Restlessness:
         self.replans = 0  # Batches in a row that found the screen changed.
         self.spot: Box | None = None  # A region worth ignoring.
         self._last_change: Box | None = None
+        self._declined: list[Box] = []
 
     def replan(self, limit: float) -> bool:
         """Whether that was one too many. The count then starts again, with the screen still taken for restless."""
@@ -25,8 +26,12 @@ class Restlessness:
     def forget_spot(self) -> None:
         self.spot = None
 
+    def decline_spot(self) -> None:
+        self._declined += filter(None, [self.spot])
+        self.forget_spot()
+
     def note(self, boxes: tuple[Box, ...], frame: Frame) -> None:
-        if self.spot or not boxes:
+        if self.spot or all(any(spot.contains(box.centre) for spot in self._declined) for box in boxes):
             return
         earlier, spot = self._last_change, _around(boxes, 0, 0, frame)
         self._last_change = spot

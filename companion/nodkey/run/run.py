@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import count
 
 from nodkey.actions import Action, InvalidAction, Type
 from nodkey.errors import Conflict, Invalid
@@ -19,6 +20,7 @@ from nodkey.run.restlessness import Restlessness
 from nodkey.run.validation import validate
 from nodkey.screen.capture import Capture
 
+INVALID_BATCHES_KEPT = 50  # They cost an agent nothing, so it could fill the record with them.
 HOLDS_A_SECRET = "The text contains a stored secret. Type the secret by its name instead."
 REVOKED = Halt(Event.CANCEL, "revoked", "A token that started, steered or proposed in this run was revoked.")
 
@@ -41,10 +43,13 @@ class Run:
         self.dialogue = Dialogue()
         self.inbox = Inbox()
         self.restlessness = Restlessness()
+        self.cut_short = ""  # How much of the latest batch went out, if it stopped in the middle of an action.
+        self.mistyped = ""  # How the last step's text differs on the screen, if it does.
         self._capture = capture
         self._on_accept = on_accept
         self._authors = {starter.id}  # The tokens whose words or actions the run follows.
         self._validating = asyncio.Lock()
+        self._invalid = count()
 
     @property
     def id(self) -> str:
@@ -66,15 +71,26 @@ class Run:
     def card(self) -> Card | None:
         return self.machine.step if isinstance(self.machine.step, Card) else None
 
+    @property
+    def led_by_a_model(self) -> bool:
+        """A routine is too, once it has handed over."""
+        return self.kind.follows_notes or self.budget.planned
+
     def snapshot(self) -> RunRecord:
-        return self.origin.model_copy(update=self.machine.standing() | self.budget.totals())
+        result = {"summary": self.dialogue.result.text} if self.dialogue.result else {}
+        return self.origin.model_copy(update=self.machine.standing() | self.budget.totals() | result)
 
     async def propose(self, caller: Caller, actions: Sequence[Action], reason: str = "") -> Receipt:
         self._require_batches()
         frame = self._capture.latest() if self.kind.by_hand else self._capture.picture()
         size = (frame.width, frame.height) if frame else None
         async with self._validating:  # One at a time, so that they stay in order and leave the loop its share.
-            checked = await asyncio.to_thread(validate, self.gate, actions, size)
+            try:
+                checked = await asyncio.to_thread(validate, self.gate, actions, size)
+            except InvalidAction as error:
+                if self.armed and not self.kind.by_hand and next(self._invalid) < INVALID_BATCHES_KEPT:
+                    self.gate.log("invalid", detail=self.words_of(caller, error.message, "batch"))
+                raise
         self.machine.require(State.RUNNING, "take actions")
         if caller.is_operator and (index := self.secret_in(checked, "in your text")) is not None:
             raise InvalidAction(index, Invalid(HOLDS_A_SECRET))
@@ -96,6 +112,8 @@ class Run:
         self.gate.log("result", self._capture.latest() if self.machine.was_ever_armed else None, result_id=result.id)
 
     def decide(self, caller: Caller, decision: Decision) -> None:
+        if decision.grant and decision.grant.reviewer and self.card and not self.card.step.verdict.opinion:
+            raise Invalid("This run has no reviewer for a grant to name. Set one under [planner.reviewer].")
         self.machine.decide(decision, caller, self.gate.clock())
 
     def pause(self, caller: Caller) -> None:

@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 
+from nodkey.changes.presses import Presses
 from nodkey.errors import Conflict
 from nodkey.gate import halts
 from nodkey.gate.states import Event
@@ -18,9 +20,11 @@ from nodkey.run.kinds import kind_of
 from nodkey.run.launch import Launch, Launcher, RunRequest
 from nodkey.run.limits import Budget, UnarmedRuns
 from nodkey.run.loop import Loop
+from nodkey.run.progress import Progress
+from nodkey.run.reviewing import Reviewing
 from nodkey.run.run import Run
 from nodkey.screen.capture import Capture
-from nodkey.settings.config import Limits, TargetSettings
+from nodkey.settings.config import TargetSettings
 from nodkey.signal import Signal
 
 RECORD_SECONDS = 5
@@ -35,20 +39,21 @@ class Runs:
         record: Record,
         history: History,
         tokens: Tokens,
-        limits: Limits,
+        presses: Presses,
         upkeep: Callable[[], Awaitable[None]],
         changed: Signal,
         clock: Callable[[], float],
     ) -> None:
         self._supervisor, self._launcher, self._capture = supervisor, launcher, capture
         self._record, self._history, self._tokens = record, history, tokens
-        self._limits, self._upkeep, self._changed, self._clock = limits, upkeep, changed, clock
+        self._upkeep, self._changed, self._clock = upkeep, changed, clock
+        self._presses = presses
         self.current: Run | None = None  # The latest, which may have ended.
         self.interrupted: str | None = None  # The run that was under way when Nodkey last stopped.
         self.looping = False
         self.closing = False
         self._unarmed = UnarmedRuns()
-        self._starting = asyncio.Lock()
+        self.starting = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
     def named(self, run_id: str) -> Run | None:
@@ -67,6 +72,7 @@ class Runs:
 
     def stop(self, caller: Caller) -> None:
         self._supervisor.stop(caller)
+        self._presses.stop(caller.id)
 
     async def close(self) -> None:
         self.closing = True
@@ -91,27 +97,39 @@ class Runs:
             await self._begin(lambda: self._launcher.continuation(run_id), caller)
 
     async def _begin(self, prepare: Callable[[], Awaitable[Launch]], caller: Caller) -> Run:
-        async with self._starting:
+        async with self.starting:
             self._supervisor.require_idle()
             await self._settle_record()
             if self.current and self.current.machine.was_ever_armed:
                 self._unarmed.forgive()
             if not caller.is_operator:
                 self._unarmed.check(caller.id, self._clock())
+            await self._launcher.live.refresh()
+            self._limits = self._launcher.settings.limits  # A run keeps those that it began with.
             launch = await prepare()
+            try:
+                self._presses.make_way(caller.id)
+            except Conflict:
+                if launch.planner:
+                    await launch.planner.close()
+                raise
             self._unarmed.count(caller.id, self._clock())
-            run = self.current = self._open(launch, caller)
+            reviewing = Reviewing(self._launcher.settings.planner, self._launcher.reader)
+            run = self.current = self._open(launch, caller, reviewing)
+            self._presses.follow(run.machine, caller.id)
             self.looping = True
-            task = asyncio.create_task(self._drive(run, launch.planner))
+            task = asyncio.create_task(self._drive(run, launch.planner, reviewing))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
             return run
 
-    def _open(self, launch: Launch, caller: Caller) -> Run:
+    def _open(self, launch: Launch, caller: Caller, reviewing: Reviewing) -> Run:
         origin, usage = launch.origin, Usage(launch.origin.tokens, launch.origin.dollars)
         budget = Budget(self._limits, origin.steps, usage, kind_of(origin.planner).for_agents, self._clock())
-        gate = self._supervisor.open(origin, launch.terms, budget, RunLog(self._record, origin.id, self._changed))
+        terms = replace(launch.terms, review=reviewing.opinion)
+        gate = self._supervisor.open(origin, terms, budget, RunLog(self._record, origin.id, self._changed))
         run = Run(origin, caller, gate, budget, self._capture, launch.on_accept)
+        reviewing.follow(run)
         for note in launch.notes:
             run.remember(note)
         if run.ended:
@@ -132,15 +150,20 @@ class Runs:
             message = "The last run is still being recorded. Check the disk."
             raise Conflict(message, code="busy", retryable=True) from None
 
-    async def _drive(self, run: Run, planner: Planner | None) -> None:
-        lessons = self._launcher.lessons
+    async def _drive(self, run: Run, planner: Planner | None, reviewing: Reviewing) -> None:
+        lessons, trusts = self._launcher.lessons, self._launcher.routines.trusts
+        self._tokens.rely_on(each.token for known in (lessons.known, trusts.known) for each in known.values())
         try:
-            with self._tokens.watching(run.revoke_token), self._tokens.watching(lessons.revoke_token):
-                await Loop(run, planner, self._capture, self._limits).drive()
+            watching = self._tokens.watching
+            with watching(run.revoke_token), watching(lessons.revoke_token), watching(trusts.revoke_token):
+                progress = Progress(self._limits.idle_turns, self._launcher.preferences.ignored_in)
+                await Loop(run, planner, self._capture, self._limits, progress, self._launcher.reader).drive()
         finally:
             lessons.end_run()
+            self._launcher.preferences.end_run()
             self.looping = False
             self._changed.notify()
+            await reviewing.close()
             if planner:
                 await planner.close()
         await self._upkeep()

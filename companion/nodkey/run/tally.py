@@ -1,10 +1,11 @@
 """Turns what became of a batch's steps back into one outcome for each of its actions."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from nodkey.actions import Box, Type
+from nodkey.actions import Action, Box, Type
 from nodkey.planner import Outcome
-from nodkey.policy.steps import Passive, Step
+from nodkey.policy.steps import Part, Step
 from nodkey.screen.frame import Frame
 
 MAX_BOXES = 16
@@ -12,11 +13,12 @@ SKIPPED = Outcome("skipped")
 
 
 class Tally:
-    def __init__(self, count: int) -> None:
-        self.outcomes = [SKIPPED] * count
-        self._typed = [0] * count
+    def __init__(self, actions: Sequence[Action]) -> None:
+        self._actions = actions
+        self.outcomes = [SKIPPED] * len(actions)
+        self._typed = [0] * len(actions)
 
-    def done(self, part: Step | Passive, frame: Frame | None = None) -> None:
+    def done(self, part: Part, frame: Frame | None = None) -> None:
         for source, action in zip(part.sources, part.actions, strict=True):
             self.outcomes[source] = Outcome("done", frame=frame, changed=self.outcomes[source].changed)
             self._typed[source] += len(action.text) if isinstance(action, Type) else 0
@@ -27,7 +29,15 @@ class Tally:
             outcome = self.outcomes[source]
             self.outcomes[source] = replace(outcome, changed=(*(outcome.changed or ()), *boxes)[-MAX_BOXES:])
 
-    def stop(self, part: Step | Passive, outcome: Outcome, index: int) -> None:
+    def texts_ended_by(self, part: Step) -> Iterator[tuple[int, str]]:
+        for source in dict.fromkeys(part.sources):
+            if isinstance(action := self._actions[source], Type) and self._typed[source] == len(action.text):
+                yield source, action.text
+
+    def remark(self, source: int, detail: str) -> None:
+        self.outcomes[source] = replace(self.outcomes[source], detail=detail)
+
+    def stop(self, part: Part, outcome: Outcome, index: int) -> None:
         for source in part.sources[:index]:
             self.outcomes[source] = Outcome("done")
         source = part.sources[index]

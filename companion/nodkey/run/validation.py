@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nodkey.actions import Action, Box, InvalidAction, PassiveAction, Type, Zoom
+from nodkey.actions import Action, Box, Choose, InvalidAction, PassiveAction, Type, Zoom
 from nodkey.errors import Invalid
 from nodkey.gate.path import Gate
 from nodkey.keyboard import normalise
@@ -20,7 +20,7 @@ def validate(gate: Gate, actions: Sequence[Action], size: tuple[int, int] | None
         if isinstance(action, Zoom) and (problem := _zoom_problem(action.box, size)):
             raise InvalidAction(index, Invalid(problem))
         if not isinstance(action, PassiveAction):
-            compiler.part(action, index)
+            compiler.part(action.at((0, 0)) if isinstance(action, Choose) else action, index)
         checked.append(action)
     return tuple(checked)
 

@@ -1,0 +1,17 @@
+"""A run keeps the settings that it began with, but for one: consent that is withdrawn is withdrawn now."""
+
+from nodkey.changes.live import LiveSettings
+from nodkey.gate import halts
+from nodkey.run.runs import Runs
+from nodkey.signal import Signal
+
+WITHDRAWN = halts.failure("consent_withdrawn", "Consent to send screenshots was withdrawn, so the run was ended.")
+
+
+async def heed_consent(live: LiveSettings, runs: Runs, changed: Signal) -> None:
+    while True:
+        await changed.until(lambda: live.current.planner.consent_to_send_screenshots)
+        await changed.until(lambda: not live.current.planner.consent_to_send_screenshots)
+        async with runs.starting:  # A run that is being launched may have read the consent already.
+            if (run := runs.current) and not run.kind.by_hand:
+                run.machine.halt(WITHDRAWN)

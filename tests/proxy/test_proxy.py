@@ -4,9 +4,7 @@ import json
 import logging
 import re
 import threading
-from types import SimpleNamespace
 
-import httpx2
 import pytest
 
 from nodkey.actions import Click, Type
@@ -14,42 +12,18 @@ from nodkey.errors import Conflict
 from nodkey.models import proxied
 from nodkey.models.dialect import base64_jpeg
 from nodkey.models.direct import DirectEndpoint
-from nodkey.models.providers import PROVIDERS, open_model
-from nodkey.planner import Brief, Finished, PlannerError
+from nodkey.models.providers import PROVIDERS
+from nodkey.planner import Finished, PlannerError
 from nodkey.proxy import app
 from nodkey.proxy.allowance import MAX_AT_ONCE, Allowance, RateLimited
-from nodkey.proxy.hosts import Hosts
 from tests.models import loopback
 from tests.models.loopback import HANG, Raw, claude_server, click, finish, http_error, turn, type_text
 from tests.models.screens import after, frame
 from tests.models.waiting import skip_time, until
-from tests.proxy.serving import appliance_settings, proxy_for
+from tests.proxy.serving import proxy_for
 
 HELLO = {"provider": "claude", "history": [{"role": "user", "content": [{"type": "text", "text": "Hello"}]}]}
 LOG_LINE = re.compile(r"host=[\w-]+ ms=\d+ input=\d+ output=\d+ cache_read=\d+ cache_write=\d+ error=[\w-]+")
-
-
-@pytest.fixture
-async def start(tmp_path, caplog, real_time):
-    caplog.set_level(logging.INFO, "nodkey.proxy")
-    async with contextlib.AsyncExitStack() as stack:
-
-        async def start(script, provider=claude_server, **settings):
-            hosts = Hosts(tmp_path)
-            server = stack.enter_context(provider(script))
-            url = await stack.enter_async_context(proxy_for(server, hosts, **settings))
-            token = hosts.add("desk")
-            client = httpx2.AsyncClient(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=600)
-
-            async def planner(host_id="desk", token=token, task="Save a note", name="claude"):
-                opened = await open_model(name, appliance_settings(url, host_id, token), Brief(task), 180)
-                stack.push_async_callback(opened.close)
-                return opened
-
-            await stack.enter_async_context(client)
-            return SimpleNamespace(server=server, hosts=hosts, url=url, token=token, client=client, planner=planner)
-
-        yield start
 
 
 def refusal(response):
@@ -63,7 +37,7 @@ async def test_the_proxy_chooses_the_provider_model_and_price(start):
     planner = await proxy.planner(name="claude")
     assert (await planner.plan(after())).actions == (Click(x=3, y=4),)
     assert proxy.server.requests[0]["model"] == "gpt-6.2-sol"
-    assert planner.usage.dollars == pytest.approx(0.0046)
+    assert planner.usage.dollars == pytest.approx(0.0051)
     assert loopback.KEY not in (await proxy.client.get("/v1/hosts/desk/service")).text
 
 
@@ -191,7 +165,7 @@ async def test_any_replica_can_take_any_turn_and_a_missing_one_is_reported(start
 
 @pytest.mark.parametrize("provider", [claude_server, loopback.openai_server, loopback.local_server])
 async def test_the_log_holds_no_prompt_screenshot_or_key(start, caplog, capfd, monkeypatch, provider):
-    async def crash(self, history):
+    async def crash(self, history, role):
         raise ValueError(history)
 
     caplog.set_level(logging.DEBUG)

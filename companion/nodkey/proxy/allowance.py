@@ -1,4 +1,4 @@
-"""How much of the proxy each appliance may use. Every replica counts for itself."""
+"""How often each appliance may use the proxy, counted in one process."""
 
 import contextlib
 from collections import Counter, defaultdict, deque

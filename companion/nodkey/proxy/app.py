@@ -20,12 +20,14 @@ from starlette.requests import ClientDisconnect
 
 from nodkey.bodies import Pool, check_json_cost, read_body
 from nodkey.errors import Conflict, Invalid, NodkeyError
-from nodkey.models.dialect import CONTEXT_FULL, Json, checked, json_object, serialise
+from nodkey.models.dialect import CONTEXT_FULL, Json, Role, checked, json_object, serialise
 from nodkey.models.prices import Tokens
 from nodkey.models.providers import PROVIDERS, open_direct
-from nodkey.proxy.allowance import MAX_AT_ONCE, Allowance, RateLimited
+from nodkey.proxy.allowance import MAX_AT_ONCE, RateLimited
 from nodkey.proxy.hosts import Hosts
+from nodkey.proxy.ledger import Ledger, OwnLedger
 from nodkey.proxy.settings import Settings
+from nodkey.proxy.spending import DailyCap
 from nodkey.tomlfile import Table
 
 MAX_REQUEST_BYTES = 24_000_000
@@ -40,8 +42,10 @@ STATUS = {
     CONTEXT_FULL: 413,
     "invalid": 422,
     "rate_limited": 429,
+    "daily_cap": 429,
     "disconnected": 499,
     "internal": 500,
+    "limits_unavailable": 503,
     "provider_timeout": 504,
 }
 # Their debug lines can quote a request or a reply.
@@ -53,6 +57,7 @@ log = logging.getLogger("nodkey.proxy")
 class _Conversation(Table):
     provider: str
     history: Annotated[list[Json], Field(min_length=1, fail_fast=True)]
+    role: Role = "planner"
 
 
 @dataclass
@@ -67,15 +72,19 @@ class _Entry:
 class _Proxy:
     def __init__(self, settings: Settings, hosts: Hosts, clock: Callable[[], float]) -> None:
         self._settings, self._hosts, self._clock = settings, hosts, clock
-        self._allowance = Allowance(settings.requests_per_minute, clock)
-        self._open = Pool(MAX_AT_ONCE, MAX_OPEN_REQUESTS, _busy)
+        self._ledger = _ledger(settings, clock)
+        self._parsing = asyncio.Lock()  # One at a time, since each makes copies of its body.
+        self._open = Pool(MAX_AT_ONCE + 1, MAX_OPEN_REQUESTS, _busy)  # The ledger refuses the one over, by name.
         self._buffered = Pool(MAX_AT_ONCE * MAX_REQUEST_BYTES, MAX_BUFFERED_BYTES, _busy)
         self._endpoint = open_direct(settings.provider, settings.chosen_model(), settings.timeout_seconds)
+        price, dialect = self._endpoint.service.price, PROVIDERS[settings.provider]
+        self._cap = DailyCap(self._ledger, settings.dollars_a_day, price, dialect, settings.chosen_model())
 
     @contextlib.asynccontextmanager
     async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
         yield
         await self._endpoint.close()
+        await self._ledger.close()
 
     async def service(self, request: Request) -> Response:
         async def describe(request: Request, entry: _Entry) -> Json:
@@ -90,10 +99,10 @@ class _Proxy:
         entry, began = _Entry(), self._clock()
         try:
             entry.host = await self._authenticate(request)
-            with self._allowance.spend(entry.host), self._open.share(entry.host) as take:
+            with self._open.share(entry.host) as take:
                 take(1)
                 request.state.holder = entry.host
-                async with asyncio.timeout(self._settings.timeout_seconds):
+                async with self._ledger.admit(entry.host), asyncio.timeout(self._settings.timeout_seconds):
                     return Response(await serialise(await work(request, entry)), media_type="application/json")
         except Exception as error:  # Never left to the web server, whose traceback could quote the conversation.
             refusal = self._refusal(error)
@@ -113,12 +122,29 @@ class _Proxy:
 
     async def _relay(self, request: Request, entry: _Entry) -> Json:
         with self._buffered.share(entry.host) as take:
-            return await self._ask(await _conversation(request, take), request, entry)
+            conversation, most = await self._read(request, take)
+            async with self._cap.holding(entry.host, most) as settle:
+                reply = await self._ask(conversation, request, entry)
+                settle(entry.tokens)
+                return reply
+
+    async def _read(self, request: Request, take: Callable[[int], None]) -> tuple[_Conversation, int]:
+        """The conversation, and the most that it can cost."""
+
+        def parse() -> tuple[_Conversation, int]:
+            check_json_cost(body, MAX_VALUES, MAX_VALUES)
+            conversation = checked(_Conversation, json_object(body, "The request"), "request")
+            if conversation.provider != self._settings.provider:
+                raise Conflict(f"The provider is now {self._settings.provider}. Start the task again.")
+            return conversation, self._cap.most(conversation.history)
+
+        too_large = NodkeyError(f"A request is at most {MAX_REQUEST_BYTES:,} bytes.", code=CONTEXT_FULL)
+        body = await read_body(request, MAX_REQUEST_BYTES, too_large, take)
+        async with self._parsing:
+            return await asyncio.to_thread(parse)
 
     async def _ask(self, conversation: _Conversation, request: Request, entry: _Entry) -> Json:
-        if conversation.provider != self._settings.provider:
-            raise Conflict(f"The provider is now {self._settings.provider}. Start the task again.")
-        asking = asyncio.ensure_future(self._endpoint.send(conversation.history))
+        asking = asyncio.ensure_future(self._endpoint.send(conversation.history, conversation.role))
         leaving = asyncio.ensure_future(request.receive())  # STOP on the appliance should stop the spending too.
         try:
             await asyncio.wait((asking, leaving), return_when=asyncio.FIRST_COMPLETED)
@@ -156,11 +182,12 @@ def create_app(settings: Settings, hosts: Hosts, clock: Callable[[], float] = ti
     return app
 
 
-async def _conversation(request: Request, take: Callable[[int], None]) -> _Conversation:
-    too_large = NodkeyError(f"A request is at most {MAX_REQUEST_BYTES:,} bytes.", code=CONTEXT_FULL)
-    body = await read_body(request, MAX_REQUEST_BYTES, too_large, take)
-    check_json_cost(body, MAX_VALUES, MAX_VALUES)
-    return checked(_Conversation, json_object(body, "The request"), "request")
+def _ledger(settings: Settings, clock: Callable[[], float]) -> Ledger:
+    if settings.redis_url is None:
+        return OwnLedger(settings.requests_per_minute, clock)
+    from nodkey.proxy.shared_ledger import SharedLedger  # Only a proxy with Redis gives memory to the library.
+
+    return SharedLedger(settings.redis_url.get_secret_value(), settings.requests_per_minute)
 
 
 def _busy() -> RateLimited:

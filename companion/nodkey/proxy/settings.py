@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
 from nodkey import tomlfile
 from nodkey.errors import Invalid
@@ -16,6 +16,8 @@ class Settings(ModelTables):
     # Under the appliance's own deadline, so that its owner hears which side was slow.
     timeout_seconds: PositiveFloat = 170
     requests_per_minute: PositiveInt = 60
+    dollars_a_day: Annotated[float, Field(gt=0, le=1e6)] = 100
+    redis_url: SecretStr | None = None
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535)] = 8444
     certificate: Path | None = None

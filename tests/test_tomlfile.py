@@ -45,12 +45,27 @@ def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
         ("[limits]\n\nstesp = 3", "file.toml, line 3: limits.stesp: unknown key; did you mean steps?"),
         ("\n[Limits]", "file.toml, line 2: Limits: unknown key; did you mean limits?"),
         ("[planner.local]\nmodle = 'x'", "file.toml, line 2: planner.local.modle: unknown key; did you mean model?"),
-        ("limits.steps = 0", "file.toml, line 1: limits.steps: Input should be greater than 0"),
-        ("[limits]\nminutes = inf", "file.toml, line 2: limits.minutes: Input should be a finite number"),
+        ("limits.steps = 0", "file.toml, line 1: limits.steps: this must be greater than 0"),
+        ("[limits]\nminutes = inf", "file.toml, line 2: limits.minutes: this must be an ordinary number"),
     ],
 )
 def test_a_fault_names_its_key_and_line(text, expected):
     assert fault(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("rest", "told"),
+    [
+        ("steps = []", "steps: this has too few entries: the fewest allowed is 1"),
+        ('steps = ["a"]', "steps[1]: this must be a table of keys and values"),
+        ("steps = [{click = 5}]", "steps[1].click: this must be text, in quotes"),
+        ('steps = [{click = "a", count = "2"}]', "steps[1].count: this must be a whole number, without quotes"),
+        ('steps = [{click = "a", count = 9}]', "steps[1].count: this must be at most 3"),
+        ('steps = [{wait_for_change = "yes"}]', "steps[1].wait_for_change: this must be true or false, without quotes"),
+    ],
+)
+def test_a_wrong_value_is_told_in_plain_words(rest, told):
+    assert fault(f'title = "a"\n{rest}', Routine) == f"file.toml, line 2: {told}"
 
 
 def test_a_fault_in_a_repeated_table_names_that_table():
@@ -82,7 +97,7 @@ def test_a_huge_or_deep_file_is_refused(tmp_path):
     ],
 )
 def test_true_is_not_a_number(model, text, place):
-    assert fault(text, model).startswith(f"file.toml, {place}: Input should be a")
+    assert fault(text, model).startswith(f"file.toml, {place}: this must be a")
 
 
 def test_a_value_that_is_clear_in_another_type_keeps_its_meaning():

@@ -5,9 +5,11 @@ from pathlib import Path
 from nodkey import tomlfile
 from nodkey.models.providers import PlannerSettings
 from nodkey.settings.config import (
+    BoxSettings,
     CaptureSettings,
     Limits,
     LinkSettings,
+    MqttSettings,
     NotifySettings,
     RecordSettings,
     ServerSettings,
@@ -17,6 +19,7 @@ from nodkey.tomlfile import Table
 
 
 class Settings(Table):
+    box: BoxSettings = BoxSettings()
     link: LinkSettings = LinkSettings()
     capture: CaptureSettings = CaptureSettings()
     target: TargetSettings = TargetSettings()
@@ -24,6 +27,7 @@ class Settings(Table):
     planner: PlannerSettings = PlannerSettings()
     limits: Limits = Limits()
     record: RecordSettings = RecordSettings()
+    mqtt: MqttSettings | None = None
     notify: NotifySettings | None = None
 
 

@@ -19,6 +19,36 @@ MAX_BYTES = 256 * 1024
 # Unicode's own limit for safe text. Composing a longer run takes time by its square, and halts every thread meanwhile.
 MAX_ACCENTS = 30
 
+# For a pattern that holds this, what to write.
+_FORMS = {
+    "https?://": "write an address that begins with http:// or https://, with no space",
+    "mqtts?://": "write an address that begins with mqtt:// or mqtts://, with no space",
+    r"}x\d": "write a width and a height, as in 1920x1080",
+    "_-]": "use only letters, digits, - and _, and not too many",
+}
+
+# For pydantic's kinds of fault, less their endings _type and _parsing.
+_WANTED = {
+    "string": "this must be text, in quotes",
+    "int": "this must be a whole number, without quotes",
+    "int_from_float": "this must be a whole number",
+    "float": "this must be a number, without quotes",
+    "finite_number": "this must be an ordinary number",
+    "bool": "this must be true or false, without quotes",
+    **dict.fromkeys(("tuple", "list", "frozen_set"), "this must be a list, in square brackets"),
+    **dict.fromkeys(("dict", "model"), "this must be a table of keys and values"),
+    "literal_error": "this must be {expected}",
+    "greater_than": "this must be greater than {gt}",
+    "greater_than_equal": "this must be at least {ge}",
+    "less_than": "this must be less than {lt}",
+    "less_than_equal": "this must be at most {le}",
+    "string_too_short": "this is too short: the fewest characters allowed is {min_length}",
+    "string_too_long": "this is too long: the most characters allowed is {max_length}",
+    "too_short": "this has too few entries: the fewest allowed is {min_length}",
+    "too_long": "this has too many entries: the most allowed is {max_length}",
+    "missing": "this is required",
+}
+
 Model = TypeVar("Model", bound=BaseModel)
 Item = TypeVar("Item")
 # Only one fault is told, and to gather one for each entry of a long list would halt every thread meanwhile.
@@ -79,14 +109,14 @@ def parse(text: str, model: type[Model], name: str) -> Model:
         value = model.model_validate(document)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one, so it is named first.
-        faults = error.errors(include_url=False, include_context=False)
+        faults = error.errors(include_url=False)
         fault = min(faults, key=lambda fault: fault["type"] != "extra_forbidden")
         raise refusal(fault["loc"], _problem(fault, model)) from None
     # pydantic takes "8443" for 8443, as the owner meant, but also true for 1.
     switches = dict(_leaves(value.model_dump(), bool))
     for location, _ in _leaves(document, bool):
         if location not in switches:
-            raise refusal(location, "Input should be a number, not true or false")
+            raise refusal(location, "this must be a number, not true or false")
     return value
 
 
@@ -141,7 +171,13 @@ def heaps_accents(text: str) -> bool:
 def _problem(fault: Mapping[str, Any], model: type[BaseModel]) -> str:
     problem: str = fault["msg"].removeprefix("Value error, ").rstrip(".")[:300]
     written = fault["input"]
-    if fault["type"] == "extra_forbidden":
+    if fault["type"] == "string_pattern_mismatch":
+        problem = next((words for sign, words in _FORMS.items() if sign in problem), "this key takes no such text")
+    elif fault["type"] == "string_too_short" and not str(written).strip():
+        problem = "this cannot be empty"
+    elif wanted := _WANTED.get(fault["type"].removesuffix("_type").removesuffix("_parsing")):
+        problem = wanted.format_map(fault.get("ctx", {}))
+    elif fault["type"] == "extra_forbidden":
         written = fault["loc"][-1]
         near = difflib.get_close_matches(written[:64].lower(), _keys_at(fault["loc"][:-1], model), n=1)
         problem = f"unknown key; did you mean {near[0]}?" if near else "unknown key"

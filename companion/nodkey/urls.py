@@ -1,4 +1,4 @@
-"""Checks the addresses that the owner sets. This is done at their use, so that the box starts even with a bad one."""
+"""Checks the addresses that the owner sets. Those that it calls are checked at use, so a bad one stops no start."""
 
 import httpx2
 
@@ -12,6 +12,15 @@ def host_of(url: str) -> str:
         return parsed.host if usable else ""
     except (httpx2.InvalidURL, UnicodeError):
         return ""
+
+
+def https_origin(url: str) -> str:
+    """As a browser writes it in the Origin header."""
+    if not host_of(url) or (parsed := httpx2.URL(url)).scheme != "https" or parsed.userinfo:
+        raise ValueError("write it as https://host, or https://host:port")
+    if parsed.raw_path != b"/" or parsed.fragment:
+        raise ValueError("a sub-path is not supported, so give Nodkey a host name or a port of its own")
+    return f"https://{parsed.netloc.decode().removesuffix(':443')}"
 
 
 def malformed(url: str, key: str) -> str:

@@ -10,6 +10,7 @@ from nodkey.actions import (
     HIDDEN,
     Action,
     Button,
+    Choose,
     Click,
     Drag,
     Hold,
@@ -59,6 +60,8 @@ def describe(action: Action, label: str | None = None, held: Sequence[str] = ())
             words = f"hold {_chord(action.keys)} for {action.seconds:g} s"
         case Wake():
             words = "wake the computer with a tap of Shift"
+        case Choose():
+            words = f"{'open the submenu' if action.submenu else 'click'} “{action.label}” in the open menu or dialog"
         case Wait():
             words = f"wait {action.seconds:g} s"
         case Screenshot() | Zoom():

@@ -69,7 +69,8 @@ async def test_a_cookie_needs_its_csrf_token_its_origin_and_its_host(start):
         assert (await phone.get("/pair", params={"code": code})).status_code == 200
         cookie = (await phone.post("/pair", data={"code": code})).headers["set-cookie"]
         assert "HttpOnly" in cookie and "SameSite=lax" in cookie
-        assert (await phone.post("/pair", data={"code": code})).status_code == 403
+        async with stranger(rig) as other:
+            assert (await other.post("/pair", data={"code": code})).status_code == 403
         home = await phone.get("/")
         assert "default-src 'none'" in home.headers["content-security-policy"]
         assert "unsafe" not in home.headers["content-security-policy"]

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import os
 import sys
 from contextlib import asynccontextmanager
 from unittest.mock import ANY
@@ -13,13 +14,15 @@ from nodkey.screen import images
 from tests.appliance.rig import key, typing
 
 
+def bridge_to(url, token):
+    environment = {"NODKEY_URL": url, "NODKEY_TOKEN": token, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    return StdioServerParameters(command=sys.executable, args=["-m", "nodkey", "mcp"], env=environment)
+
+
 @asynccontextmanager
 async def connected(rig, mode="auto", token=None):
     if mode == "stdio":
-        environment = {"NODKEY_URL": rig.url, "NODKEY_TOKEN": rig.agent_token}
-        async with Client(
-            StdioServerParameters(command=sys.executable, args=["-m", "nodkey", "mcp"], env=environment)
-        ) as client:
+        async with Client(bridge_to(rig.url, rig.agent_token)) as client:
             yield client
         return
     headers = {"Authorization": token or f"Bearer {rig.agent_token}"}

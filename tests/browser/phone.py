@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from playwright.async_api import async_playwright, expect
 
-PHONE = {"width": 390, "height": 844}
+PHONE = {"width": 390, "height": 720}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=40_000)
@@ -16,14 +16,24 @@ async def phone(**options):
     """A page. Any script error or breach of the CSP on it fails the test."""
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        context = await browser.new_context(**{"viewport": PHONE, "has_touch": True, "is_mobile": True, **options})
-        context.set_default_timeout(40_000)
-        page, faults = await context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        yield page
+        async with _page_in(browser, options) as page:
+            yield page
         await browser.close()
-        assert faults == []
+
+
+def second_phone(page):
+    return _page_in(page.context.browser, {})
+
+
+@asynccontextmanager
+async def _page_in(browser, options):
+    context = await browser.new_context(**{"viewport": PHONE, "has_touch": True, "is_mobile": True, **options})
+    context.set_default_timeout(40_000)
+    page, faults = await context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    yield page
+    assert faults == []
 
 
 async def pair(page, link):
@@ -38,6 +48,16 @@ async def pair_with(page, rig):
 
 async def tap(page, name):
     await page.get_by_role("button", name=name, exact=True).tap()
+
+
+async def on_top(control):
+    """Whether a finger on its top or its bottom edge would reach it, where it now is."""
+    return await control.evaluate(
+        """control => {
+            const { x, width, top, bottom } = control.getBoundingClientRect();
+            return [top + 2, bottom - 2].every((y) => control.contains(document.elementFromPoint(x + width / 2, y)));
+        }"""
+    )
 
 
 async def heading(page, name):

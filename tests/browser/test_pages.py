@@ -73,13 +73,19 @@ async def test_the_page_catches_up_after_sleep_and_keeps_what_was_being_written(
 async def test_a_region_is_drawn_by_dragging(start):
     async with start() as rig, phone() as page:
         await pair_with(page, rig)
+        await rig.bench.fault("video_off")
+        await until(rig.site.capture.problem)
         await page.goto(f"{rig.url}/setup/regions")
+        await expect(page.get_by_text("no picture to draw on")).to_contain_text("no signal")
+        await rig.bench.fault("video_ok")
+        await until(rig.site.capture.latest)
+        await page.get_by_role("link", name="Try again").tap()
         area = await page.locator("#drawing").bounding_box()
         await page.mouse.move(area["x"] + area["width"] * 0.9, area["y"] + area["height"] * 0.2)
         await page.mouse.down()
         await page.mouse.move(area["x"] + area["width"] * 0.75, area["y"] + area["height"] * 0.1)
         await page.mouse.up()
-        await tap(page, "Ignore this region")
+        await tap(page, "Ignore this region for good")
         (box,) = await until(rig.site.regions.ignored)
         assert box == pytest.approx((960, 72, 192, 72), abs=5)
         await tap(page, "Watch again")
@@ -91,18 +97,18 @@ async def test_a_region_is_drawn_by_dragging(start):
 async def test_calibration_finds_the_pointer_and_reads_its_line_back(tmp_path):
     async def calibrate(layout):
         await page.goto(f"{rig.url}/setup/calibration")
-        await page.get_by_label("Keyboard layout").fill(layout)
+        await page.get_by_label("Keyboard layout").select_option(label=layout)
         await tap(page, "Start calibration")
 
     async with Bench(tmp_path, "x11", layout="de") as bench, running(bench, tmp_path / "data", calibrated=False) as rig:
         async with phone() as page:
             await pair_with(page, rig)
             await expect(page.get_by_role("link", name="Calibrate")).to_be_visible()
-            await calibrate("dee")
-            await expect(page.get_by_role("alert")).to_contain_text("de")
+            refusal = await rig.operator.post("/ui/calibration", data={"layout": "dee"})
+            assert refusal.status_code == 422 and "Did you mean ee, de?" in refusal.text
             for layout, finding, answer in [
-                ("us", "reads back differently", "Reject"),
-                ("de", "reads back correctly", "Accept"),
+                ("English (US)", "reads back differently", "Reject"),
+                ("German", "reads back correctly", "Accept"),
             ]:
                 assert not (await rig.status())["calibrated"]
                 await bench.launch(["mousepad", "--disable-server"])
@@ -113,6 +119,7 @@ async def test_calibration_finds_the_pointer_and_reads_its_line_back(tmp_path):
                 await expect(page.locator(".exact")).to_contain_text("Nodkey")
                 await tap(page, "Approve")
                 await expect(page.locator("blockquote")).to_contain_text(finding)
+                await expect(page.locator("#panel .primary")).to_have_text(answer)
                 await tap(page, answer)
                 await heading(page, "What should it do?")
         calibration, frame = rig.site.preferences.calibration, rig.site.capture.latest()
@@ -168,9 +175,13 @@ async def test_every_page_passes_axe_fits_its_width_and_shows_stop(start, tmp_pa
                 "setup",
                 "setup/calibration",
                 "setup/regions",
+                "setup/guide",
+                "setup/guide/local",
+                "setup/checks",
+                "setup/settings?at=policy",
             ):
                 await page.goto(f"{rig.url}/{path}")
-                await check(path.replace("/", "-"))
+                await check(re.sub(r"\W", "-", path))
 
 
 async def test_a_routine_is_written_mended_and_deleted_on_the_page(start):

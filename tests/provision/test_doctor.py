@@ -7,6 +7,7 @@ import typer
 from typer.testing import CliRunner
 
 import nodkey_firmware
+from nodkey import checkup
 from nodkey.cli import setup_commands
 from nodkey.provision import doctor
 from nodkey.settings import certificate
@@ -18,7 +19,7 @@ PLANNER = {"consent_to_send_screenshots": True, "claude": {"api_key": "test-key"
 
 @pytest.fixture(autouse=True)
 def synchronised(monkeypatch):
-    monkeypatch.setattr(doctor, "clock_is_synchronised", lambda: True)
+    monkeypatch.setattr(checkup, "clock_is_synchronised", lambda: True)
 
 
 @pytest.fixture
@@ -67,8 +68,8 @@ async def test_a_dead_stop_button_is_found(bench, tmp_path, monkeypatch):
 async def test_each_fault_comes_with_its_fix(bench, tmp_path, monkeypatch):
     monkeypatch.setattr(nodkey_firmware, "VERSION", "99.0")
     monkeypatch.setattr(doctor, "PRESS_SECONDS", 0)
-    monkeypatch.setattr(doctor, "clock_is_synchronised", lambda: False)
-    monkeypatch.setattr(doctor, "LEAST_FREE_MEGABYTES", shutil.disk_usage(tmp_path).total)
+    monkeypatch.setattr(checkup, "clock_is_synchronised", lambda: False)
+    monkeypatch.setattr(checkup, "LEAST_FREE_MEGABYTES", shutil.disk_usage(tmp_path).total)
     monkeypatch.setattr(certificate, "_VALID_UNTIL", datetime(2001, 1, 1, tzinfo=UTC))
     found = await faults(bench, tmp_path, ask=print, planner={"consent_to_send_screenshots": True})
     fixes = {

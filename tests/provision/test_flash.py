@@ -1,6 +1,7 @@
 """The real mpremote against real MicroPython on a pty, whose working folder is the board's filesystem."""
 
 import fcntl
+import hashlib
 import os
 import pty
 import shutil
@@ -15,7 +16,7 @@ import pytest
 from mpremote.transport_serial import SerialTransport
 
 from nodkey.errors import Conflict, Forbidden, Invalid, NodkeyError, Unavailable
-from nodkey.provision import uf2
+from nodkey.provision import mounting, uf2
 from nodkey.provision.discovery import Usb
 from nodkey.provision.flash import REPL, RUNNING, firmware_files, flash
 from tests import needs
@@ -80,6 +81,14 @@ class Board:
         for name, content in files.items():
             (self.folder / name).parent.mkdir(exist_ok=True)
             (self.folder / name).write_bytes(content)
+
+
+@pytest.fixture(autouse=True)
+def disks(tmp_path, monkeypatch):
+    """So that no test mounts a real board."""
+    monkeypatch.setattr(mounting, "BY_LABEL", tmp_path / "by-label")
+    mounting.BY_LABEL.mkdir()
+    return mounting.BY_LABEL
 
 
 @pytest.fixture
@@ -250,3 +259,52 @@ def test_the_boot_drive_is_known_by_its_note(tmp_path):
         (tmp_path / folder / "INFO_UF2.TXT").write_text(f"UF2 Bootloader v1.0\nBoard-ID: {board}\n")
     assert Usb().boot_drive("RP2350", tmp_path) == tmp_path / "run/media/me/RP2350"
     assert Usb().boot_drive("RPI-RP2", tmp_path) is None
+
+
+def test_a_download_must_have_the_pinned_hash(site, tmp_path):
+    name, content = "resources/firmware/RPI_PICO-20260101-v1.29.0.uf2", image(RP2040)
+    for path, data in (("download/RPI_PICO/index.html", f'<a href="/{name}">'.encode()), (name, content)):
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_bytes(data)
+    digest = hashlib.sha256(content).hexdigest()
+    with pytest.raises(Invalid, match=f"{digest}.*not installed"):
+        uf2.download(uf2.PICO, site)
+    pinned = uf2.PICO._replace(sha256=digest)
+    assert uf2.download(pinned, site) == content
+    for chip, words in ((pinned, "as pinned"), (uf2.PICO, "not the pinned one"), (uf2.PICO_2, "none is pinned")):
+        assert digest in uf2.provenance(content, chip) and words in uf2.provenance(content, chip)
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch, disks):
+    """Stand-ins for sudo and mount. Unmounting leaves what was written in the folder `drive`."""
+    (disks / "RPI-RP2").touch()
+    for folder in ("bin", "drive"):
+        (tmp_path / folder).mkdir()
+    scripts = {"sudo": 'exec "$@"', "mount": "", "umount": f'/bin/mv "$2"/* {tmp_path}/drive'}
+    for name, script in scripts.items():
+        (tmp_path / "bin" / name).write_text(f'#!/bin/sh\necho {name} "$1" >>{tmp_path}/calls\n{script}\n')
+        (tmp_path / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    return tmp_path / "bin"
+
+
+@needs.program("micropython")
+def test_a_drive_that_nothing_has_mounted_is_mounted_for_the_copy(board, programs, tmp_path, capsys):
+    usb = FakeUsb(PICO_ROM, port=board.port, drive=tmp_path / "drive")
+    usb.boot_drive = lambda label: None
+    flash(saved(tmp_path, image(RP2040)), lambda *_: None, usb)
+    assert (tmp_path / "drive/firmware.uf2").read_bytes() == image(RP2040) and board.files() == firmware_files()
+    assert (tmp_path / "calls").read_text().splitlines() == ["sudo mount", "mount -t", "sudo umount", "umount --lazy"]
+    assert hashlib.sha256(image(RP2040)).hexdigest() in capsys.readouterr().out
+
+
+@needs.real_time
+def test_a_mount_that_fails_says_why_and_how_to_do_it_by_hand(programs, tmp_path):
+    (programs / "sudo").write_text("#!/bin/sh\necho 'sudo: a password is required' >&2; exit 1")
+    with pytest.raises(Unavailable, match=r"password is required.*LABEL=RPI-RP2"):
+        run(FakeUsb(PICO_ROM), saved(tmp_path, image(RP2040)))
+    (programs / "sudo").unlink()
+    with pytest.raises(Unavailable, match="sudo: No such file"):
+        run(FakeUsb(PICO_ROM), saved(tmp_path, image(RP2040)))

@@ -36,8 +36,9 @@ def test_the_generated_certificate_serves_its_names_and_no_other(tmp_path):
         handshake(certificate, key, "other.example")
 
 
-def test_its_dates_do_not_depend_on_the_clock(tmp_path):
-    made = read_certificate(ensure_certificate(OPEN, tmp_path)[0])
+def test_the_dates_of_what_phones_trust_do_not_depend_on_the_clock(tmp_path):
+    ensure_certificate(OPEN, tmp_path)
+    made = read_certificate(tmp_path / "tls/certificate.pem")
     assert (made.not_valid_before_utc.year, made.not_valid_after_utc.year) == (2000, 9999)
 
 

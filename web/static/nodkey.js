@@ -1,111 +1,127 @@
-// What htmx cannot do: the live picture, the countdowns, noticing a dead connection, and pointing at the screen.
+// What htmx cannot do: countdowns, notices that end with their cause, noticing a dead connection, and calling the owner.
 
 const SILENCE_MS = 8000;
+const GOOD_NEWS_MS = 8000;
 const find = (selector) => document.querySelector(selector);
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const notice = find("#notice");
+const beat = () => find("#beat span")?.dataset ?? {};
 
-function say(message) {
-  const notice = Object.assign(document.createElement("p"), { className: "notice bad", textContent: message });
-  find("#notice").replaceChildren(notice);
+// The footer grows with a notice and the dock with its buttons. Neither may hide the other, or the end of the page.
+function fitDock() {
+  const dock = find(".dock");
+  document.documentElement.style.setProperty("--footer", `${find("footer").offsetHeight}px`);
+  document.documentElement.style.setProperty("--dock", `${dock?.offsetHeight ?? 0}px`);
+  const above = find(".card .dock")?.previousElementSibling;
+  if (above) dock.classList.toggle("covering", above.getBoundingClientRect().bottom > dock.offsetTop + 8);
+}
+
+function say(message, kind) {
+  notice.dataset.moment = beat().moment ?? "";
+  notice.replaceChildren(Object.assign(document.createElement("p"), { className: `notice ${kind}`, textContent: message }));
+  return notice.firstChild;
+}
+
+// An answer is about the moment at which it was given. It goes once the stream tells of a later one that differs.
+function dropOutdatedNotice() {
+  const [[givenAt, then], [heardAt, now]] = [notice.dataset.moment, beat().moment].map((moment) => moment?.split(" ") ?? []);
+  if (then && now && then !== now && Number(heardAt) >= Number(givenAt) && notice.firstChild) notice.replaceChildren();
+}
+
+function followAnswers() {
+  document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
+    if (ctx.target === notice && ctx.swap !== "none") notice.dataset.moment = ctx.response.headers.get("X-Moment") ?? "";
+  });
+  document.addEventListener("late", ({ detail: { ctx } }) => (ctx.waiting = say("Nodkey has not answered yet. You can wait, or tap again.", "warn")));
+  document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => ctx.waiting?.remove());
+  document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
+    if (ctx?.request.method === "POST") say("Nodkey did not answer that tap. To be sure that it stops, press STOP on the box.", "bad");
+  });
+  notice.addEventListener("click", () => notice.replaceChildren());
+  new MutationObserver(() => {
+    dropOutdatedNotice();
+    // A page with no stream cannot know for how long it stays true.
+    const good = !find("#beat") && notice.querySelector(".good");
+    if (good) setTimeout(() => good.remove(), GOOD_NEWS_MS);
+  }).observe(notice, { childList: true });
 }
 
 function followRun() {
   let heardAt = Date.now();
   const showCountdowns = () => {
     for (const timer of document.querySelectorAll("[data-countdown]")) {
-      const left = Math.ceil(find("#beat span")?.dataset[timer.dataset.countdown] - (Date.now() - heardAt) / 1000);
-      timer.textContent = left >= 0 ? `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}` : "";
+      const left = Math.ceil(beat()[timer.dataset.countdown] - (Date.now() - heardAt) / 1000);
+      const text = left >= 0 ? `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}` : "";
+      if (timer.textContent !== text) timer.textContent = text;
     }
   };
   document.addEventListener("htmx:sse:after:message", () => {
     heardAt = Date.now();
     find("#offline").hidden = true;
     showCountdowns();
+    dropOutdatedNotice();
   });
-  let title = find("#panel h1").textContent;
+  setInterval(showCountdowns, 250);
+  document.addEventListener("htmx:sse:error", ({ detail }) => detail.status === 401 && location.assign("/pair"));
+
+  const asking = () => find("#panel :is([name=nonce], [name=question_id], [name=result_id])")?.value;
+  let [title, asked] = [find("#panel h1").textContent, asking()];
   new MutationObserver(() => {
-    if (title === find("#panel h1").textContent) return;
-    title = find("#panel h1").textContent;
+    if (title === find("#panel h1").textContent && asked === asking()) return;
+    if (asking() && asked !== asking() && find("#buzz").checked) navigator.vibrate([150, 100, 150]);
+    [title, asked] = [find("#panel h1").textContent, asking()];
     scrollTo(0, 0);
   }).observe(find("#panel"), { childList: true });
-  setInterval(showCountdowns, 250);
 
   // After a sleep the stream reconnects by itself. If it has not while Nodkey answers, it is dead: load afresh.
   let silentRounds = 0;
   setInterval(async () => {
+    if (!beat().moment) htmx.trigger("main", "connect"); // By itself it retries only a stream that has once opened.
     silentRounds = document.hidden || Date.now() - heardAt < SILENCE_MS ? 0 : silentRounds + 1;
     if (silentRounds) find("#offline").hidden = false;
     if (silentRounds > 6 && (await fetch("/v1/health").catch(() => null))?.ok && Date.now() - heardAt > SILENCE_MS) location.reload();
   }, 1000);
 }
 
-async function showLive(canvas) {
-  let have = "";
-  let size = [canvas.width, canvas.height];
-  canvas.addEventListener("click", (event) => fill(find("#pointing"), pixelAt(event, canvas, ...size)));
-  for (;;) {
-    if (document.hidden || !canvas.offsetParent) {
-      await sleep(100);
-      continue;
-    }
-    try {
-      const response = await fetch(`/ui/live?have=${have}`, { signal: AbortSignal.timeout(15000) });
-      if (response.status === 200) {
-        const picture = await createImageBitmap(await response.blob());
-        Object.assign(canvas, { width: picture.width, height: picture.height });
-        canvas.getContext("2d").drawImage(picture, 0, 0);
-        picture.close();
-        have = response.headers.get("X-Picture");
-        size = response.headers.get("X-Size").split(" ").map(Number);
-      }
-      await sleep(response.ok ? 100 : 2000);
-    } catch {
-      await sleep(500);
-    }
-  }
+// The browser lets go of the lock whenever the page is hidden, and may refuse it, as on a low battery.
+function keepAwakeInRun() {
+  let lock = null;
+  const follow = () => {
+    const wanted = !document.hidden && Boolean(find("#steering section"));
+    if (wanted === Boolean(lock)) return;
+    lock?.then((held) => held?.release());
+    lock = wanted ? navigator.wakeLock?.request("screen").catch(() => null) : null;
+  };
+  for (const kind of ["htmx:sse:after:message", "visibilitychange"]) document.addEventListener(kind, follow);
 }
 
-function pixelAt(event, element, width, height) {
-  const box = element.getBoundingClientRect();
-  const scale = (share, size) => Math.max(0, Math.min(size - 1, Math.floor(share * size)));
-  return { x: scale((event.clientX - box.left) / box.width, width), y: scale((event.clientY - box.top) / box.height, height) };
-}
-
-function fill(form, values) {
-  if (form) for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
-}
-
-function drawRegions(svg) {
-  const at = (event) => pixelAt(event, svg, svg.viewBox.baseVal.width, svg.viewBox.baseVal.height);
-  let start;
-  svg.addEventListener("pointerdown", (event) => {
-    start = at(event);
-    svg.setPointerCapture(event.pointerId);
-  });
-  svg.addEventListener("pointermove", (event) => {
-    if (!svg.hasPointerCapture(event.pointerId)) return;
-    const end = at(event);
-    const box = {
-      x: Math.min(start.x, end.x),
-      y: Math.min(start.y, end.y),
-      width: Math.abs(end.x - start.x) + 1,
-      height: Math.abs(end.y - start.y) + 1,
-    };
-    fill(find("#region"), box);
-    for (const [name, value] of Object.entries(box)) find("#drawing .changed").setAttribute(name, value);
+function offerBuzz(tick) {
+  if (!navigator.vibrate) return;
+  tick.parentElement.hidden = false;
+  tick.checked = localStorage.buzz === "true";
+  tick.addEventListener("change", () => {
+    localStorage.buzz = tick.checked;
+    if (tick.checked) navigator.vibrate(150);
   });
 }
 
-document.addEventListener("htmx:error", (event) => {
-  if (event.detail.ctx?.request.method === "POST") say("Nodkey did not answer. To be sure that it stops, press STOP on the box.");
+// Enter would press the form's first button, which such a field has nothing to do with.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.target.enterKeyHint !== "done") return;
+  event.preventDefault();
+  event.target.blur();
 });
-document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
-  if (ctx.response.status === 200 && ctx.sourceElement.matches("[data-clear]")) ctx.sourceElement.reset();
-});
-find("#notice").addEventListener("click", () => find("#notice").replaceChildren());
 
-if (find("#live")) {
+// What was said of a form does not hold for the next thing written in it. It keeps its room, so that nothing moves.
+document.addEventListener("input", () => {
+  for (const said of document.querySelectorAll("[data-until-edited].good, [data-until-edited] > :is(.good, .primary)")) said.style.visibility = "hidden";
+});
+
+followAnswers();
+if (find("#beat")) {
   followRun();
-  showLive(find("#live"));
+  keepAwakeInRun();
+  offerBuzz(find("#buzz"));
 }
-if (find("#drawing")) drawRegions(find("#drawing"));
+new MutationObserver(fitDock).observe(document.body, { childList: true, subtree: true, attributeFilter: ["hidden"] });
+for (const kind of ["scroll", "resize"]) addEventListener(kind, fitDock);
+fitDock();

@@ -12,6 +12,8 @@ const tabs = new BroadcastChannel("make-room");
 const open = new Set();
 const unconfirmed = new Set();
 
+const isArmed = () => Boolean(document.querySelector("#status .armed"));
+
 function showWarning() {
   warning.hidden = ![...unconfirmed].some((tap) => tap.late);
 }
@@ -37,7 +39,7 @@ function makeRoom(forStop) {
 }
 
 async function send({ action: url, headers, body }) {
-  const tap = { url, abort: new AbortController(), late: false };
+  const tap = { url, abort: new AbortController(), late: false, armed: isArmed() };
   const warn = () => {
     tap.late = true;
     showWarning();
@@ -52,10 +54,12 @@ async function send({ action: url, headers, body }) {
     const response = await fetch(url, { ...request, priority: "high" }); // With keepalive, it could not be ended.
     const answer = await response.text();
     // These two refusals say that there was nothing left to pause, cancel or revoke.
-    if (response.ok || (url !== STOP && [404, 409].includes(response.status))) {
+    const needless = url !== STOP && [404, 409].includes(response.status);
+    if (response.ok || needless) {
       for (const other of unconfirmed) if (url === STOP || other.url === url) unconfirmed.delete(other);
     }
-    notice.innerHTML = answer;
+    notice.dataset.moment = response.headers.get("X-Moment") ?? "";
+    notice.innerHTML = needless ? "" : answer;
     if (response.headers.has("HX-Redirect")) location.assign(response.headers.get("HX-Redirect"));
     warn();
   } catch {
@@ -66,6 +70,12 @@ async function send({ action: url, headers, body }) {
 }
 
 tabs.addEventListener("message", ({ data: forStop }) => freeConnections(forStop));
+
+// The stream can confirm it too, as after a press of STOP on the box.
+document.addEventListener("htmx:sse:after:message", () => {
+  for (const tap of unconfirmed) if (tap.armed && !isArmed()) unconfirmed.delete(tap);
+  showWarning();
+});
 
 // This comes before htmx's queue, where a tap would wait for the one before it.
 document.addEventListener("htmx:config:request", (event) => {

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from importlib import metadata
 from typing import Annotated, Literal
 
 import typer
@@ -19,6 +20,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"nodkey {metadata.version('nodkey')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -39,9 +53,9 @@ def demo(
 @app.command()
 def serve(data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
     """Run the appliance on its hardware."""
-    from nodkey.cli import serving
+    from nodkey.cli import reopening, serving
 
-    asyncio.run(serving.serve(data_dir))
+    asyncio.run(reopening.reopening(lambda: serving.serve(data_dir)))
 
 
 for command in (
@@ -50,6 +64,8 @@ for command in (
     setup_commands.doctor,
     setup_commands.flash,
     setup_commands.install,
+    record_commands.backup,
+    record_commands.restore,
 ):
     app.command()(command)
 app.add_typer(access_commands.token_app, name="token")

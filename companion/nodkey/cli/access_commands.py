@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from nodkey.cli.demo_address import demo_address
 from nodkey.cli.options import DEFAULT_DATA_DIR, DataDir
 from nodkey.cli.storage import with_database
 from nodkey.plain import plain
@@ -19,18 +20,19 @@ def pair(
     url: Annotated[str | None, typer.Option(help="The page's address, if it is not the one in the settings.")] = None,
 ) -> None:
     """Show a one-time QR code that pairs a phone."""
-    from nodkey.cli.addresses import is_plain_http, page_address, show_pairing
+    from nodkey.cli.addresses import is_plain_http, page_address, show_authority, show_pairing
     from nodkey.settings.certificate import ensure_certificate, fingerprint
     from nodkey.settings_file import load_settings
 
-    server = load_settings(data_dir).server
+    server, demo = load_settings(data_dir).server, demo_address(data_dir)
     code = with_database(data_dir, lambda database: Tokens(database).offer_pairing())
-    show_pairing((url or page_address(server)).rstrip("/"), code, with_qr=True)
-    if not is_plain_http(server):
+    show_pairing((url or demo or page_address(server)).rstrip("/"), code, with_qr=True)
+    if not (demo or is_plain_http(server) or server.public_url):
         certificate, _ = ensure_certificate(server, data_dir)
         print(
             f"Before you accept the certificate, check that its SHA-256 fingerprint is:\n\n  {fingerprint(certificate)}"
         )
+        show_authority(certificate, data_dir)
 
 
 def mcp(

@@ -1,9 +1,12 @@
 """Where the page is, and how a phone is told."""
 
+import socket
+from pathlib import Path
+
 import segno
 
 from nodkey.record.tokens import PAIRING_SECONDS
-from nodkey.settings.certificate import host_names
+from nodkey.settings.certificate import EVERY_ADDRESS, fingerprint, host_names, trusted_file
 from nodkey.settings.config import ServerSettings
 
 
@@ -15,9 +18,21 @@ def is_plain_http(server: ServerSettings) -> bool:
     return is_loopback(server) and not server.certificate
 
 
+def listening_host(server: ServerSettings) -> str:
+    """Every address means IPv6 too, which a phone prefers when the box's name has both kinds."""
+    return "::" if server.host in EVERY_ADDRESS and socket.has_dualstack_ipv6() else server.host
+
+
 def page_address(server: ServerSettings) -> str:
+    if server.public_url:
+        return server.public_url
     name = server.host if is_loopback(server) and not server.names else host_names(server)[0]
     return f"{'http' if is_plain_http(server) else 'https'}://{f'[{name}]' if ':' in name else name}:{server.port}"
+
+
+def show_authority(served: Path, data_dir: Path) -> None:
+    if served == (trusted := trusted_file(data_dir)).with_name("server.pem"):
+        print(f"\nTo end the warnings, install the authority from the page /trust. It has:\n\n  {fingerprint(trusted)}")
 
 
 def show_pairing(address: str, code: str, with_qr: bool) -> None:

@@ -10,19 +10,27 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, supp
 from pathlib import Path
 
 from nodkey.alerts import Alerts
+from nodkey.changes.editor import Editor
+from nodkey.changes.live import LiveSettings
+from nodkey.changes.pairings import Pairings
+from nodkey.changes.presses import Presses
+from nodkey.changes.trials import Trials
+from nodkey.cli.firmware_update import tell_of_updates
 from nodkey.errors import Conflict
 from nodkey.gate.supervisor import Supervisor
 from nodkey.policy.dead_rules import read_policy
+from nodkey.record.changes import Changes
 from nodkey.record.database import Database, RecordError
 from nodkey.record.history import History
 from nodkey.record.lessons import Lessons
 from nodkey.record.preferences import Preferences
 from nodkey.record.tokens import Tokens
+from nodkey.record.trusts import Trusts
 from nodkey.record.upkeep import Upkeep
 from nodkey.record.writer import Record
-from nodkey.routines.file import RoutineFolder
 from nodkey.routines.library import Library
 from nodkey.run.access import Access
+from nodkey.run.consent import heed_consent
 from nodkey.run.launch import Launcher
 from nodkey.run.regions import Regions
 from nodkey.run.runs import Runs
@@ -36,7 +44,11 @@ from nodkey.signal import Signal
 
 @asynccontextmanager
 async def appliance(
-    settings: Settings, data_dir: Path, fallback_routine: str | None = None, clock: Callable[[], float] = time.monotonic
+    settings: Settings,
+    data_dir: Path,
+    fallback_routine: str | None = None,
+    clock: Callable[[], float] = time.monotonic,
+    computer: str = "",
 ) -> AsyncIterator[Site]:
     """Everything but the web server. If any part fails, all of it stops, and the board disarms."""
     alerts = Alerts(changed := Signal())
@@ -50,30 +62,36 @@ async def appliance(
         capture, reader = Capture(settings.capture, settings.capture.socket or scratch / "capture"), Reader()
         stack.push_async_callback(reader.close)
         record, history, tokens = Record(database, clock), History(database), Tokens(database)
-        preferences, routines = await Preferences.load(database), RoutineFolder(data_dir / "routines")
+        preferences = await Preferences.load(database, computer)
+        routines = Library(data_dir, history, reader, Trusts(database), alerts)
         upkeep, lessons = Upkeep(database, settings.record, alerts), Lessons(database)
         await lessons.load()
+        live = LiveSettings(settings, data_dir, Changes(database), alerts, changed)
         supervisor = Supervisor(settings.link.port, capture, reader, preferences, tokens, changed, clock)
-        launcher = Launcher(
-            settings, data_dir, routines, preferences, history, reader, alerts, lessons, fallback_routine
-        )
-        runs = Runs(
-            supervisor, launcher, capture, record, history, tokens, settings.limits, upkeep.tidy, changed, clock
-        )
+        launcher = Launcher(live, data_dir, routines, preferences, history, reader, alerts, lessons, fallback_routine)
+        presses = Presses(supervisor, tokens, alerts, changed, clock)
+        runs = Runs(supervisor, launcher, capture, record, history, tokens, presses, upkeep.tidy, changed, clock)
         await upkeep.tidy()
         with suppress(RecordError):  # On a full disk the page must still come up. Each new run tries again.
             await runs.recover()
         await stack.enter_async_context(
             beside(supervisor.run(), supervisor.supervise(), capture.run(), tokens.run(), upkeep.run())
         )
+        following = live.follow(lambda now: now.record, upkeep.keep_by), heed_consent(live, runs, changed)
+        await stack.enter_async_context(beside(live.run(), presses.run(), *following))
+        await stack.enter_async_context(beside(tell_of_updates(supervisor, alerts, changed)))
         stack.push_async_callback(runs.close)
         yield Site(
-            settings=settings,
+            live=live,
+            presses=presses,
+            editor=Editor(live, presses),
+            pairings=Pairings(tokens, presses, live.changes, clock),
+            trials=Trials(clock),
             data_dir=data_dir,
             runs=runs,
             access=Access(runs, history, capture),
             regions=Regions(runs, capture, preferences),
-            library=Library(routines, history, reader),
+            library=routines,
             board=supervisor,
             capture=capture,
             reader=reader,
@@ -105,7 +123,12 @@ async def until_signalled() -> None:
     signalled = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
-    await signalled.wait()
+    try:
+        await signalled.wait()
+    except asyncio.CancelledError:
+        for number in (signal.SIGINT, signal.SIGTERM):  # Or one that came during a reopening would be lost.
+            asyncio.get_running_loop().remove_signal_handler(number)
+        raise
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nodkey.cli.addresses import show_pairing
 from nodkey.cli.appliance import appliance, beside, until_signalled
+from nodkey.cli.demo_address import announcing
 from nodkey.cli.serving import attend
 from nodkey.cli.web import listen, web_server
 from nodkey.models.providers import unavailable
@@ -19,21 +20,22 @@ async def demo(data_dir: Path, port: int, target: TargetName, language: Language
     address = f"http://127.0.0.1:{listener.getsockname()[1]}"
     async with (
         Bench(data_dir / "simulator", target, language=language) as bench,
-        appliance(on_bench(settings, bench), data_dir, routine) as site,
+        appliance(on_bench(settings, bench), data_dir, routine, computer=routine) as site,
     ):
         site.simulator = bench
         preferences = site.preferences
-        # The simulated computer is known, and a real box that shares this folder must not inherit it.
-        preferences.calibration = Calibration(target=TargetSettings(speed="bios" if target == "qemu" else "default"))
+        known = Calibration(target=TargetSettings(speed="bios" if target == "qemu" else "default"))
+        preferences.calibration = preferences.calibration or known
         if routine not in site.library.folder.names():
             site.library.folder.save(routine, (files("nodkey.sim") / "routines" / f"{target}.toml").read_text())
         async with web_server(site, listener):
             print(f"Nodkey is at {address}, with a simulated board and computer. Its files are in {data_dir}.")
-            if why := unavailable(settings.planner.default, settings.planner):
-                print(f"It offers a bundled routine. To let {settings.planner.default} drive: {why}")
-            show_pairing(address, await site.tokens.offer_pairing(), with_qr=False)
-            async with beside(attend(site, address)):
-                await until_signalled()
+            if unavailable(settings.planner.default, settings.planner):
+                print("It offers a bundled routine. To let a model drive, open Set-up, then Getting started.")
+            with announcing(data_dir, address):
+                show_pairing(address, await site.tokens.offer_pairing(), with_qr=False)
+                async with beside(attend(site, address)):
+                    await until_signalled()
 
 
 def on_bench(settings: Settings, bench: Bench) -> Settings:

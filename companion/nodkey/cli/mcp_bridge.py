@@ -1,6 +1,7 @@
 """Passes MCP calls from standard input on to an appliance."""
 
 import json
+import logging
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,45 +14,86 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from nodkey.errors import Forbidden, Invalid, NodkeyError, Unavailable
+from nodkey.settings.config import Limits
+from nodkey.urls import host_of
 
-TIMEOUT_SECONDS = 90
+CALL_SECONDS = 90
+LAUNCH_SECONDS = 4  # A client gives a server as little as 10 s to start.
+
+log = logging.getLogger(__name__)
+
+
+class Appliance:
+    def __init__(self, url: str, token: str, certificate: Path | None) -> None:
+        """The address may be the page's, or that of the tools."""
+        if not host_of(url) or (given := httpx2.URL(url)).scheme not in ("http", "https"):
+            raise Invalid("--url is not an address. Write it as https://nodkey.local:8443/mcp?for=model.")
+        if given.params.get("for", "model") != "model":
+            raise Invalid("--url ends in ?for=model for a model's client, and has no `for` for a program.")
+        root = given.path.rstrip("/").removesuffix("/mcp")
+        self._url = given.copy_with(path=f"{root}/mcp", userinfo=b"", fragment=None)
+        self._status = self._url.copy_with(path=f"{root}/v1/status")
+        if not (token.isascii() and token.strip().isprintable() and token.strip()):
+            raise Invalid("That is not a token. Run `nodkey token create --role agent` on the box.")
+        self._headers = {"Authorization": f"Bearer {token.strip()}"}
+        try:
+            self._trust = ssl.create_default_context(cafile=certificate)
+        except OSError:
+            raise Invalid(f"{certificate} is not a certificate in PEM format.") from None
+
+    @asynccontextmanager
+    async def connect(self, seconds: float) -> AsyncIterator[Client]:
+        """A connection for each call, so that the bridge outlasts a restart of the appliance."""
+        timeout = httpx2.Timeout(CALL_SECONDS, connect=seconds)
+        try:
+            async with httpx2.AsyncClient(headers=self._headers, verify=self._trust, timeout=timeout) as http:
+                self._check(await http.get(self._status, timeout=seconds))
+                async with Client(streamable_http_client(str(self._url), http_client=http)) as client:
+                    yield client
+        except (httpx2.HTTPError, MCPError, ExceptionGroup) as error:
+            raise self._trouble(error) from None
+
+    def _check(self, status: httpx2.Response) -> None:
+        if status.status_code in (401, 403, 429):
+            advice = "Run `nodkey token create --role agent` there."
+            raise Forbidden(f"{self._url} refused this token or this name. {advice}")
+        if status.status_code >= 500:  # From a proxy, while the box is off.
+            status.raise_for_status()
+        if not (status.is_success and '"armed"' in status.text):
+            raise Invalid(f"What answers at {self._url} is not Nodkey. Give --url the address of its page.")
+
+    def _trouble(self, error: BaseException) -> NodkeyError:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            advice = "Give --certificate a copy of tls/certificate.pem from its data folder, and use a name in it."
+            return Forbidden(f"The certificate of {self._url} is not trusted ({error}). {advice}")
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        advice = "Check that it is on, and call status before you act again."
+        return Unavailable(f"The appliance at {self._url} did not answer ({cause}). {advice}")
 
 
 async def bridge(url: str, token: str, certificate: Path | None) -> None:
-    try:
-        trust = ssl.create_default_context(cafile=certificate)
-    except ssl.SSLError:
-        raise Invalid(f"{certificate} is not a certificate in PEM format.") from None
-
-    @asynccontextmanager
-    async def appliance() -> AsyncIterator[Client]:
-        """A connection for each call, so that the bridge outlasts a restart of the appliance."""
-        headers = {"Authorization": f"Bearer {token}"}
-        try:
-            async with httpx2.AsyncClient(base_url=url, headers=headers, verify=trust, timeout=TIMEOUT_SECONDS) as http:
-                if (await http.get("/v1/status")).status_code in (401, 403, 429):
-                    raise Forbidden(
-                        f"{url} refused this token or this name. Run `nodkey token create --role agent` there."
-                    )
-                async with Client(streamable_http_client(f"{url.rstrip('/')}/mcp", http_client=http)) as client:
-                    yield client
-        except (httpx2.HTTPError, MCPError, ExceptionGroup) as error:
-            raise Unavailable(
-                f"The appliance at {url} did not answer ({error}). Call status before you act again."
-            ) from None
+    appliance = Appliance(url, token, certificate)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return tools
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            async with appliance() as client:
+            async with appliance.connect(3 * LAUNCH_SECONDS) as client:
                 return await client.call_tool(call.name, call.arguments)
         except NodkeyError as error:
             return types.CallToolResult(content=[types.TextContent(text=json.dumps(error.as_json()))], is_error=True)
 
-    async with appliance() as client:
-        tools, instructions = await client.list_tools(), client.instructions
+    try:
+        async with appliance.connect(LAUNCH_SECONDS) as client:
+            tools, instructions = await client.list_tools(), client.instructions
+    except Unavailable as error:  # A client starts its servers only once, so this version's own tools stand in.
+        from nodkey.server.mcp import route
+
+        log.warning("%s", error.message)
+        tools, instructions = await route.list_tools(), route.INSTRUCTIONS.format(lease=Limits().lease_seconds)
     server = Server("nodkey", instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool)
     async with stdio_server() as (read, write):
         await server.run(read, write, server.create_initialization_options())

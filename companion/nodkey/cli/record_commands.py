@@ -1,5 +1,6 @@
-"""`nodkey runs`: read, check and export the record."""
+"""`nodkey runs`: read, check and export the record. `backup` and `restore`: the whole data folder."""
 
+import signal
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -44,21 +45,29 @@ def list_runs(
 
 @runs_app.command()
 def show(context: typer.Context, run_id: str, data_dir: LaterDataDir = None) -> None:
-    """Show each step of a run."""
+    """Show all that happened in a run."""
     from nodkey.record.frames import frame_path
-    from nodkey.record.history import History
+    from nodkey.record.history import History, StepRecord, when
+    from nodkey.record.story import ending, entries
     from nodkey.wording import in_full
 
     async def print_run(database: Database) -> None:
-        run = await History(database).run(run_id)
-        print(f"{plain(run.task)}\n{plain(run.state)}: {plain(run.message)}\n{run.tokens:,} tokens, ${run.dollars:.3f}")
-        async for step in History(database).each_step(run_id):
-            print(f"\nStep {step.step}: {plain(step.status)}")
-            frames = {"Before": step.before, "After": step.after}
-            files = [(name, frame_path(database.folder, digest)) for name, digest in frames.items() if digest]
-            facts = [("Action", in_full(action, step.label, step.held)) for action in step.actions]
-            for name, value in [*facts, *step.facts(), *files]:
-                print(f"  {name}: {plain(value)}")
+        run = await (history := History(database)).run(run_id)
+        print(plain(run.task), f"{plain(await ending(history, run))}: {plain(run.message)}", sep="\n")
+        for name, value in run.parameters.items():
+            print(plain(f"{name} = {value}"))
+        print(f"{run.tokens:,} tokens, ${run.dollars:.3f}")
+        async for _, entry in entries(history, run_id):
+            if isinstance(entry, StepRecord):
+                print(f"\nStep {entry.step}: {plain(entry.status)}")
+                facts = [("Action", in_full(action, entry.label, entry.held)) for action in entry.actions]
+                facts += entry.facts()
+            else:
+                print(f"\n{plain(entry.title)}" + f": {plain(entry.text)}" * bool(entry.text))
+                facts = []
+            files = [(name, frame_path(database.folder, digest)) for name, digest in entry.frames()]
+            for name, fact in [("When", when(entry.at)), *facts, *files]:
+                print(f"  {name}: {plain(fact)}")
 
     _read(context, data_dir, print_run)
 
@@ -91,3 +100,27 @@ def export(
             sys.stdout.buffer.write(piece.encode())
 
     _read(context, data_dir, write)
+
+
+def backup(file: Path, data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Copy the whole data folder into one new ZIP file. Nodkey may be running."""
+    from nodkey.record.backup import back_up
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the draft is removed.
+    report = back_up(data_dir, file)
+    keys = f"keys or secrets, unencrypted, in {', '.join(report.with_keys)}" if report.with_keys else "no keys"
+    print(plain(f"Wrote {file}: {report.files:,} files of {data_dir}, {file.stat().st_size / 1e6:,.1f} MB."))
+    print(plain(f"It holds {keys}. Any record in it shows the screen and what was typed, so keep it private."))
+    for warning in report.warnings:
+        print(plain(warning), file=sys.stderr)
+
+
+def restore(file: Path, data_dir: DataDir = DEFAULT_DATA_DIR) -> None:
+    """Unpack a backup into a data folder that is empty or new. It never overwrites."""
+    from nodkey.record.history import when
+    from nodkey.record.restore import restore
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    manifest = restore(file, data_dir)
+    print(plain(f"Restored {len(manifest.files):,} files to {data_dir}, as they were at {when(manifest.made_at)}."))
+    print("A token that was revoked since then works again. `nodkey token list` shows them all.")

@@ -39,7 +39,9 @@ def install(
     uninstall: Annotated[bool, typer.Option("--uninstall", help="Undo it. The record and settings stay.")] = False,
 ) -> None:
     """Set up Raspberry Pi OS to run Nodkey as a service."""
+    from nodkey.cli.addresses import page_address
     from nodkey.provision.install import DATA_DIR, perform, plan_install, plan_uninstall
+    from nodkey.settings_file import load_settings
 
     root, executable = Path("/"), Path(sys.executable).with_name("nodkey")
     try:
@@ -54,6 +56,8 @@ def install(
             perform(step, root)
     if not dry_run:
         typer.echo(f"Done. Restart the Pi to finish. The settings and the record are in /{DATA_DIR}.")
+    if not (dry_run or uninstall):
+        typer.echo(f"Then open {page_address(load_settings(root / DATA_DIR).server)} on your phone.")
 
 
 def doctor(

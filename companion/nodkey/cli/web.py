@@ -3,9 +3,11 @@
 import asyncio
 import gc
 import socket
+import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -31,7 +33,8 @@ async def web_server(
     listener: socket.socket,
     tls: tuple[Path, Path] | None = None,
     clock: Callable[[], float] = time.monotonic,
-) -> AsyncIterator[None]:
+) -> AsyncIterator[Callable[[ssl.SSLContext], None]]:
+    """Yields what gives new connections another certificate."""
     config = uvicorn.Config(
         create_app(site),
         log_config=None,  # So that its lines, tracebacks and all, go through Nodkey's own log.
@@ -49,8 +52,9 @@ async def web_server(
     gc.freeze()
     server = _Server(config, listener, MAX_CONNECTIONS, clock)
     serving = asyncio.create_task(server.serve())
+    await asyncio.sleep(0)  # It loads the first certificate as it starts.
     try:
-        yield
+        yield partial(setattr, config, "ssl")
     finally:
         await site.runs.close()
         server.should_exit = True

@@ -8,7 +8,7 @@ import errno
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ from mpremote.transport_serial import SerialTransport
 
 from nodkey import bundled
 from nodkey.errors import Conflict, Forbidden, Invalid, NotFound, Unavailable
-from nodkey.provision import uf2
+from nodkey.provision import mounting, uf2
 from nodkey.provision.discovery import Usb, UsbId
 from nodkey_firmware import descriptors, pins
 
@@ -34,7 +34,13 @@ Found = TypeVar("Found")
 Progress = Callable[[str, float], None]  # What is being done, and the share of it that is finished.
 
 
-def flash(image: Path | None, progress: Progress, usb: Usb, sleep: Callable[[float], None] = time.sleep) -> None:
+def flash(
+    image: Path | None,
+    progress: Progress,
+    usb: Usb,
+    sleep: Callable[[float], None] = time.sleep,
+    tell: Callable[[str], None] = print,
+) -> None:
     def wait_for(find: Callable[[], Found | None]) -> Found | None:
         for _ in range(WAIT_SECONDS * 4):
             if found := find():
@@ -54,8 +60,13 @@ def flash(image: Path | None, progress: Progress, usb: Usb, sleep: Callable[[flo
         progress("Reading MicroPython" if image else "Downloading MicroPython", 0)
         content = _read(image) if image else uf2.download(chip)
         uf2.check(content, chip)
-        progress("Installing MicroPython", 0)
-        _drop(content, chip, wait_for(lambda: usb.boot_drive(chip.drive)))
+        tell(uf2.provenance(content, chip))
+        progress("Installing MicroPython (sudo may wait for your password, to mount the drive)", 0)
+        device = mounting.BY_LABEL / chip.drive
+        if not (found := wait_for(lambda: usb.boot_drive(chip.drive) or (device if device.exists() else None))):
+            raise mounting.not_mounted(chip.drive, "it did not appear")
+        with mounting.mounted(device) if found == device else nullcontext(found) as drive:
+            _drop(content, drive)
     elif image and board == REPL:
         raise Conflict(f"MicroPython is installed only through the boot ROM. {_HOLD_BOOTSEL}", code="no_bootsel")
     path = wait_for(port)
@@ -100,12 +111,7 @@ def _read(image: Path) -> bytes:
         raise Invalid(f"Cannot read {image}: {error.strerror}.") from None
 
 
-def _drop(content: bytes, chip: uf2.Chip, drive: Path | None) -> None:
-    if drive is None:
-        raise Unavailable(
-            f"The board's drive is not mounted. Run `sudo mount -o uid=$UID LABEL={chip.drive} /mnt`, and try again.",
-            code="not_mounted",
-        )
+def _drop(content: bytes, drive: Path) -> None:
     try:
         with (drive / "firmware.uf2").open("wb") as file:
             file.write(content)

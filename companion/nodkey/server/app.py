@@ -15,11 +15,12 @@ from starlette.types import Receive, Scope, Send
 from nodkey import bundled
 from nodkey.server import refusals
 from nodkey.server.api import routines as routines_api
-from nodkey.server.api import runs, simulator
+from nodkey.server.api import runs, settings, simulator
 from nodkey.server.auth import pairing
 from nodkey.server.auth.door import Door
 from nodkey.server.auth.revocation import Revocation
-from nodkey.server.pages import history, pictures, routines, run, setup
+from nodkey.server.pages import history, pictures, regions, routines, run, setup, trust
+from nodkey.server.pages.moment import Moments
 from nodkey.server.pages.templates import preload
 from nodkey.server.site import Site
 
@@ -64,14 +65,15 @@ def create_app(site: Site) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.site = site
-    for module in (runs, routines_api):
+    for module in (runs, routines_api, settings):
         app.include_router(module.router, responses=REFUSALS)
-    for module in (run, history, routines, setup, pictures, pairing):
+    for module in (regions, run, history, routines, setup, pictures, pairing, trust):
         app.include_router(module.router, include_in_schema=False)
     if site.simulator:
         app.include_router(simulator.router(site.simulator))
     app.router.routes.append(Route("/mcp", _McpOnFirstUse(site), methods=["POST"]))
     app.mount("/static", StaticFiles(directory=bundled.WEB / "static"))
+    app.add_middleware(Moments, site=site)
     app.add_middleware(Revocation, tokens=site.tokens)
     app.add_middleware(Door, site=site)
     refusals.install(app)

@@ -1,7 +1,9 @@
-"""Tells the owner's phone, through ntfy, that a run needs them. The message is only a link."""
+"""Tells the owner's phone, through ntfy, that a run needs them. It sends only the box's name and link."""
 
 import asyncio
+from base64 import b64encode
 from collections.abc import Callable
+from typing import Any
 
 import httpx2
 
@@ -14,34 +16,58 @@ from nodkey.urls import malformed
 QUIET_SECONDS = 30
 NEEDS_A_PERSON = (State.AWAITING_ARM, State.AWAITING_APPROVAL, State.AWAITING_REVIEW, State.PAUSED)
 _TABLE = "under [notify] in settings.toml"
+_PAGE = "under Set-up › Notifications"
+_OVER_LIMIT = "This box or topic is over its limit of messages. Watch the page, or use an ntfy server of your own."
+
+
+def need(site: Site) -> object:
+    """What a run wants of its owner, as a value that differs for each new want. None if nothing."""
+    run = site.runs.current
+    waiting = run and not run.ended and (run.state in NEEDS_A_PERSON or run.dialogue.question)
+    return (run.id, run.state, run.budget.steps, run.dialogue.question) if run and waiting else None
 
 
 async def notify(site: Site, settings: NotifySettings, link: str, sent: Callable[[], None] = lambda: None) -> None:
     """Ends only by an error. Those that it raises itself never quote the URL, whose topic is a secret."""
+    told: object = None
+    async with await _client(settings) as client:
+        while True:
+            await site.changed.until(lambda: need(site) not in (None, told))  # noqa: B023
+            told = need(site)
+            await _post(client, settings, _message(site, link, "Nodkey needs you"))
+            sent()
+            await asyncio.sleep(min(QUIET_SECONDS, site.settings.limits.approval_seconds / 4))
 
-    def need() -> object:
-        run = site.runs.current
-        waiting = run and not run.ended and (run.state in NEEDS_A_PERSON or run.dialogue.question)
-        return (run.id, run.state, run.budget.steps, run.dialogue.question) if run and waiting else None
 
+async def notify_once(site: Site, settings: NotifySettings, link: str, words: str) -> None:
+    async with await _client(settings) as client:
+        await _post(client, settings, _message(site, link, words))
+
+
+async def _client(settings: NotifySettings) -> httpx2.AsyncClient:
     if flaw := malformed(settings.ntfy_url, f"ntfy_url {_TABLE}"):
         raise Invalid(flaw)
-    headers = {"Title": "Nodkey needs you", "Click": link}
+    headers = {"Priority": "4"}  # Below this, a sleeping phone may hear of it only after the card has expired.
     if token := settings.token and settings.token.get_secret_value().strip():
         if not (token.isascii() and token.isprintable()):
             raise Invalid(f"The token {_TABLE} holds a character that no token has. Copy it again.")
         headers["Authorization"] = f"Bearer {token}"
-    told: object = None
-    async with await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=10) as client:
-        while True:
-            await site.changed.until(lambda: need() not in (None, told))  # noqa: B023
-            told = need()
-            try:
-                (await client.post(settings.ntfy_url, content=link)).raise_for_status()
-            except httpx2.HTTPStatusError as error:
-                status = error.response.status_code
-                raise Unavailable(f"ntfy answered HTTP {status}. Check ntfy_url and token {_TABLE}.") from None
-            except httpx2.HTTPError:
-                raise Unavailable(f"No answer from ntfy. Check the network, and ntfy_url {_TABLE}.") from None
-            sent()
-            await asyncio.sleep(QUIET_SECONDS)
+    return await asyncio.to_thread(httpx2.AsyncClient, headers=headers, timeout=10)
+
+
+async def _post(client: httpx2.AsyncClient, settings: NotifySettings, message: dict[str, Any]) -> None:
+    try:
+        (await client.post(settings.ntfy_url, **message)).raise_for_status()
+    except httpx2.HTTPStatusError as error:
+        status = error.response.status_code
+        advice = _OVER_LIMIT if status == 429 else f"Check the address and the token {_PAGE}."
+        raise Unavailable(f"ntfy answered HTTP {status}. {advice}") from None
+    except httpx2.HTTPError:
+        raise Unavailable(f"No answer from ntfy. Check the network, and the address {_PAGE}.") from None
+
+
+def _message(site: Site, link: str, words: str) -> dict[str, Any]:
+    title = f"{site.settings.box.title}: {words}"
+    if not title.isascii():
+        title = f"=?UTF-8?B?{b64encode(title.encode()).decode()}?="  # RFC 2047, which ntfy reads.
+    return {"content": link, "headers": {"Title": title, "Click": str(httpx2.URL(link))}}

@@ -9,6 +9,11 @@ from typing import Annotated, Any, Literal, Protocol
 from fastapi import Depends, Request
 
 from nodkey.alerts import Alerts
+from nodkey.changes.editor import Editor
+from nodkey.changes.live import LiveSettings
+from nodkey.changes.pairings import Pairings
+from nodkey.changes.presses import Presses
+from nodkey.changes.trials import Trials
 from nodkey.gate.board import Board
 from nodkey.gate.card import StaleApproval
 from nodkey.record.history import History
@@ -38,7 +43,11 @@ class Simulator(Protocol):
 
 @dataclass
 class Site:
-    settings: Settings
+    live: LiveSettings
+    presses: Presses
+    editor: Editor
+    pairings: Pairings
+    trials: Trials
     data_dir: Path
     runs: Runs
     access: Access
@@ -59,6 +68,11 @@ class Site:
     simulator: Simulator | None = None
     live_view: LiveView = field(default_factory=LiveView)
     _stream_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def settings(self) -> Settings:
+        """As they are now. Keep no copy, or follow them with `live.follow`."""
+        return self.live.current
 
     async def stream_may_go_on(self) -> bool:
         """One change wakes every stream. They take turns, or all their work would come before the next heartbeat."""

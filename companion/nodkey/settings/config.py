@@ -1,15 +1,19 @@
 """The tables of settings.toml, but for the planners', which are in `models`."""
 
+import socket
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, StringConstraints
 
 from nodkey.keyboard.layout import OperatingSystem
+from nodkey.plain import plain
 from nodkey.tomlfile import Many, Table
+from nodkey.urls import https_origin
 
 MAX_TASK_CHARACTERS = 4_000
 MAX_REQUEST_BYTES = 1024 * 1024
+MQTT_ID = r"^[A-Za-z0-9_-]{1,40}$"  # Home Assistant's characters for a part of a topic.
 
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 
@@ -26,10 +30,11 @@ class Limits(Table):
     planner_seconds: PositiveFloat = 180
     lease_seconds: PositiveFloat = 300
     replans: PositiveInt = 3
+    idle_turns: PositiveInt = 8
 
 
 class LinkSettings(Table):
-    port: str = "/dev/serial0"
+    port: str = "/dev/ttyAMA0"  # On the header of a Pi 4 and a Pi 5. On a Pi 5, /dev/serial0 is the debug connector.
 
 
 class CaptureSettings(Table):
@@ -43,10 +48,22 @@ class CaptureSettings(Table):
 
 class TargetSettings(Table):
     os: OperatingSystem = "linux"
-    layout: str = "us"
+    layout: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] = "us"
     iso_swap: bool = False
     speed: Literal["default", "fast", "bios"] = "default"
     pointer: Literal["absolute", "relative", "relative_drag"] = "absolute"
+
+
+def own_host_name() -> str:
+    return socket.gethostname().partition(".")[0]
+
+
+class BoxSettings(Table):
+    name: Annotated[str, Field(max_length=40)] = ""
+
+    @property
+    def title(self) -> str:
+        return plain(self.name.strip() or own_host_name())
 
 
 class ServerSettings(Table):
@@ -55,6 +72,7 @@ class ServerSettings(Table):
     names: Many[str] = ()
     certificate: Path | None = None
     private_key: Path | None = None
+    public_url: Annotated[str, AfterValidator(https_origin)] | None = None  # Of a proxy on the box that ends TLS.
 
 
 class RecordSettings(Table):
@@ -63,5 +81,14 @@ class RecordSettings(Table):
 
 
 class NotifySettings(Table):
-    ntfy_url: Url
+    ntfy_url: Annotated[Url, Field(json_schema_extra={"writeOnly": True})]  # Its topic is all that guards it.
     token: SecretStr | None = None
+
+
+class MqttSettings(Table):
+    url: Annotated[str, Field(pattern=r"^mqtts?://\S+$")]
+    username: str | None = None
+    password: SecretStr | None = None
+    authority: Path | None = None
+    id: Annotated[str, Field(pattern=MQTT_ID)] | None = None
+    discovery_prefix: Annotated[str, Field(pattern=r"^([\w-]+(/[\w-]+)*)?$", max_length=100)] = "homeassistant"

@@ -7,14 +7,27 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from nodkey.routines.library import Recording, RoutineSummary
-from nodkey.server.site import OPERATORS_ONLY, TheSite
+from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
 from nodkey.tomlfile import Table
 
 router = APIRouter(prefix="/v1", dependencies=OPERATORS_ONLY)
 
 
+Digest = Annotated[str, Field(max_length=64)]
+
+
 class RoutineText(Table):
     text: str
+
+
+class RoutineEdit(RoutineText):
+    replaces: Digest | None = Field(
+        None, description="Refuse unless the file still has this SHA-256, or if empty, is new."
+    )
+
+
+class Trusting(Table):
+    digest: Digest = Field(description="The SHA-256 of the text that was read, in UTF-8.")
 
 
 class RoutinePage(BaseModel):
@@ -34,18 +47,29 @@ async def routine(name: str, site: TheSite) -> RoutineText:
 
 
 @router.put("/routines/{name}")
-async def save(name: str, body: RoutineText, site: TheSite) -> RoutineText:
-    await asyncio.to_thread(site.library.folder.save, name, body.text)
-    return body
+async def save(name: str, body: RoutineEdit, site: TheSite) -> RoutineText:
+    await site.library.save(name, body.text, body.replaces)
+    return RoutineText(text=body.text)
 
 
 @router.delete("/routines/{name}", status_code=204)
 async def delete(name: str, site: TheSite) -> None:
-    await asyncio.to_thread(site.library.folder.delete, name)
+    await site.library.delete(name)
+
+
+@router.put("/routines/{name}/trust", status_code=204)
+async def trust(name: str, body: Trusting, site: TheSite, caller: Operator) -> None:
+    """Until the file is edited, its replays ask only at their consequences."""
+    await site.library.trust(name, body.digest, caller)
+
+
+@router.delete("/routines/{name}/trust", status_code=204)
+async def distrust(name: str, site: TheSite) -> None:
+    await site.library.distrust(name)
 
 
 @router.post("/runs/{run_id}/routine")
 async def record(run_id: str, body: Recording, site: TheSite) -> RoutineText:
-    """Saves a completed run as a routine. Each parameter names a value that the run typed."""
+    """Saves a completed run as a routine. Each parameter names a value that the run typed, or clicked on or beside."""
     await site.runs.recorded()
     return RoutineText(text=await site.library.record(run_id, body))

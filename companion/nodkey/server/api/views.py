@@ -65,6 +65,7 @@ class PendingView(BaseModel):
     rules: tuple[str, ...]
     consequence: str | None = Field(description="What the step may bring about, in a sentence.")
     plan: tuple[PlannedView, ...] = Field(description="The batch's later steps, which a scope of batch covers.")
+    reviewer: str | None = Field(None, description="Its name, its finding and its sentence, if the run has one.")
     blind: bool
     changed: tuple[Box, ...]
     unwatched: tuple[Box, ...]
@@ -74,6 +75,7 @@ class PendingView(BaseModel):
 class GrantView(BaseModel):
     steps: int
     expires_at: float
+    reviewer: bool
 
 
 class OutcomeView(BaseModel):
@@ -126,7 +128,9 @@ class RunView(RunRecord):
             question=dialogue.question.text if dialogue.question else None,
             question_id=dialogue.question.id if dialogue.question else None,
             result_id=dialogue.result.id if dialogue.result and run.state is State.AWAITING_REVIEW else None,
-            grant=GrantView(steps=grant.steps, expires_at=_wall(run, grant.expires)) if grant else None,
+            grant=GrantView(steps=grant.steps, expires_at=_wall(run, grant.expires), reviewer=grant.reviewer)
+            if grant
+            else None,
             progress=run.gate.sender.progress,
             notes=dialogue.notes,
             batches=[*map(BatchView.of, run.inbox.recent)],

@@ -17,7 +17,7 @@ BUFFERED_FOR_A_TOKEN, BUFFERED_FOR_A_ROLE = 2 * MAX_REQUEST_BYTES, 3 * MAX_REQUE
 SMALL_BODY_BYTES = 4096
 MAX_VALUES, MAX_KEYS = 10_000, 1_000  # A batch of the longest drags has 8,200 and 450.
 FORM = "application/x-www-form-urlencoded"
-HALTING = re.compile(r"/(v1|ui)/(stop|runs/\w+/(pause|cancel|grant|revoke_grant)|tokens/\d+/revoke)")
+HALTING = re.compile(r"/(v1|ui)/(stop|runs/\w+/(pause|cancel|grant|revoke_grant)|tokens/\w+/revoke)")
 
 
 class Turns:

@@ -6,8 +6,6 @@ import hmac
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
 from fastapi import Request
 from starlette.datastructures import Headers, MutableHeaders
@@ -17,20 +15,23 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from nodkey.errors import Forbidden, NodkeyError, Unavailable
 from nodkey.record.tokens import Caller, digest
 from nodkey.server.auth.costs import Costs, Turns, check_parsing_cost
+from nodkey.server.auth.place import check_place, see_through_proxy
 from nodkey.server.refusals import TooMany, Unauthorized, respond
 from nodkey.server.site import Site
 
 COOKIE = "nodkey"
-PUBLIC = ("/v1/health", "/pair")
+PUBLIC = ("/v1/health", "/pair", "/trust", "/trust/nodkey.crt")
 STOPS = ("/v1/stop", "/ui/stop")
 STOP_LOOKUP_SECONDS = 0.025
-WRONG_TOKENS_A_MINUTE = 30
+WRONG_TOKENS_A_MINUTE = 30  # For each client.
+CLIENTS_REMEMBERED = 256
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "connect-src 'self'; manifest-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
+    "X-Accel-Buffering": "no",  # Or nginx would hold back the event stream.
 }
 
 
@@ -42,10 +43,11 @@ class Door:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app = app
         self._site = site
-        self._names = {"localhost", *(name.lower() for name in site.names)}
+        # As they were at the start. A change in the midst of a run must not cut a phone off from STOP.
+        self._server = site.settings.server
         self._clock: Callable[[], float] = site.clock
         self._admitted: dict[str, Caller] = {}
-        self._wrong_at: deque[float] = deque(maxlen=WRONG_TOKENS_A_MINUTE)
+        self._wrong_at: dict[str, deque[float]] = {}
         self._costs, self._turns, self._stop_turns = Costs(), Turns(), Turns()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -69,7 +71,8 @@ class Door:
         with ExitStack() as held:
             try:
                 await turns.wait()
-                self._check_place(request)
+                see_through_proxy(request, self._server.public_url)
+                check_place(request, self._server, self._site.names)
                 if scope["path"] not in PUBLIC and not scope["path"].startswith("/static/"):
                     await self._admit(request)
                     caller = request.state.caller
@@ -83,35 +86,30 @@ class Door:
             unread: list[Message] = [{"type": "http.request", "body": body}]
             return await self._app(scope, replay, send_with_headers)
 
-    def _check_place(self, request: Request) -> None:
-        host = request.headers.get("host", "").lower()
-        try:
-            name = urlsplit(f"//{host}").hostname or ""
-            if name not in self._names:
-                ip_address(name)  # DNS rebinding needs a name, so any address will do.
-        except ValueError:
-            raise Forbidden("Nodkey does not go by this name. Add it to server.names.", code="wrong_host") from None
-        origin = request.headers.get("origin")
-        if origin is not None and origin.lower() != f"{request.scope['scheme']}://{host}":
-            raise Forbidden("Requests from other sites are refused.", code="wrong_origin")
-
     async def _admit(self, request: Request) -> None:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         by_cookie = scheme.lower() != "bearer"
         token = request.cookies.get(COOKIE, "") if by_cookie else bearer.strip()
         if not token:
-            raise Unauthorized("This device is not paired. Run `nodkey pair` and scan the code, or send a token.")
+            raise Unauthorized("This device is not paired. Open the front page to pair it, or send a token.")
         caller = await self._look_up(token, stopping=request.scope["path"] in STOPS)
         if caller is None:
-            # A right token is never refused, so that guessing cannot lock the owner out of STOP.
-            if len(self._wrong_at) == WRONG_TOKENS_A_MINUTE and self._clock() - self._wrong_at[0] < 60:
-                raise TooMany(f"More than {WRONG_TOKENS_A_MINUTE} wrong tokens came in a minute.")
-            self._wrong_at.append(self._clock())
-            raise Unauthorized("This token is unknown or was revoked. Run `nodkey pair`, or `nodkey token create`.")
+            self._count_wrong_token(request.client.host if request.client else "")
+            raise Unauthorized("This token is unknown or was revoked. Pair again, or get a new token under Set-up.")
         claimed = request.headers.get("x-csrf-token", "").encode()
-        if by_cookie and request.method != "GET" and not hmac.compare_digest(claimed, csrf_token(token).encode()):
+        request.state.csrf = csrf_token(token)
+        if by_cookie and request.method != "GET" and not hmac.compare_digest(claimed, request.state.csrf.encode()):
             raise Forbidden("This page is out of date. Load it again.", code="wrong_csrf_token")
         request.state.caller, request.state.token = caller, token
+
+    def _count_wrong_token(self, client: str) -> None:
+        """A right token is never refused, so that guessing cannot lock the owner out of STOP."""
+        times = self._wrong_at[client] = self._wrong_at.pop(client, deque(maxlen=WRONG_TOKENS_A_MINUTE))
+        if len(self._wrong_at) > CLIENTS_REMEMBERED:
+            del self._wrong_at[next(iter(self._wrong_at))]
+        if len(times) == WRONG_TOKENS_A_MINUTE and self._clock() - times[0] < 60:
+            raise TooMany(f"More than {WRONG_TOKENS_A_MINUTE} wrong tokens came in a minute.")
+        times.append(self._clock())
 
     async def _look_up(self, token: str, stopping: bool) -> Caller | None:
         """For STOP, a token that was good before is good enough while the disk hangs."""

@@ -10,19 +10,22 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from nodkey import actions
-from nodkey.actions import MAX_BATCH, MAX_TEXT, Batch, Zoom
+from nodkey.actions import MAX_BATCH, MAX_TEXT, Batch, Box, Pixel, Zoom
 from nodkey.errors import Conflict, NodkeyError
 from nodkey.gate.card import Note
 from nodkey.record.tokens import Caller
 from nodkey.run.inbox import Receipt
 from nodkey.run.launch import RunRequest, Task
 from nodkey.run.run import Run
-from nodkey.run.validation import validate
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
-from nodkey.screen.ocr import Word, find
+from nodkey.screen.ocr import Word
+from nodkey.screen.proofreading import proofread, with_doubts
 from nodkey.screen.watch import Look, Watcher
+from nodkey.screen.words import rows_of
 from nodkey.server.api.views import BatchView, RunView, StatusView
+from nodkey.server.mcp.scale import Scale
+from nodkey.server.mcp.sought import likenesses, loose_places, places
 from nodkey.server.site import Site
 from nodkey.tomlfile import Table
 
@@ -34,6 +37,10 @@ Seconds = Annotated[float, Field(ge=0, le=MAX_WAIT_SECONDS, description="How lon
 
 class Nothing(Table):
     pass
+
+
+class Anything(BaseModel):
+    pass  # Whatever comes with a call to stop, it stops.
 
 
 class Patience(Table):
@@ -65,6 +72,11 @@ class Change(Table):
 
 class Sought(Change):
     text: Annotated[str, Field(pattern=r"\S", max_length=200)]
+    whole_line: bool = Field(False, description="Only where nothing else stands in its line, as on a button.")
+
+
+class Reading(Table):
+    region: tuple[Pixel, Pixel, Pixel, Pixel] | None = Field(None, description="Only this [x, y, width, height].")
 
 
 @dataclass(frozen=True)
@@ -76,20 +88,17 @@ class Answer:
 class Agent:
     """One call's view of the appliance. State is kept by token, so an agent that reconnects carries on."""
 
-    def __init__(self, site: Site, caller: Caller) -> None:
+    def __init__(self, site: Site, caller: Caller, for_model: bool) -> None:
         self._site = site
         self._caller = caller
+        self._for_model = for_model
 
     async def status(self, patience: Patience) -> Answer:
-        facts = StatusView.of(self._site).model_dump()
+        facts = self._status()
         with suppress(NodkeyError):
             run = await self._run()
             await self._until(lambda: run.armed or run.ended, patience.seconds)
-            facts = (
-                StatusView.of(self._site).model_dump()
-                | self._about(run)
-                | {"secrets": run.gate.terms.secrets.stored.names}
-            )
+            facts = self._status() | self._about(run) | {"secrets": run.gate.terms.secrets.stored.names}
         return Answer(facts)
 
     async def start_run(self, start: Start) -> Answer:
@@ -103,42 +112,48 @@ class Agent:
         await self._until(lambda: not run.armed, 1)
         return Answer(self._about(run))
 
-    async def stop(self, _: Nothing) -> Answer:
+    async def stop(self, _: Anything) -> Answer:
         self._site.runs.stop(self._caller)
         return Answer({"armed": False})
 
     async def screenshot(self, _: Nothing) -> Answer:
-        frame = await self._site.access.screen(self._caller)
-        return Answer({"width": frame.width, "height": frame.height}, [frame])
+        frame, scale = await self._screen()
+        return Answer({"width": scale.shown[0], "height": scale.shown[1]}, [frame])
 
     async def zoom(self, zoom: Zoom) -> Answer:
-        frame = await self._site.access.screen(self._caller)
-        validate((await self._run()).gate, [zoom], (frame.width, frame.height))
-        return Answer({"region": zoom.box}, [await asyncio.to_thread(images.crop, frame, zoom.box, *ZOOM_SIZE)])
+        frame, scale = await self._screen()
+        box = scale.region(zoom.box)
+        return Answer({"region": zoom.box}, [await asyncio.to_thread(images.crop, frame, box, *ZOOM_SIZE)])
 
-    async def read_text(self, _: Nothing) -> Answer:
-        words, secrets = await self._read(), (await self._run()).gate.terms.secrets
-        return Answer(
-            {
-                "lines": [
-                    {"text": secrets.redact(word.text, "readable on the screen"), "box": word.box} for word in words
-                ]
-            }
-        )
+    async def read_text(self, reading: Reading) -> Answer:
+        frame, scale = await self._screen()
+        run, region = await self._run(), scale.region(Box(*reading.region)) if reading.region else None
+        words = _in_reading_order(await self._read(frame, region))
+        return Answer({"lines": [_line(run, word, scale) for word in words]})
 
     async def wait_for_text(self, sought: Sought) -> Answer:
-        deadline = time.monotonic() + sought.seconds
-        while not (boxes := find(await self._read(), sought.text)) and (left := deadline - time.monotonic()) > 0:
+        deadline, strict = time.monotonic() + sought.seconds, self._for_model or sought.whole_line
+        while True:
+            frame, scale = await self._screen()
+            words = await self._read(frame)
+            found = places(words, sought.text, sought.whole_line) if strict else loose_places(words, sought.text)
+            if found or (left := deadline - time.monotonic()) <= 0:
+                break
             await self._change(left)
-        return Answer({"found": bool(boxes), "centres": [box.centre for box in boxes]})
+        run, shown = await self._run(), [word for word, _ in found]
+        shown = shown or await asyncio.to_thread(likenesses, words, sought.text)
+        lines = {"lines" if found else "similar": [_line(run, word, scale) for word in shown]}
+        return Answer({"found": bool(found), "centres": [scale.point(box.centre) for _, box in found]} | lines, [frame])
 
     async def wait_for_change(self, change: Change) -> Answer:
         boxes = await self._change(change.seconds)
-        return Answer({"changed": bool(boxes), "boxes": boxes}, [await self._site.access.screen(self._caller)])
+        frame, scale = await self._screen()
+        return Answer({"changed": bool(boxes), "boxes": scale.boxes(boxes)}, [frame])
 
     async def act(self, act: Act) -> Answer:
-        run = await self._live()
-        return await self._result(run, await run.propose(self._caller, act.actions, act.reason), act.seconds)
+        run, scale = await self._live(), self._scale(self._site.capture.picture())
+        batch = [scale.on_screen(action, index) for index, action in enumerate(act.actions)]
+        return await self._result(run, await run.propose(self._caller, batch, act.reason), act.seconds)
 
     async def act_once(self, action: actions.Action) -> Answer:
         return await self.act(Act(actions=(action,)))
@@ -149,18 +164,21 @@ class Agent:
 
     async def _result(self, run: Run, receipt: Receipt, seconds: float) -> Answer:
         await self._until(lambda: receipt.outcomes is not None, seconds)
-        pictures = []
+        pictures = {}
         if receipt.outcomes is not None and run.armed:
-            for box, outcome in zip(receipt.zooms, receipt.outcomes, strict=True):
-                if box and outcome.frame:
-                    pictures.append(await asyncio.to_thread(images.crop, outcome.frame, box, *ZOOM_SIZE))
+            for number, (box, outcome) in enumerate(zip(receipt.zooms, receipt.outcomes, strict=True), 1):
+                if frame := outcome.frame:
+                    picture = await asyncio.to_thread(images.crop, frame, box, *ZOOM_SIZE) if box else frame
+                    pictures[f"action {number}"] = picture
             with suppress(NodkeyError):  # The outcomes matter more than the picture.
-                pictures.append(await self._site.access.screen(self._caller))
+                pictures["now"] = await self._site.access.screen(self._caller)
         outcomes = BatchView.of(receipt).model_dump()["outcomes"]
-        return Answer(
-            {"batch": receipt.number, "pending": outcomes is None, "outcomes": outcomes, **self._about(run)},
-            pictures,
-        )
+        scale = self._scale(pictures.get("now") or self._site.capture.latest())
+        for each in outcomes or ():
+            if self._for_model and each.get("changed"):
+                each["changed"] = scale.boxes(each["changed"])
+        facts = {"batch": receipt.number, "pending": outcomes is None, "outcomes": outcomes, "images": [*pictures]}
+        return Answer(facts | self._about(run), [*pictures.values()])
 
     async def _run(self) -> Run:
         if (run := self._site.runs.current) is None:
@@ -171,10 +189,23 @@ class Agent:
     async def _live(self) -> Run:
         return await self._site.access.live((await self._run()).id, self._caller)
 
-    async def _read(self) -> tuple[Word, ...]:
-        return await self._site.reader.read(await self._site.access.screen(self._caller))
+    async def _screen(self) -> tuple[Frame, Scale]:
+        frame = await self._site.access.screen(self._caller)
+        return frame, self._scale(frame)
 
-    async def _change(self, seconds: float) -> tuple[actions.Box, ...]:
+    async def _read(self, frame: Frame, region: Box | None = None) -> list[Word]:
+        return await asyncio.to_thread(proofread, frame, await self._site.reader.read(frame, region))
+
+    def _scale(self, frame: Frame | None) -> Scale:
+        return Scale.of(frame, self._for_model)
+
+    def _status(self) -> dict[str, Any]:
+        facts = StatusView.of(self._site).model_dump()
+        if frame := self._site.capture.latest():
+            facts["width"], facts["height"] = self._scale(frame).shown
+        return facts
+
+    async def _change(self, seconds: float) -> tuple[Box, ...]:
         """Where the screen comes to differ from the agent's last look, if it does in time."""
         run, watcher = await self._run(), Watcher(self._site.capture, self._site.preferences.ignored_in)
         look = run.inbox.seen_by(self._caller.id) or Look((await self._site.access.screen(self._caller),))
@@ -187,6 +218,19 @@ class Agent:
     def _about(self, run: Run) -> dict[str, Any]:
         view = RunView.live(run, self._caller)
         return {"run": view.model_dump(include={"id", "state", "reason", "message", "notes", "steps"})}
+
+
+def _in_reading_order(words: list[Word]) -> list[Word]:
+    ordered = [word for row in rows_of(words) for word in row]
+    return ordered + [word for word in words if word not in ordered]
+
+
+def _line(run: Run, word: Word, scale: Scale) -> dict[str, Any]:
+    text = run.gate.terms.secrets.redact(word.text, "readable on the screen")
+    line = {"text": text, "box": scale.boxes([word.box])[0], "confidence": round(word.confidence, 2)}
+    if text == word.text != (marked := with_doubts(word)):
+        line["doubtful"] = marked
+    return line
 
 
 @dataclass(frozen=True)
@@ -204,23 +248,38 @@ TOOLS = {
         Patience, Agent.status, "The appliance and your run. With seconds, waits for the owner to press ARM.", True
     ),
     "start_run": Tool(Start, Agent.start_run, "Starts your run. You can see and act once the owner presses ARM."),
-    "finish_run": Tool(Finish, Agent.finish_run, "Disarms, and hands your run to the owner to judge."),
-    "stop": Tool(Nothing, Agent.stop, "Disarms at once and cancels the run."),
+    "finish_run": Tool(
+        Finish, Agent.finish_run, "Disarms, and hands your run to the owner to judge. No other can start until then."
+    ),
+    "stop": Tool(Anything, Agent.stop, "Disarms at once and cancels the run."),
     "screenshot": Tool(
         Nothing, Agent.screenshot, "The screen at rest. All coordinates are pixels of this image.", True
     ),
     "zoom": Tool(Zoom, Agent.zoom, "A region, magnified. Coordinates stay those of the screenshot.", True),
     "read_text": Tool(
-        Nothing, Agent.read_text, "The screen's text by OCR, with [x, y, width, height]. Takes seconds.", True
+        Reading,
+        Agent.read_text,
+        "The screen's text by OCR: lines with [x, y, width, height] and a confidence from 0 to 1. Takes seconds. "
+        "`doubtful` has in brackets the characters that may be misread: zoom on them before you rely on a code.",
+        True,
     ),
-    "wait_for_text": Tool(Sought, Agent.wait_for_text, "Waits until this text is on the screen, and says where.", True),
+    "wait_for_text": Tool(
+        Sought,
+        Agent.wait_for_text,
+        "Waits until this text is on the screen as whole words, in any case. Says where and in which lines, or "
+        "else what is similar, with a screenshot.",
+        True,
+    ),
     "wait_for_change": Tool(Change, Agent.wait_for_change, "Waits until the screen differs from your last look.", True),
     "act": Tool(
         Act,
         Agent.act,
         f"Proposes up to {MAX_BATCH} actions, done in order until one is not. "
-        "One tap can approve them all, so batch, and set `expect`. Answers with an outcome for each and "
-        "a new screenshot. If `pending` is true it has not ended yet: call `result`, and do not act again.",
+        "Each call costs the owner a tap that can approve them all, so batch, and set `expect`. A batch can go on "
+        "into a menu or dialog that it opens: `choose` items by the labels that you foresee, and give keys an "
+        "`expect`. A wrong guess sends nothing. Answers with an outcome for each, and "
+        "the pictures that `images` names, the last of them a new screenshot. "
+        "If `pending` is true it has not ended yet: call `result`, and do not act again.",
     ),
     "result": Tool(Poll, Agent.result, "Waits for the outcomes of a pending batch.", True),
     "click": Tool(actions.Click, Agent.act_once, f"Clicks. For more than one action, use `act`. {_ASKS}"),
@@ -228,7 +287,11 @@ TOOLS = {
     "drag": Tool(actions.Drag, Agent.act_once, f"Drags from x, y to to_x, to_y. {_ASKS}"),
     "scroll": Tool(actions.Scroll, Agent.act_once, f"Scrolls by notches; positive is right and down. {_ASKS}"),
     "button": Tool(actions.Button, Agent.act_once, f"Holds a mouse button for up to 60 s, or releases it. {_ASKS}"),
-    "type": Tool(actions.Type, Agent.act_once, f"Types up to {MAX_TEXT:,} characters exactly. {_ASKS}"),
+    "type": Tool(
+        actions.Type,
+        Agent.act_once,
+        f"Types up to {MAX_TEXT:,} characters exactly, or none if the keyboard cannot make one of them. {_ASKS}",
+    ),
     "secret": Tool(actions.Secret, Agent.act_once, f"Types a secret that `status` names. {_ASKS}"),
     "key": Tool(actions.Key, Agent.act_once, f"Presses a chord such as ctrl+s. {_ASKS}"),
     "hold": Tool(actions.Hold, Agent.act_once, f"Holds a chord down. {_ASKS}"),

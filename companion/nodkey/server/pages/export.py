@@ -2,24 +2,26 @@
 
 import base64
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from datetime import tzinfo
 
 from nodkey.errors import NodkeyError
 from nodkey.record.history import History
+from nodkey.record.story import ending, entries
 from nodkey.server.pages.templates import render
 
 
-async def as_html(history: History, run_id: str) -> AsyncIterator[str]:
-    yield render("export/start.html", run=await history.run(run_id), head=await history.head(run_id))
-    async for step in history.each_step(run_id):
+async def as_html(history: History, run_id: str, zone: tzinfo | None = None) -> AsyncIterator[str]:
+    run, head = await history.run(run_id), await history.head(run_id)
+    yield render("export/start.html", run=run, ending=await ending(history, run), head=head, zone=zone)
+    async for _, entry in entries(history, run_id):
         pictures, faults = {}, []
-        for name, digest in (("before", step.before), ("after", step.after)):
+        for name, digest in entry.frames():
             try:
-                if digest:
-                    pictures[name] = base64.b64encode((await history.frame(digest)).jpeg).decode()
+                pictures[name] = base64.b64encode((await history.frame(digest)).jpeg).decode()
             except NodkeyError as error:
-                faults.append(f"{name.capitalize()}: {error.message}")
-        yield render("export/step.html", step=step, pictures=pictures, faults=faults)
+                faults.append(f"{name}: {error.message}")
+        yield render("export/entry.html", entry=entry, pictures=pictures, faults=faults, zone=zone)
     await history.run(run_id)  # If it was dropped meanwhile, the export must fail and not just end.
     yield "</main></body></html>\n"
 
@@ -30,4 +32,4 @@ async def as_json_lines(history: History, run_id: str) -> AsyncIterator[str]:
     await history.run(run_id)
 
 
-FORMATS = {"html": as_html, "jsonl": as_json_lines}
+FORMATS: dict[str, Callable[[History, str], AsyncIterator[str]]] = {"html": as_html, "jsonl": as_json_lines}

@@ -10,15 +10,14 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 
 from nodkey.errors import Invalid
 from nodkey.server.auth.costs import FORM, is_form
-from nodkey.server.auth.door import csrf_token
-from nodkey.server.pages.templates import render, render_in_parts
+from nodkey.server.pages.templates import common, render, render_in_parts
 
 MAX_FIELDS = 200
 PART_CHARACTERS = 8_000
 
 
 def page(request: Request, template: str, /, **values: object) -> HTMLResponse:
-    return HTMLResponse(render(template, **_common(request), **values))
+    return HTMLResponse(render(template, **common(request), **values))
 
 
 def long_page(request: Request, template: str, /, **values: object) -> StreamingResponse:
@@ -26,7 +25,7 @@ def long_page(request: Request, template: str, /, **values: object) -> Streaming
 
     async def parts() -> AsyncIterator[str]:
         part = ""
-        for piece in render_in_parts(template, **_common(request), **values):
+        for piece in render_in_parts(template, **common(request), **values):
             part = f"{part}{piece}"  # With +, a piece of Markup would escape all before it.
             if len(part) >= PART_CHARACTERS:
                 yield part
@@ -34,10 +33,6 @@ def long_page(request: Request, template: str, /, **values: object) -> Streaming
         yield part
 
     return StreamingResponse(parts(), media_type="text/html")
-
-
-def _common(request: Request) -> dict[str, object]:
-    return {"csrf": csrf_token(request.state.token), "path": request.scope["path"]}
 
 
 def done(message: str = "") -> HTMLResponse:

@@ -1,11 +1,16 @@
 """The record as pages and downloads."""
 
-from typing import Literal
+import asyncio
+from contextlib import suppress
+from datetime import tzinfo
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from nodkey.record.history import LAST_ID
+from nodkey.record import story
+from nodkey.record.history import LAST_ID, StepRecord
 from nodkey.run.kinds import kind_of
 from nodkey.server.api.runs import Cursor
 from nodkey.server.pages import export
@@ -13,37 +18,56 @@ from nodkey.server.pages.forms import long_page, page
 from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
 
 RUNS_A_PAGE = 20
-STEPS_A_PAGE = 25
+STEPS_A_PAGE, ENTRIES_A_PAGE = 25, 100
+Short = Annotated[str, Query(max_length=200)]
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
 
 @router.get("/history")
-async def runs(request: Request, site: TheSite, before: Cursor = LAST_ID) -> Response:
+async def runs(
+    request: Request, site: TheSite, before: Cursor = LAST_ID, q: Short = "", outcome: Short = ""
+) -> Response:
     await site.runs.recorded()
-    found, following = await site.history.runs(RUNS_A_PAGE, before)
-    return page(request, "history.html", runs=found, following=following)
+    found, following = await story.search(site.history, RUNS_A_PAGE, before, q, outcome)
+    asked = {"q": q, "outcome": outcome}
+    return page(request, "history.html", runs=found, following=following, asked=asked, outcomes=story.OUTCOMES)
 
 
 @router.get("/history/{run_id}")
-async def run(run_id: str, request: Request, site: TheSite, caller: Operator, start: Cursor = 0) -> Response:
+async def run(
+    run_id: str, request: Request, site: TheSite, caller: Operator, start: Cursor = 0, after: Cursor = 0
+) -> Response:
     await site.runs.recorded()
-    found, end = await site.access.find(run_id, caller), start + STEPS_A_PAGE
-    steps = await site.history.steps(run_id, start, end)
+    found = await site.access.find(run_id, caller)
+    shown: list[StepRecord | story.Moment] = []
+    place, following = {"start": start, "after": after}, None
+    async for event, entry in story.entries(site.history, run_id, start, after):
+        step = entry.step if isinstance(entry, StepRecord) else place["start"]
+        if shown and (step > start + STEPS_A_PAGE or len(shown) == ENTRIES_A_PAGE):
+            following = place
+            break
+        shown.append(entry)
+        place = {"start": step, "after": event}
+    ending = await story.ending(site.history, found)
     return long_page(
-        request,
-        "run.html",
-        run=found,
-        kind=kind_of(found.planner),
-        steps=steps,
-        following=end if found.steps > end else None,
+        request, "run.html", run=found, ending=ending, kind=kind_of(found.planner), entries=shown, following=following
     )
 
 
 @router.get("/history/{run_id}/export.{kind}")
-async def download(run_id: str, kind: Literal["html", "jsonl"], site: TheSite) -> Response:
+async def download(run_id: str, kind: Literal["html", "jsonl"], site: TheSite, zone: Short = "") -> Response:
     await site.runs.recorded()
     found = await site.history.run(run_id)
     headers = {"Content-Disposition": f'attachment; filename="nodkey-{found.id}.{kind}"'}
-    media_type = "text/html" if kind == "html" else "application/jsonl"
-    return StreamingResponse(export.FORMATS[kind](site.history, found.id), media_type=media_type, headers=headers)
+    if kind == "jsonl":
+        return StreamingResponse(export.as_json_lines(site.history, found.id), 200, headers, "application/jsonl")
+    pieces = export.as_html(site.history, found.id, await asyncio.to_thread(_zone, zone))
+    return StreamingResponse(pieces, 200, headers, "text/html")
+
+
+def _zone(name: str) -> tzinfo | None:
+    """A phone may know a zone that the box does not. Each time in an export names the one that was used."""
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name)
+    return None

@@ -1,13 +1,15 @@
-"""List, edit, record and delete routines."""
+"""List, edit, trust, record and delete routines, and steer one that has stopped."""
 
 import asyncio
 
 from fastapi import APIRouter, Request, Response
 
-from nodkey.errors import Conflict, Invalid
+from nodkey.errors import Invalid
+from nodkey.routines import stops
+from nodkey.routines.file import digest
 from nodkey.routines.library import Recording
-from nodkey.server.pages.forms import form, go_to, long_page, page
-from nodkey.server.site import OPERATORS_ONLY, TheSite
+from nodkey.server.pages.forms import done, form, go_to, long_page, page
+from nodkey.server.site import OPERATORS_ONLY, Live, Operator, TheSite
 
 EXAMPLE = 'title = "Save the document"\n\n[[steps]]\nclick = "File"\n\n[[steps]]\nclick = "Save"\n'
 
@@ -16,28 +18,55 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 
 @router.get("/routines")
 async def routines(request: Request, site: TheSite) -> Response:
-    return long_page(request, "routines.html", routines=await site.library.summaries())
+    strays = await asyncio.to_thread(site.library.folder.strays)
+    return long_page(request, "routines.html", routines=await site.library.summaries(), strays=strays)
 
 
 @router.get("/routines/edit")
 async def edit(request: Request, site: TheSite, name: str = "") -> Response:
     text = await asyncio.to_thread(site.library.folder.text, name) if name else EXAMPLE
-    return page(request, "routine.html", name=name, text=text)
+    return page(request, "routine.html", name=name, text=text, digest=digest(text) if name else "")
+
+
+@router.get("/routines/trust")
+async def show_for_trust(request: Request, site: TheSite, name: str) -> Response:
+    routine, version = await asyncio.to_thread(site.library.folder.versioned, name)
+    return long_page(request, "routine_trust.html", name=name, routine=routine, digest=version)
+
+
+@router.post("/ui/routines/{name}/trust")
+async def trust(name: str, request: Request, site: TheSite, caller: Operator) -> Response:
+    await site.library.trust(name, (await form(request)).get("digest", ""), caller)
+    return go_to("/routines")
+
+
+@router.post("/ui/routines/{name}/distrust")
+async def distrust(name: str, site: TheSite) -> Response:
+    await site.library.distrust(name)
+    return go_to("/routines")
+
+
+@router.post("/ui/replays/{run_id}/by_hand")
+async def by_hand(run: Live, request: Request, caller: Operator) -> Response:
+    fields = await form(request)
+    verb = fields.get("gesture", "").lower()
+    numbers = (fields.get(name, "").strip() for name in ("x", "y", *["to_x", "to_y"] * (verb == "drag")))
+    if stops.by_hand(answer := f"{verb} {fields.get('text') or ' '.join(numbers)}") is None:
+        raise Invalid("Mark the place on the picture, or give whole numbers for x and y.")
+    run.steer(caller, answer, fields.get("question_id", ""))
+    return done()
 
 
 @router.post("/ui/routines")
 async def save(request: Request, site: TheSite) -> Response:
-    fields, folder = await form(request), site.library.folder
-    name = fields.get("name", "")
-    if "new" in fields and name in await asyncio.to_thread(folder.names):
-        raise Conflict(f"There is already a routine named {name!r}.")
-    await asyncio.to_thread(folder.save, name, fields.get("text", ""))
+    fields = await form(request)
+    await site.library.save(fields.get("name", ""), fields.get("text", ""), fields.get("replaces"))
     return go_to("/routines")
 
 
 @router.post("/ui/routines/{name}/delete")
 async def delete(name: str, site: TheSite) -> Response:
-    await asyncio.to_thread(site.library.folder.delete, name)
+    await site.library.delete(name)
     return go_to("/routines")
 
 
@@ -46,8 +75,9 @@ async def record(run_id: str, request: Request, site: TheSite) -> Response:
     fields = await form(request)
     pairs = [line.partition("=") for line in fields.get("parameters", "").splitlines() if line.strip()]
     if not all(sign for _, sign, _ in pairs):
-        raise Invalid("Write each parameter on its own line, as name = the text that was typed.")
+        raise Invalid("Write each parameter on its own line, as name = the text that was typed or clicked.")
     parameters = {name.strip(): value.strip() for name, _, value in pairs}
     await site.runs.recorded()
-    await site.library.record(run_id, Recording(name=fields.get("name", ""), parameters=parameters))
+    title = fields.get("title", "").strip() or None
+    await site.library.record(run_id, Recording(name=fields.get("name", ""), parameters=parameters, title=title))
     return go_to("/routines")

@@ -8,19 +8,23 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import TypeAdapter
 
-from nodkey.actions import Hidden, parse_action
+from nodkey.actions import Action, Hidden
 from nodkey.errors import Invalid
+from nodkey.gate import halts
 from nodkey.gate.card import Decision, GrantRequest
 from nodkey.models.providers import MODELS, unavailable
 from nodkey.policy.dead_rules import read_policy
 from nodkey.policy.rules import Policy
+from nodkey.run.kinds import may_continue
 from nodkey.run.launch import RunRequest
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import Steering
 from nodkey.server.api.views import StatusView
 from nodkey.server.pages.forms import done, form, go_to, page
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
+from nodkey.server.pages.moment import moment
 from nodkey.server.pages.templates import render
 from nodkey.server.site import OPERATORS_ONLY, Asking, Live, Operator, Site, TheSite
 
@@ -28,13 +32,18 @@ GESTURES: dict[str, dict[str, object]] = {
     "Click": {"type": "click"},
     "Double-click": {"type": "click", "count": 2},
     "Right-click": {"type": "click", "button": "right"},
+    "Drag": {"type": "drag"},
     "Move": {"type": "move"},
     "Scroll down": {"type": "scroll", "dy": 5},
     "Scroll up": {"type": "scroll", "dy": -5},
+    "Scroll right": {"type": "scroll", "dx": 5},
+    "Scroll left": {"type": "scroll", "dx": -5},
 }
+PICTURE_FAULTS = {*NoPicture.codes, halts.STILL_ASLEEP.reason}
 REGIONS = ("status", "alerts", "offer", "panel", "steering")
 BEAT_SECONDS = 3  # The page takes a longer silence for a lost connection.
 POLL_SECONDS = 10
+_ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
@@ -50,8 +59,13 @@ async def _choices(site: Site) -> dict[str, object]:
         site.alerts.clear("routines")
     except Invalid as error:
         routines = []
-        site.alerts.show("routines", error.message)
-    return {"routines": routines, "profiles": dict.fromkeys([policy.default, *policy.profiles])}
+        site.alerts.show_once("routines", error.message)
+    interrupted = site.runs.interrupted and not site.runs.current and await site.history.run(site.runs.interrupted)
+    return {
+        "routines": routines,
+        "profiles": dict.fromkeys([policy.default, *policy.profiles]),
+        "may_continue": interrupted and may_continue(interrupted.planner, site.settings.planner.routines_may_hand_over),
+    }
 
 
 def _regions(site: Site, choices: dict[str, object]) -> dict[str, str]:
@@ -66,6 +80,7 @@ def _regions(site: Site, choices: dict[str, object]) -> dict[str, str]:
         "interrupted": None if site.runs.current else site.runs.interrupted,
         "alerts": site.alerts.shown,
         "gestures": GESTURES,
+        "picture_faults": PICTURE_FAULTS,
         "grant": GrantRequest(),
     }
     return {name: render(f"regions/{name}.html", **values, **choices) for name in REGIONS}
@@ -95,22 +110,23 @@ async def events(
         deadlines = {"card": run.card, "grant": run.machine.grant} if run else {}
         seconds = {name: each.expires - site.clock() for name, each in deadlines.items() if each}
         yield ServerSentEvent(
-            raw_data=render("regions/update.html", regions=fresh, seconds=seconds), id="-".join(shown)
+            raw_data=render("regions/update.html", regions=fresh, seconds=seconds, moment=moment(site)),
+            id="-".join(shown),
         )
         await asyncio.sleep(0.03)  # Changes come in bursts.
         await site.changed.after(count, BEAT_SECONDS)
 
 
 @router.get("/ui/live")
-async def live(site: TheSite, have: str = "") -> Response:
-    """Answers when there is a picture other than the one that the phone has."""
+async def live(site: TheSite, have: str = "", full: bool = False) -> Response:
+    """Answers when there is a picture other than the one that the phone has. To zoom in, it asks for all the pixels."""
     for _ in range(round(POLL_SECONDS / INTERVAL_SECONDS)):
         with suppress(NoPicture):
             frame = site.capture.picture()
             picture = await site.live_view.of(frame)
-            if picture.digest != have:
-                headers = {"X-Picture": picture.digest, "X-Size": f"{frame.width} {frame.height}"}
-                return Response(picture.jpeg, media_type="image/jpeg", headers=headers)
+            if (name := picture.digest + "-full" * full) != have:
+                headers = {"X-Picture": name, "X-Size": f"{frame.width} {frame.height}"}
+                return Response((frame if full else picture).jpeg, media_type="image/jpeg", headers=headers)
         if site.runs.closing:
             break
         await asyncio.sleep(INTERVAL_SECONDS)
@@ -125,7 +141,7 @@ async def stop(site: TheSite, caller: Operator) -> Response:
 
 @router.post("/ui/alerts/dismiss")
 async def dismiss(request: Request, site: TheSite) -> Response:
-    site.alerts.clear((await form(request)).get("topic", ""))
+    site.alerts.dismiss((await form(request)).get("topic", ""))
     return done()
 
 
@@ -142,7 +158,8 @@ async def start(request: Request, site: TheSite, caller: Operator, stay: bool = 
 @router.post("/ui/runs/{run_id}/decision")
 async def decide(run: Asking, request: Request, site: TheSite, caller: Operator) -> Response:
     fields = await form(request)
-    answer, card = fields.get("answer"), run.card
+    reviewer = fields.get("answer") == "grant_reviewer"
+    answer, card = "grant" if reviewer else fields.get("answer"), run.card
     bounds = {name: _number(fields, name) for name in ("steps", "minutes") if answer == "grant"}
     decision = Decision(
         nonce=fields.get("nonce", ""),
@@ -151,7 +168,7 @@ async def decide(run: Asking, request: Request, site: TheSite, caller: Operator)
         scope="batch" if answer == "all" or (answer == "grant" and "all" in fields) else "step",
         note=fields.get("note", ""),
         confirm_unwatched="confirm_unwatched" in fields,
-        grant=GrantRequest(**bounds) if bounds else None,
+        grant=GrantRequest(**bounds, reviewer=reviewer) if bounds else None,
     )
     run.decide(caller, decision)
     if answer in ("learn", "learn_for_good") and card and (lesson := card.step.verdict.lesson):
@@ -163,9 +180,10 @@ async def decide(run: Asking, request: Request, site: TheSite, caller: Operator)
 @router.post("/ui/runs/{run_id}/action")
 async def act(run: Live, request: Request, caller: Operator) -> Response:
     fields = await form(request)
-    gesture = GESTURES.get(fields.get("gesture", ""))
-    action = parse_action({**gesture, "x": _number(fields, "x"), "y": _number(fields, "y")} if gesture else fields)
-    await run.propose(caller, [action])
+    gesture = GESTURES.get(fields.get("shortcut") or fields.get("gesture", ""))
+    places = ("x", "y", "to_x", "to_y") if gesture is GESTURES["Drag"] else ("x", "y")
+    action = gesture | {name: _number(fields, name) for name in places} if gesture else fields
+    await run.propose(caller, [_ACTION.validate_python(action)])
     return done()
 
 
@@ -211,4 +229,4 @@ def _number(fields: dict[str, str], name: str) -> int:
     try:
         return int(fields.get(name, ""))
     except ValueError:
-        raise Invalid(f"Give a whole number for {name}.") from None
+        raise Invalid(f"Give a whole number for {name.replace('_', ' ')}.") from None

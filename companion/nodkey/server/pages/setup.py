@@ -1,21 +1,23 @@
-"""Calibration, ignored regions, and who has access."""
+"""Calibration, lessons, and who has access."""
 
 import asyncio
-from typing import Literal
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
-from pydantic import TypeAdapter
 
-from nodkey.actions import Box
-from nodkey.keyboard import layout_title, layouts
+from nodkey import checkup
+from nodkey.errors import NotFound
+from nodkey.models.settings import NO_CONSENT
 from nodkey.server.api.runs import Cursor
-from nodkey.server.pages.forms import done, form, go_to, page
+from nodkey.server.pages import access, guide, settings
+from nodkey.server.pages.fields import layout_titles
+from nodkey.server.pages.forms import form, go_to, page
 from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
 from nodkey.settings.config import TargetSettings
 
-_BOX = TypeAdapter(Box)
-
 router = APIRouter(dependencies=OPERATORS_ONLY)
+for module in (access, guide, settings):
+    router.include_router(module.router)
 
 
 @router.get("/setup")
@@ -31,20 +33,33 @@ async def undo_lesson(request: Request, site: TheSite) -> Response:
     return go_to("/setup")
 
 
-@router.post("/ui/tokens/{number}/revoke")
-async def revoke(number: Cursor, site: TheSite) -> Response:
-    await site.tokens.revoke(number)
+@router.post("/ui/tokens/others/revoke")
+async def revoke_others(site: TheSite, caller: Operator) -> Response:
+    """For a lost phone, which may have let others in, and may be letting in more meanwhile."""
+    while others := [each for each in await site.tokens.callers() if each.id != caller.id]:
+        for other in others:
+            with suppress(NotFound):
+                await site.tokens.revoke(other.id)
     return go_to("/setup")
 
 
-def _layout_titles() -> dict[str, str]:
-    return {name: layout_title(name, "linux") for name in layouts("linux")}  # The other systems have some of these.
+@router.post("/ui/tokens/{number}/revoke")
+async def revoke(number: Cursor, site: TheSite, caller: Operator) -> Response:
+    await site.tokens.revoke(number)
+    return go_to("/pair" if number == caller.id else "/setup")
+
+
+@router.get("/setup/checks")
+async def checks(request: Request, site: TheSite) -> Response:
+    findings = [*checkup.of_board(site.board, site.settings.link.port), await checkup.of_capture(site.capture)]
+    findings += await asyncio.to_thread(checkup.of_box, site.settings, site.data_dir)
+    return page(request, "settings/checks.html", findings=findings, no_consent=NO_CONSENT)
 
 
 @router.get("/setup/calibration")
 async def calibration(request: Request, site: TheSite) -> Response:
     saved = site.preferences.calibration
-    known = await asyncio.to_thread(_layout_titles)
+    known = await asyncio.to_thread(layout_titles)
     return page(request, "calibration.html", target=saved.target if saved else site.settings.target, layouts=known)
 
 
@@ -52,23 +67,3 @@ async def calibration(request: Request, site: TheSite) -> Response:
 async def calibrate(request: Request, site: TheSite, caller: Operator) -> Response:
     await site.runs.calibrate(TargetSettings.model_validate(await form(request)), caller)
     return go_to("/")
-
-
-@router.get("/setup/regions")
-async def regions(request: Request, site: TheSite) -> Response:
-    return page(request, "regions.html", boxes=site.regions.ignored(), frame=site.capture.picture())
-
-
-@router.post("/ui/regions/{change}")
-async def change_regions(
-    change: Literal["add", "remove"],
-    request: Request,
-    site: TheSite,
-    caller: Operator,
-    stay: bool = False,
-) -> Response:
-    box = _BOX.validate_python(await form(request))
-    await site.regions.ignore(
-        caller, [each for each in site.regions.ignored() if each != box] + [box] * (change == "add")
-    )
-    return done("That region is now ignored.") if stay else go_to("/setup/regions")

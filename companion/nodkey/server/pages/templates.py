@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from fastapi import Request
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
@@ -54,6 +55,12 @@ def preload() -> None:
     """So that showing a page, STOP and all, never waits for the disk."""
     for name in _environment.list_templates():
         _environment.get_template(name)
+
+
+def common(request: Request) -> dict[str, object]:
+    """What page.html needs."""
+    box_name = request.app.state.site.settings.box.name.strip()
+    return {"csrf": request.state.csrf, "path": request.scope["path"], "box_name": box_name}
 
 
 def render(name: str, /, **values: object) -> str:

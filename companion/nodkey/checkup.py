@@ -1,0 +1,114 @@
+"""What is sound and what is not, with how to mend it. `nodkey doctor` and the page both tell this."""
+
+import ctypes
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import nodkey_firmware
+from nodkey.errors import Invalid, NodkeyError, Unavailable
+from nodkey.gate.board import Board
+from nodkey.models.providers import PlannerSettings, reviewer_unavailable, unavailable
+from nodkey.screen.capture import Capture, NoPicture
+from nodkey.settings.certificate import ensure_certificate, fingerprint, read_certificate
+from nodkey.settings.config import ServerSettings
+from nodkey.settings_file import Settings
+
+LEAST_FREE_MEGABYTES = 500
+RENEW_DAYS = 14
+
+_TIME_ERROR = 5  # ntp_gettime(3): the clock is not synchronised.
+
+
+class Finding(NamedTuple):
+    part: str
+    sound: bool
+    detail: str  # For a fault, what to do about it.
+
+
+def of_board(board: Board, port: str) -> list[Finding]:
+    status, wanted = board.status, nodkey_firmware.VERSION
+    if not status.connected:
+        return [Finding("link", False, status.problem)]
+    current = status.firmware_version == wanted
+    outdated = f"The board has {status.firmware_version}, and this companion has {wanted}. Run `nodkey flash`."
+    unplugged = "The target has not accepted the keyboard. Wake it, or try another port or a cable that carries data."
+    trouble = ""
+    if status.stop_open:
+        trouble = "STOP reads as pressed. Release it, and check that its wires are on the normally closed contacts."
+    elif status.arm_held:
+        trouble = "ARM reads as pressed. Check that its wires are on the normally open contacts, and do not touch."
+    return [
+        Finding("link", True, f"The board answers on {port}."),
+        Finding("firmware", current, f"Version {wanted}." if current else outdated),
+        Finding("usb", status.usb_ready, "The target has accepted the keyboard." if status.usb_ready else unplugged),
+        Finding("buttons", not trouble, trouble or "At rest."),
+    ]
+
+
+async def of_capture(capture: Capture) -> Finding:
+    try:
+        frame = await capture.next(0)
+    except NoPicture as fault:
+        return Finding("capture", False, fault.message)
+    return Finding("capture", True, f"A live picture of {frame.width}x{frame.height}.")
+
+
+def of_box(settings: Settings, data_dir: Path) -> list[Finding]:
+    """Reads and writes the disk."""
+
+    def finding(part: str, check: Callable[[], str]) -> Finding:
+        try:
+            return Finding(part, True, check())
+        except NodkeyError as fault:
+            return Finding(part, False, fault.message)
+        except OSError as error:
+            return Finding(part, False, f"Cannot use {data_dir}: {error.strerror}. Run this as the user that owns it.")
+
+    return [
+        finding("disk", lambda: _disk(data_dir)),
+        finding("clock", _clock),
+        finding("certificate", lambda: _certificate(settings.server, data_dir)),
+        finding("planner", lambda: _planner(settings.planner)),
+    ]
+
+
+def _disk(data_dir: Path) -> str:
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=data_dir, buffering=0) as probe:
+        probe.write(b"probe")
+        os.fsync(probe.fileno())
+    free = shutil.disk_usage(data_dir).free // 10**6
+    if free < LEAST_FREE_MEGABYTES:
+        raise Unavailable(f"Only {free} MB is free. Free some space, or lower keep_megabytes under [record].")
+    return f"{free:,} MB is free in {data_dir}."
+
+
+def clock_is_synchronised() -> bool:
+    return bool(ctypes.CDLL(None).ntp_gettime(ctypes.create_string_buffer(128)) not in (-1, _TIME_ERROR))
+
+
+def _clock() -> str:
+    now = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    if not clock_is_synchronised():
+        raise Unavailable(f"It reads {now}, and is not synchronised. Run `sudo timedatectl set-ntp true`.")
+    return f"Synchronised, at {now}."
+
+
+def _certificate(settings: ServerSettings, data_dir: Path) -> str:
+    path, _ = ensure_certificate(settings, data_dir)
+    certificate, now = read_certificate(path), datetime.now(UTC)
+    start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    if not start <= now <= end - timedelta(days=RENEW_DAYS):
+        raise Invalid(f"{path} is valid from {start:%Y-%m-%d} to {end:%Y-%m-%d}. Renew it, or correct the clock.")
+    return f"SHA-256 {fingerprint(path)}"
+
+
+def _planner(settings: PlannerSettings) -> str:
+    if why := unavailable(settings.default, settings) or reviewer_unavailable(settings):
+        raise Invalid(why)
+    return f"The settings for {settings.default} are complete. The key has not been tried."

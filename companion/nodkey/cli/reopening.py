@@ -1,0 +1,37 @@
+"""Some settings are built into the appliance's parts. When one changes, the parts are closed and put together anew."""
+
+import gc
+from collections.abc import Awaitable, Callable
+
+from nodkey.server.site import Site
+from nodkey.settings_file import Settings
+
+# Read at each use, or followed by their job. A table that is not named here takes a reopening.
+TAKEN_AS_THEY_COME = {"box", "limits", "mqtt", "notify", "planner", "record", "target"}
+
+
+class Outdated(Exception):
+    pass
+
+
+async def until_outdated(site: Site, opened_with: Settings) -> None:
+    """Raises once such a table has changed, and no run or request is left that a reopening would cut short."""
+
+    def outdated() -> bool:
+        built_in = Settings.model_fields.keys() - TAKEN_AS_THEY_COME
+        return any(getattr(site.settings, name) != getattr(opened_with, name) for name in built_in)
+
+    await site.changed.until(outdated)
+    if site.runs.looping:
+        site.alerts.show("reopening", "The new settings take effect when this run has ended.")
+    await site.changed.until(lambda: not (site.runs.looping or site.presses.waiting))
+    async with site.live.turn:
+        raise Outdated
+
+
+async def reopening(work: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            return await work()
+        except Outdated:
+            gc.unfreeze()  # Or the old parts would never be collected.

@@ -1,0 +1,115 @@
+"""A connection to the owner's broker, over which nothing but STOP can come in."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import aiomqtt
+import httpx2
+from aiomqtt.exceptions import MqttConnectError
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from nodkey.errors import Invalid, Unavailable
+from nodkey.models.home import at_home
+from nodkey.server.mqtt.messages import OFFLINE, STOP, Box
+from nodkey.settings.config import MqttSettings
+from nodkey.urls import host_of
+
+ANSWER_SECONDS = 10
+KEEPALIVE_SECONDS = 15  # The broker sends the last will after one and a half of these.
+MAX_PACKET_BYTES = 1024  # The broker drops whatever is larger, so it costs the box nothing.
+TABLE = "under [mqtt] in settings.toml"
+
+_unheard = logging.Logger("mqtt", logging.CRITICAL)  # The owner gets one alert, not a line for each attempt.
+
+
+class _OneStop(asyncio.Queue[aiomqtt.Message]):
+    """However much comes, at most one message waits, and a STOP never waits behind anything else."""
+
+    def put_nowait(self, message: aiomqtt.Message) -> None:
+        # A retained one was meant for whatever ran when it was sent.
+        if self.empty() and not message.retain and message.payload.strip().upper() == STOP.encode():
+            super().put_nowait(message)
+
+
+class Client(aiomqtt.Client):
+    _refusal: ReasonCode | None = None
+
+    async def retain(self, topic: str, payload: str) -> ReasonCode | None:
+        """Why the broker refused it, if it did. Call it for one message at a time."""
+        await self.publish(topic, payload, qos=1, retain=True)
+        return self._refusal
+
+    def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: ReasonCode, properties: Any) -> None:
+        """The library takes a refusal for success."""
+        self._refusal = reason_code if reason_code.is_failure else None
+        super()._on_publish(client, userdata, mid, reason_code, properties)
+
+    def leave(self, connecting: asyncio.Future[object]) -> None:
+        """Waits for nothing, and has the broker send the last will, which a plain DISCONNECT would withdraw."""
+        if not connecting.cancelled():
+            connecting.exception()
+        self._disconnected.add_done_callback(lambda end: end.cancelled() or end.exception())
+        self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
+
+
+def trust(settings: MqttSettings, data_dir: Path) -> ssl.SSLContext | None:
+    """Checks the address too. It reads the disk."""
+    if not host_of(settings.url) or (url := httpx2.URL(settings.url)).userinfo or url.raw_path != b"/":
+        raise Invalid(f"Write the url {TABLE} as mqtts://host, or mqtts://host:port, with nothing more.")
+    if url.scheme == "mqtt":
+        if not at_home(settings.url):
+            raise Invalid(f"The broker is outside your network, so its url {TABLE} must begin with mqtts.")
+        return None
+    try:
+        return ssl.create_default_context(cafile=settings.authority and data_dir / settings.authority)
+    except (OSError, ValueError):
+        raise Invalid(f"The authority {TABLE} is not a readable PEM certificate.") from None
+
+
+@asynccontextmanager
+async def connected(settings: MqttSettings, tls: ssl.SSLContext | None, box: Box) -> AsyncIterator[Client]:
+    limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    limits.MaximumPacketSize = MAX_PACKET_BYTES
+    url = httpx2.URL(settings.url)
+    client = Client(
+        url.host,
+        url.port or (8883 if tls else 1883),
+        username=settings.username,
+        password=settings.password.get_secret_value() if settings.password else None,
+        tls_context=tls,
+        identifier=f"nodkey-{box.id}",
+        protocol=aiomqtt.ProtocolVersion.V5,
+        clean_start=True,  # So that no STOP is kept for a box that is away, to end some later run.
+        will=aiomqtt.Will(box.topic("online"), OFFLINE, qos=1, retain=True),
+        keepalive=KEEPALIVE_SECONDS,
+        timeout=ANSWER_SECONDS,
+        properties=limits,
+        queue_type=_OneStop,
+        logger=_unheard,
+    )
+    # It connects in a thread, which cannot be cancelled. So however this ends, it leaves once that has.
+    connecting: asyncio.Future[object] = asyncio.ensure_future(client.__aenter__())
+    try:
+        await asyncio.shield(connecting)
+        yield client
+    except aiomqtt.MqttError as error:
+        raise Unavailable(_advice(error, was_connected=connecting.exception() is None)) from None
+    finally:
+        connecting.add_done_callback(client.leave)
+
+
+def _advice(error: aiomqtt.MqttError, was_connected: bool) -> str:
+    if was_connected:
+        return "The broker hung up, or stopped answering. If that goes on, check that no other box has this one's id."
+    if isinstance(error, MqttConnectError):
+        return f"The broker refused this box: {error.rc}. Check username and password {TABLE}."
+    if isinstance(cause := error.__context__, ssl.SSLCertVerificationError):
+        return f"The broker's certificate is not trusted: {cause.verify_message.rstrip('.')}. Check authority {TABLE}."
+    return f"No answer from the broker. Check the network, the url {TABLE}, and that it speaks MQTT 5."

@@ -1,0 +1,57 @@
+"""All that a box says to the broker. No task, text or picture is in it."""
+
+import json
+from dataclasses import dataclass
+
+from nodkey.gate.states import State
+from nodkey.server.notify import need
+from nodkey.server.site import Site
+
+ONLINE, OFFLINE, STOP = "online", "offline", "STOP"
+STOP_ALL = "nodkey/stop"
+
+
+@dataclass(frozen=True)
+class Box:
+    id: str
+    name: str
+    link: str
+
+    def topic(self, leaf: str) -> str:
+        return f"nodkey/{self.id}/{leaf}"
+
+
+def flags(site: Site) -> dict[str, bool]:
+    board, run = site.board.status, site.runs.current
+    trouble = board.problem or site.capture.problem() or site.alerts.shown or (run and run.state is State.FAILED)
+    return {"armed": board.armed, "waiting": bool(need(site)), "trouble": bool(trouble)}
+
+
+def state(box: Box, flags: dict[str, bool]) -> str:
+    return json.dumps({"name": box.name, "link": box.link, **flags})
+
+
+def discovery(box: Box, prefix: str) -> dict[str, str]:
+    """By topic, as in https://www.home-assistant.io/integrations/mqtt/#mqtt-discovery."""
+    while_online = {"availability_topic": box.topic("online")}
+    connectivity = {"device_class": "connectivity", "payload_on": ONLINE, "payload_off": OFFLINE}
+
+    def flag(key: str) -> dict[str, str]:
+        template = f"{{{{ 'ON' if value_json.{key} else 'OFF' }}}}"
+        return {"state_topic": box.topic("state"), "value_template": template, **while_online}
+
+    entities: list[tuple[str, str, dict[str, object]]] = [
+        ("binary_sensor", "Online", {"state_topic": box.topic("online"), **connectivity}),
+        ("binary_sensor", "Armed", {**flag("armed")}),
+        ("binary_sensor", "Waiting", {**flag("waiting")}),
+        ("binary_sensor", "Trouble", {**flag("trouble"), "device_class": "problem"}),
+        ("button", "Stop", {"command_topic": box.topic("stop"), "payload_press": STOP, "qos": 1, **while_online}),
+    ]
+    device = {"identifiers": [f"nodkey_{box.id}"], "name": box.name, "model": "Nodkey", "configuration_url": box.link}
+    shared = {"device": device, "origin": {"name": "Nodkey"}}
+    return {
+        f"{prefix}/{component}/{box.id}/nodkey_{name.lower()}/config": json.dumps(
+            {"name": name, "unique_id": f"nodkey_{box.id}_{name.lower()}", **shared, **fields}
+        )
+        for component, name, fields in entities
+    }

@@ -1,0 +1,75 @@
+"""Keeps the broker told of how this box stands, and obeys its STOP. Nothing in a run ever waits for this."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from nodkey.errors import Unavailable
+from nodkey.files import write_whole
+from nodkey.record.tokens import Caller, Role
+from nodkey.server.mqtt import broker, messages
+from nodkey.server.mqtt.messages import ONLINE, STOP_ALL, Box
+from nodkey.server.site import Site
+from nodkey.settings.config import MQTT_ID, MqttSettings
+
+PAUSE_SECONDS = 0.1  # After each report and each STOP, so that neither can flood the broker or the board's link.
+REFUSED = "Writing to the MQTT broker"
+BROKER = Caller(0, Role.AGENT, "Someone on the MQTT broker", 0)
+
+
+async def report(site: Site, settings: MqttSettings, link: str, online: Callable[[], None]) -> None:
+    """Ends only by an error."""
+    tls = await asyncio.to_thread(broker.trust, settings, site.data_dir)
+    box = Box(settings.id or await asyncio.to_thread(_own_id, site.data_dir), site.settings.box.title, link)
+    async with broker.connected(settings, tls, box) as client:
+        jobs = [asyncio.create_task(job) for job in (_obey(client, site), _tell(client, site, settings, box, online))]
+        try:
+            await asyncio.gather(*jobs)
+        finally:
+            for job in jobs:
+                job.cancel()
+            site.alerts.clear(REFUSED)
+
+
+async def _obey(client: broker.Client, site: Site) -> None:
+    async for _ in client.messages:
+        site.runs.stop(BROKER)
+        await asyncio.sleep(PAUSE_SECONDS)
+
+
+async def _tell(
+    client: broker.Client, site: Site, settings: MqttSettings, box: Box, online: Callable[[], None]
+) -> None:
+    async def publish(topic: str, payload: str) -> None:
+        """After a refusal the connection stays, since STOP may still come through it."""
+        if why := await client.retain(topic, payload):
+            root, cure = topic.partition("/")[0], f"Check its rules of access, and id and username {broker.TABLE}."
+            site.alerts.show_once(REFUSED, f"The MQTT broker does not let this box write under {root}/: {why}. {cure}")
+
+    for topic in (STOP_ALL, box.topic("stop")):
+        if any(getattr(answer, "is_failure", False) for answer in await client.subscribe(topic, qos=1)):
+            raise Unavailable(f"The broker does not let this box read {topic}, so STOP could not reach it.")
+    if settings.discovery_prefix:
+        for topic, payload in messages.discovery(box, settings.discovery_prefix).items():
+            await publish(topic, payload)
+    online()
+    # The state comes first, or the one that the broker kept from before would pass for today's.
+    await publish(box.topic("state"), messages.state(box, told := messages.flags(site)))
+    await publish(box.topic("online"), ONLINE)
+    while True:
+        await asyncio.sleep(PAUSE_SECONDS)
+        await site.changed.until(lambda: messages.flags(site) != told)
+        await publish(box.topic("state"), messages.state(box, told := messages.flags(site)))
+
+
+def _own_id(data_dir: Path) -> str:
+    """Random, since boxes often share a host name, and kept, so that a renamed box stays the same device."""
+    path = data_dir / "mqtt-id"
+    try:
+        if not (path.exists() and re.fullmatch(MQTT_ID, path.read_text(errors="replace").strip())):
+            write_whole(path, secrets.token_hex(6).encode(), 0o644)
+        return path.read_text().strip()
+    except OSError as error:
+        raise Unavailable(f"Cannot keep {path}: {error.strerror}. Check the disk, or set id {broker.TABLE}.") from None

@@ -1,0 +1,51 @@
+"""Gives access from the page: a code for another phone, or a token for an agent."""
+
+import json
+import shlex
+import sys
+
+import segno
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from nodkey.plain import plain
+from nodkey.record.tokens import PAIRING_SECONDS, Role
+from nodkey.server.pages.forms import form
+from nodkey.server.pages.templates import render
+from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
+
+router = APIRouter(dependencies=OPERATORS_ONLY)
+
+
+def address(request: Request) -> str:
+    """The one by which this device has come, and so one that works."""
+    return str(request.base_url).rstrip("/")
+
+
+@router.post("/ui/access/phone")
+async def phone(request: Request, site: TheSite, caller: Operator) -> Response:
+    await site.live.changes.add(str(caller), ["A code was shown, to pair another device"], pressed=False)
+    link = f"{address(request)}/pair?code={await site.tokens.offer_pairing()}"
+    picture = segno.make(link, error="l").svg_inline(omitsize=True, light="#fff", svgclass="qr", title="A pairing code")
+    return HTMLResponse(render("settings/code.html", link=link, picture=picture, minutes=PAIRING_SECONDS // 60))
+
+
+@router.post("/ui/access/agent")
+async def agent(request: Request, site: TheSite, caller: Operator) -> Response:
+    name = plain((await form(request)).get("name", "").strip())[:40] or "Agent"
+    await site.live.changes.add(str(caller), [f"An agent’s token was made for “{name}”"], pressed=False)
+    token, origin = await site.tokens.create(Role.AGENT, name), address(request)
+    url, bearer = f"{origin}/mcp?for=model", f"Bearer {token}"
+    add = ["claude", "mcp", "add", "--transport", "http", "nodkey", url, "--header", f"Authorization: {bearer}"]
+    by_http = {"url": url, "headers": {"Authorization": bearer}}
+    secure = origin.startswith("https:")
+    # Plain HTTP is for this computer alone, where `nodkey` need not be on the PATH.
+    program, *args = [*(["nodkey"] if secure else [sys.executable, "-m", "nodkey"]), "mcp", "--url", url]
+    by_program = {"command": program, "args": args, "env": {"NODKEY_TOKEN": token}}
+    setups = {
+        "Claude Code": shlex.join(add),
+        "Cursor, in .cursor/mcp.json": json.dumps({"mcpServers": {"nodkey": by_http}}, indent=1),
+        "A client that starts a program": json.dumps({"mcpServers": {"nodkey": by_program}}, indent=1),
+        "The token alone": token,
+    }
+    return HTMLResponse(render("settings/token.html", name=name, setups=setups, secure=secure))

@@ -1,0 +1,136 @@
+"""A form for any table of the settings, made from its schema, and the patch that comes back from it."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from nodkey.changes.drafts import Edit
+from nodkey.changes.editor import OVERTAKEN
+from nodkey.changes.tree import Json, at, dotted, schema_at
+from nodkey.errors import Conflict, Invalid
+from nodkey.keyboard import layout_title, layouts
+from nodkey.tomltext import Location
+
+
+@dataclass(frozen=True)
+class Field:
+    table: Location
+    name: str  # Its key, with dots if it lies in a table within that one.
+    value: Any  # As it is shown.
+
+    @property
+    def location(self) -> Location:
+        return (*self.table, *self.name.split("."))
+
+    @property
+    def schema(self) -> Json:
+        return schema_at(self.location)
+
+    @property
+    def kind(self) -> str:
+        schema = self.schema
+        return "hidden" if schema.get("writeOnly") else "choice" if "enum" in schema else schema.get("type", "")
+
+    @property
+    def required(self) -> bool:
+        return self.location[-1] in schema_at(self.location[:-1]).get("required", ())
+
+    @property
+    def text(self) -> str:
+        value = self.schema.get("default") if self.value is None else self.value
+        if value is None or value is False or self.kind == "hidden":
+            return ""
+        if isinstance(value, list):
+            return (", " if self.kind == "array" and "prefixItems" in self.schema else "\n").join(map(_text, value))
+        return "on" if value is True else _text(value)
+
+    def parse(self, text: str) -> Any:
+        """What is not a number stays text, for the model to refuse. An empty field removes the key."""
+        if self.kind == "boolean":
+            return bool(text)
+        if not text.strip():
+            return None
+        if "prefixItems" in self.schema:
+            return [*map(_number, text.replace(",", " ").split())]
+        if self.kind == "array":
+            return [line.strip() for line in text.split("\n") if line.strip()]
+        if self.kind == "integer" and "." in text:  # "20.000" would pass for 20.
+            raise Invalid(f"{dotted(self.location)}: this must be a whole number, with no point in it")
+        return _number(text) if self.kind in ("integer", "number") else text.strip()
+
+
+def layout_titles() -> dict[str, str]:
+    """In the order of their titles. The other systems have some of Linux's. Reads the disk."""
+    return dict(sorted(((name, layout_title(name, "linux")) for name in layouts("linux")), key=lambda each: each[1]))
+
+
+def holds_tables(location: Location) -> bool:
+    return "object" in (schema_at(location).get("type"), schema_at((*location, 0)).get("type"))
+
+
+def fields_of(tree: Json, table: Location, names: list[str] | None = None) -> list[Field]:
+    names = names or [key for key in schema_at(table).get("properties", ()) if not holds_tables((*table, key))]
+    return [Field(table, name, at(tree, (*table, *name.split(".")))) for name in names]
+
+
+def as_they_were(fields: list[Field]) -> str:
+    """For the form to send back."""
+    return json.dumps({field.name: field.value for field in fields})
+
+
+def edit_from(table: Location, sent: dict[str, str]) -> Edit:
+    """Only what the owner changed in the form, which fails if somebody else has changed the same since."""
+    try:
+        was = dict(json.loads(sent.get("was", "")))
+    except (ValueError, TypeError, RecursionError):
+        raise Invalid("This form is incomplete. Load the page again.") from None
+    changed = []
+    for field in (Field(table, str(name), value) for name, value in was.items()):
+        text = sent.get(f"set.{field.name}", "")
+        if f"remove.{field.name}" in sent and not text:
+            changed.append((field, None))
+        elif text != field.text:
+            changed.append((field, field.parse(text)))
+
+    def edit(tree: Json) -> Json:
+        # An entry of a list is known only by its place, so all of it must be as it was.
+        in_list = bool(table) and isinstance(table[-1], int)
+        checked = fields_of(tree, table, [*was] if in_list else [field.name for field, _ in changed])
+        if changed and any(field.value != was[field.name] for field in checked):
+            raise Conflict(OVERTAKEN)
+        patch: Json = {}
+        for field, value in changed:
+            *tables, key = field.name.split(".")
+            branch = patch
+            for name in tables:
+                branch = branch.setdefault(name, {})
+            branch[key] = value
+        return patch_at(tree, table, patch)
+
+    return edit
+
+
+def patch_at(tree: Json, location: Location, value: Any) -> Json:
+    """The patch that merges `value` in here. None removes what is here."""
+    for depth in reversed(range(len(location))):
+        if isinstance(part := location[depth], int):
+            entries = list(at(tree, location[:depth]) or [])
+            merged = {**(at(entries, (part,)) or {}), **(value or {})}
+            entries[part : part + 1] = [] if value is None else [{k: v for k, v in merged.items() if v is not None}]
+            value = entries
+        else:
+            value = {part: value}
+    return dict(value)
+
+
+def _text(value: object) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _number(text: str) -> object:
+    """Some phones' number pads have only a comma. Before three digits it could mean two things, and is refused."""
+    with suppress(ValueError):
+        return int(text)
+    return float(text.replace(",", ".")) if re.fullmatch(r"\s*-?\d*(\.\d+|,\d\d?)\s*", text) else text

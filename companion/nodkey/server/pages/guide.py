@@ -1,0 +1,65 @@
+"""The first-run guide: trust, calibration, a model, and a first task. Each step is done when its result is there."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from nodkey.changes.tree import Json, at
+from nodkey.errors import NodkeyError
+from nodkey.models.providers import MODELS, ModelName, unavailable
+from nodkey.models.settings import NO_CONSENT
+from nodkey.run.kinds import MODEL, kind_of
+from nodkey.server.pages.fields import as_they_were, edit_from, fields_of
+from nodkey.server.pages.forms import form, page
+from nodkey.server.pages.settings import apply, form_page
+from nodkey.server.pages.templates import render
+from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
+
+router = APIRouter(dependencies=OPERATORS_ONLY)
+
+
+@router.get("/setup/guide")
+async def guide(request: Request, site: TheSite) -> Response:
+    await site.live.refresh()
+    planner, (runs, _) = site.settings.planner, await site.history.runs(100)
+    return page(
+        request,
+        "settings/guide.html",
+        secure=request.url.scheme == "https",
+        calibration=site.preferences.calibration,
+        models=MODELS,
+        model=planner.default,
+        ready=not unavailable(planner.default, planner),
+        accepted=any(run.state == "completed" and kind_of(run.planner) is MODEL for run in runs),
+    )
+
+
+@router.get("/setup/guide/{name}")
+async def model(name: ModelName, request: Request, site: TheSite) -> Response:
+    tree = await site.editor.read()
+    own = [f"{name}.{field.name}" for field in fields_of(tree, ("planner", name))]
+    fields = fields_of(tree, ("planner",), [*own, "consent_to_send_screenshots"])
+    return form_page(request, site, "model", name=name, fields=fields, was=as_they_were(fields))
+
+
+@router.post("/ui/guide/{name}")
+async def choose(name: ModelName, request: Request, site: TheSite, caller: Operator) -> Response:
+    edit = edit_from(("planner",), await form(request))
+
+    def as_default(tree: Json) -> Json:
+        return {"planner": {**at(edit(tree), ("planner",)), "default": name}}
+
+    return await apply(site, caller, as_default, f"/setup/guide/{name}")
+
+
+@router.post("/ui/guide/{name}/test")
+async def test(name: ModelName, site: TheSite) -> Response:
+    await site.live.refresh()
+    try:
+        sound, message = True, await site.trials.of(name, site.settings)
+    except NodkeyError as error:
+        # These words are for someone with the file open. Here its keys are the fields below.
+        words = error.message.replace(NO_CONSENT, "It needs your consent to be sent screenshots. Tick that below.")
+        sound, message = False, re.sub(rf"under \[planner\.{name}\] in settings\.toml", "below", words)
+    return HTMLResponse(render("settings/tested.html", sound=sound, message=message))

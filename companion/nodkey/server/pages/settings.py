@@ -1,0 +1,171 @@
+"""The pages that edit settings, rules and secrets, and the one that waits for a press of ARM."""
+
+import asyncio
+import json
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from nodkey.changes.drafts import Edit
+from nodkey.changes.editor import OVERTAKEN
+from nodkey.changes.presses import WAIT_SECONDS
+from nodkey.changes.tree import Json, at, schema_at
+from nodkey.errors import Conflict, Invalid, NotFound
+from nodkey.record.tokens import Caller
+from nodkey.server.notify import notify_once
+from nodkey.server.pages.access import address
+from nodkey.server.pages.fields import as_they_were, edit_from, fields_of, holds_tables, layout_titles, patch_at
+from nodkey.server.pages.forms import done, form, go_to, long_page, page
+from nodkey.server.site import OPERATORS_ONLY, Operator, Site, TheSite
+from nodkey.tomltext import Location
+
+MAX_ENTRIES_SHOWN = 500
+
+router = APIRouter(dependencies=OPERATORS_ONLY)
+
+Back = Annotated[str, Query(pattern=r"^/setup[!-~]*$")]
+
+
+async def _table(at: Annotated[list[str], Query(default_factory=list, max_length=8)]) -> Location:
+    table: Location = ()
+    for part in at:
+        is_list = schema_at(table).get("type") == "array"
+        table += (int(part) if is_list and part.isdecimal() and len(part) < 9 else part,)
+        if not holds_tables(table) or is_list != isinstance(table[-1], int):
+            raise NotFound("The settings have no such table.")
+    return table
+
+
+Table = Annotated[Location, Depends(_table)]
+
+
+def link(table: Location, route: str = "/setup/settings") -> str:
+    return f"{route}?{urlencode([('at', part) for part in table])}"
+
+
+def form_page(request: Request, site: Site, name: str, /, **values: object) -> Response:
+    saved = "saved" in request.query_params
+    return page(request, f"settings/{name}.html", faults=site.live.faults, saved=saved, **values)
+
+
+async def apply(site: Site, caller: Caller, edit: Edit, back: str) -> Response:
+    request = await site.editor.change(caller, edit)
+    return go_to(f"/setup/confirm?{urlencode({'id': request.id, 'back': back})}" if request else _saved(back))
+
+
+def _saved(back: str) -> str:
+    return f"{back}{'&' if '?' in back else '?'}saved"
+
+
+def _above(table: Location) -> Location:
+    """A list has no page of its own, and nor do the profiles."""
+    above = table[:-1]
+    return above if "properties" in schema_at(above) else above[:-1]
+
+
+@router.get("/setup/settings")
+async def show(request: Request, site: TheSite, table: Table) -> Response:
+    tree = await site.editor.read()
+    if table == ("secrets",):
+        return form_page(request, site, "secrets", names=[*tree["secrets"]])
+    if "properties" not in (schema := schema_at(table)):
+        raise NotFound("The settings have no such table.")
+    within = [(*table, key) for key in schema["properties"] if holds_tables((*table, key))]
+    optional = bool(table) and ("anyOf" in schema or _above(table) != table[:-1])
+    return form_page(
+        request,
+        site,
+        "table",
+        table=table,
+        above=_above(table),
+        fields=(fields := fields_of(tree, table)),
+        was=as_they_were(fields),
+        tables=[each for each in within if "properties" in schema_at(each)],
+        lists={each: _entries(tree, each) for each in within if schema_at(each)["type"] == "array"},
+        profiles=[*tree["policy"]["profiles"]],
+        choices=await _choices(tree, table),
+        removable=json.dumps(at(tree, table)) if optional and at(tree, table) is not None else "",
+        link=link,
+    )
+
+
+async def _choices(tree: Json, table: Location) -> dict[str, dict[str, str]]:
+    """For each key that is any text to the schema, but must be one of a list: its values, with their titles."""
+    if table == ("target",):
+        return {"layout": await asyncio.to_thread(layout_titles)}
+    return {"default": {name: name for name in tree["policy"]["profiles"]}} if table == ("policy",) else {}
+
+
+def _entries(tree: Json, location: Location) -> tuple[list[Json], int]:
+    entries = at(tree, location) or []
+    return entries[:MAX_ENTRIES_SHOWN], len(entries)
+
+
+@router.post("/ui/settings")
+async def save(request: Request, site: TheSite, caller: Operator, table: Table) -> Response:
+    back = link(_above(table) if table and isinstance(table[-1], int) else table)
+    return await apply(site, caller, edit_from(table, await form(request)), back)
+
+
+@router.post("/ui/settings/remove")
+async def remove(request: Request, site: TheSite, caller: Operator, table: Table) -> Response:
+    was = (await form(request)).get("was")
+
+    def edit(tree: Json) -> Json:
+        if not table or json.dumps(at(tree, table)) != was:
+            raise Conflict(OVERTAKEN)
+        return patch_at(tree, table, None)
+
+    return await apply(site, caller, edit, link(_above(table)))
+
+
+@router.post("/ui/settings/notify")
+async def try_notifying(request: Request, site: TheSite) -> Response:
+    if not site.settings.notify:
+        raise Conflict("Save an ntfy address first.")
+    await notify_once(site, site.settings.notify, address(request), "This is a test")
+    return done("ntfy has taken it. If it does not reach your phone, check the topic in the ntfy app.")
+
+
+@router.post("/ui/settings/profile")
+async def new_profile(request: Request) -> Response:
+    return go_to(link(("policy", "profiles", _name(await form(request)))))
+
+
+@router.post("/ui/settings/secret")
+async def secret(request: Request, site: TheSite, caller: Operator) -> Response:
+    fields = await form(request)
+    name = _name(fields) if "value" in fields else fields.get("name", "")  # With no value, it is removed.
+    patch = {"secrets": {name: fields.get("value")}}
+    return await apply(site, caller, lambda _: patch, link(("secrets",)))
+
+
+def _name(fields: dict[str, str]) -> str:
+    if not 0 < len(name := fields.get("name", "").strip()) <= 64:
+        raise Invalid("Give a name of up to 64 characters.")
+    return name
+
+
+@router.get("/setup/confirm")
+async def confirm(request: Request, site: TheSite, id: str = "", back: Back = "/setup") -> Response:
+    asked = site.presses.latest if site.presses.latest and site.presses.latest.id == id else None
+    if asked is None or asked.state == "confirmed":
+        return RedirectResponse(_saved(back) if asked else back, 303)
+    if asked.state == "waiting" and "x-waiting" in request.headers:
+        return Response(status_code=204)
+    values = {"seconds": WAIT_SECONDS, "simulated": bool(site.simulator), "query": request.url.query}
+    return page(request, "settings/confirm.html", asked=asked, back=back, **values)
+
+
+@router.post("/ui/settings/withdraw")
+async def withdraw(site: TheSite, caller: Operator, id: str = "", back: Back = "/setup") -> Response:
+    if site.presses.waiting and site.presses.waiting.id == id:
+        site.presses.withdraw(caller.id, f"{caller} withdrew it.")
+    return go_to(f"/setup/confirm?{urlencode({'id': id, 'back': back})}")  # It says if the press came first.
+
+
+@router.get("/setup/changes")
+async def changes(request: Request, site: TheSite) -> Response:
+    return long_page(request, "settings/changes.html", changes=await site.live.changes.latest())

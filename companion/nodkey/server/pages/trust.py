@@ -1,0 +1,81 @@
+"""Guides a phone to trust the box's own authority. That comes before pairing, so it shows nothing private."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from nodkey.errors import Conflict, NotFound
+from nodkey.server.pages.forms import go_to, page
+from nodkey.server.pages.templates import render
+from nodkey.server.site import OPERATORS_ONLY, Operator, Site, TheSite
+from nodkey.settings.authority import PRIVATE, covers, is_authority, scope
+from nodkey.settings.certificate import fingerprint, host_names, read_certificate, renew_certificate, trusted_file
+
+router = APIRouter()
+
+
+@dataclass(frozen=True)
+class Trust:
+    """What stands behind the connection on which a request came."""
+
+    kind: Literal["plain", "proxy", "owner", "self_signed", "authority"]
+    title: str = ""
+    fingerprint: str = ""
+    names: list[str] = field(default_factory=list)
+    lacking: list[str] = field(default_factory=list)  # The box's names and addresses that it is not for.
+
+    @property
+    def replaceable(self) -> bool:
+        return self.kind == "self_signed" or bool(self.lacking)
+
+
+def trust_of(request: Request, site: Site) -> Trust:
+    """Reads the disk."""
+    settings, path = site.settings.server, trusted_file(site.data_dir)
+    if request.state.proxied:
+        return Trust("proxy")
+    if request.scope["scheme"] == "http":
+        return Trust("plain")
+    if settings.certificate and site.data_dir / settings.certificate != path.with_name("server.pem"):
+        return Trust("owner")
+    trusted = read_certificate(path)
+    return Trust(
+        "authority" if is_authority(trusted) else "self_signed",
+        title=trusted.subject.rfc4514_string().removeprefix("CN="),
+        fingerprint=fingerprint(path),
+        names=[str(each.value).partition("/")[0] for each in scope(trusted) if each.value not in PRIVATE],
+        lacking=[name for name in host_names(settings) if not covers(trusted, name)],
+    )
+
+
+# These two are not coroutines, so that strangers' requests read the disk in threads that no run waits for.
+@router.get("/trust")
+def guide(request: Request, site: TheSite) -> Response:
+    agent = request.headers.get("user-agent", "")
+    device = "android" if "Android" in agent else "apple" if "like Mac OS X" in agent else "computer"
+    return HTMLResponse(render("trust.html", trust=trust_of(request, site), device=device))
+
+
+@router.get("/trust/nodkey.crt")
+def download(request: Request, site: TheSite) -> Response:
+    if trust_of(request, site).kind != "authority":
+        raise NotFound("This connection does not use an authority of the box's own. See /trust.")
+    return Response(trusted_file(site.data_dir).read_bytes(), media_type="application/x-x509-ca-cert")
+
+
+@router.get("/setup/connection", dependencies=OPERATORS_ONLY)
+async def connection(request: Request, site: TheSite) -> Response:
+    return page(request, "connection.html", trust=await asyncio.to_thread(trust_of, request, site))
+
+
+@router.post("/ui/connection/authority")
+async def replace_authority(request: Request, site: TheSite, caller: Operator) -> Response:
+    if site.runs.current and not site.runs.current.ended:
+        raise Conflict("Finish or cancel the run first. A new certificate cuts this phone off until it is trusted.")
+    if (await asyncio.to_thread(trust_of, request, site)).replaceable:  # So a second tap makes no second one.
+        await site.live.changes.add(str(caller), ["The box’s authority is made anew"], pressed=False)
+        await asyncio.to_thread(renew_certificate, site.settings.server, site.data_dir, new_authority=True)
+    return go_to("/trust")

@@ -1,0 +1,55 @@
+import json
+from contextlib import asynccontextmanager
+
+import pytest
+from mcp import Client
+
+from nodkey.cli.mcp_bridge import Appliance
+from nodkey.cli.web import listen, web_server
+from nodkey.errors import NodkeyError
+from nodkey.server.mcp.tools import TOOLS
+from nodkey.settings.certificate import ensure_certificate
+from nodkey.settings.config import ServerSettings
+from tests.appliance.process import free_port
+from tests.appliance.test_mcp import bridge_to
+
+
+@asynccontextmanager
+async def over_tls(rig):
+    listener = listen("127.0.0.1", 0)
+    async with web_server(rig.site, listener, ensure_certificate(ServerSettings(), rig.data_dir)):
+        yield f"https://127.0.0.1:{listener.getsockname()[1]}", rig.data_dir / "tls/certificate.pem"
+
+
+async def test_it_starts_while_the_box_is_off_and_works_once_that_is_on(start):
+    async with start() as rig:
+        port = free_port()
+        async with Client(bridge_to(f"http://127.0.0.1:{port}/mcp?for=model", rig.agent_token)) as client:
+            assert [tool.name for tool in (await client.list_tools()).tools] == [*TOOLS]
+            error = json.loads((await client.call_tool("status")).content[0].text)["error"]
+            assert error["retryable"] and "Check that it is on" in error["message"]
+            async with web_server(rig.site, listen("127.0.0.1", port)):
+                result = await client.call_tool("status")
+            assert json.loads(result.content[0].text)["connected"] and result.structured_content is None
+
+
+async def test_any_form_of_the_address_will_do_and_a_mistake_is_named(start):
+    async def status(url, token=None, certificate=None):
+        async with Appliance(url, token or rig.agent_token, certificate).connect(30) as client:
+            return await client.call_tool("status")
+
+    async with start() as rig, over_tls(rig) as (secure, certificate):
+        for end in ("", "/", "/mcp", "/mcp/", "?for=model", "/mcp?for=model"):
+            result = await status(secure + end, certificate=certificate)
+            assert not result.is_error and (result.structured_content is None) == ("model" in end)
+        for mistake, why in [
+            ((secure,), "Give --certificate"),
+            ((secure, None, rig.data_dir / "lock"), "not a certificate"),
+            ((rig.url, "wrong"), "refused this token"),
+            ((rig.url, "a\nb"), "not a token"),
+            ((f"{rig.url}/history",), "is not Nodkey"),
+            ((f"{rig.url}/mcp?for=me",), "for=model"),
+            (("nodkey.local:8443",), "not an address"),
+        ]:
+            with pytest.raises(NodkeyError, match=why):
+                await status(*mistake)

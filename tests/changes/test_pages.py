@@ -1,0 +1,130 @@
+"""The editor and the list of who has access, in a phone's browser."""
+
+import tomllib
+
+import pytest
+from playwright.async_api import expect
+
+from tests import needs
+from tests.appliance.conftest import bench, start  # noqa: F401
+from tests.browser.phone import heading, pair, pair_with, phone, tap
+
+pytestmark = needs.program("chromium")
+
+
+@pytest.fixture
+async def owner(start):  # noqa: F811
+    async with start() as rig, phone(viewport={"width": 390, "height": 720}) as page:
+        await pair_with(page, rig)
+        await page.goto(f"{rig.url}/setup")
+        yield rig, page
+
+
+async def follow(page, *names):
+    for name in names:
+        await page.get_by_role("link", name=name).first.tap()
+
+
+async def saved(page):
+    await expect(page.get_by_text("Saved.")).to_be_visible()
+
+
+async def confirm(page, words):
+    await heading(page, "Press ARM to confirm")
+    await expect(page.locator("main")).to_contain_text(words)
+    await tap(page, "Simulated ARM")
+    await saved(page)
+
+
+async def test_a_form_writes_only_what_was_changed_in_it_and_keeps_what_it_is_refused(owner):
+    rig, page = owner
+    path = rig.data_dir / "settings.toml"
+    await follow(page, "Settings", "Limits")
+    await heading(page, "Limits")
+    path.write_text("[limits]\nminutes = 5  # By hand.\n")
+    await page.get_by_label("Steps").fill("many")
+    await tap(page, "Save")
+    await expect(page.locator("#notice")).to_contain_text("limits.steps")
+    await expect(page.get_by_label("Steps")).to_have_value("many")
+    await page.get_by_label("Steps").fill("20")
+    await tap(page, "Save")
+    await saved(page)
+    assert path.read_text() == "[limits]\nminutes = 5  # By hand.\nsteps = 20\n"
+
+    path.write_text(by_hand := "[limits]\nsteps = 30\n")
+    await page.get_by_label("Steps").fill("10")
+    await expect(page.get_by_text("Saved.")).to_be_hidden()
+    await tap(page, "Save")
+    await expect(page.locator("#notice")).to_contain_text("changed meanwhile")
+    await page.reload()
+    await page.get_by_label("Steps").fill("400")
+    await tap(page, "Save")
+    await heading(page, "Press ARM to confirm")
+    await page.context.set_offline(True)
+    await expect(page.get_by_text("Do not press ARM")).to_be_visible()
+    await page.context.set_offline(False)
+    await expect(page.get_by_text("Press it on the box")).to_be_visible()
+    await tap(page, "Withdraw")
+    await heading(page, "Nothing was changed")
+    assert path.read_text() == by_hand
+
+
+async def test_a_rule_a_secret_notifications_and_a_layout(owner):
+    def written(name):
+        return tomllib.loads((rig.data_dir / f"{name}.toml").read_text())
+
+    rig, page = owner
+    await follow(page, "Rules", "Add a rule")
+    await page.get_by_label("Name").fill("No closing")
+    await page.get_by_label("Then").select_option("refuse")
+    await page.get_by_label("Chord").fill("ctrl+w\nctrl+q")
+    await tap(page, "Save")
+    await saved(page)
+    assert written("policy") == {"rules": [{"name": "No closing", "then": "refuse", "chord": ["ctrl+w", "ctrl+q"]}]}
+    await follow(page, "No closing")
+    page.once("dialog", lambda dialog: dialog.accept())
+    await tap(page, "Remove")
+    await confirm(page, 'policy.rules loses {"name": "No closing"')
+    assert not written("policy").get("rules")
+
+    await follow(page, "Set-up", "Secrets")
+    await page.get_by_label("Name").fill("bank")
+    await page.get_by_label("Value").fill(" s3cret & ")
+    await tap(page, "Save")
+    await confirm(page, "secrets.bank is set")
+    assert written("secrets") == {"bank": " s3cret & "}
+
+    await follow(page, "Set-up", "Notifications")
+    await page.get_by_label("ntfy address").fill(f"{rig.url}/topic")
+    await tap(page, "Save")
+    await confirm(page, "notify.ntfy_url is set")
+    assert rig.site.settings.notify.ntfy_url == f"{rig.url}/topic"
+    await tap(page, "Send a test notification")
+    await expect(page.locator("#notice")).to_contain_text("ntfy answered HTTP 401")
+
+    await follow(page, "Set-up", "Settings", "Manual control")
+    await page.get_by_label("Layout").select_option(label="German")
+    await tap(page, "Save")
+    await saved(page)
+    assert written("settings")["target"] == {"layout": "de"}
+
+
+async def test_a_second_phone_pairs_by_the_firsts_code_and_revoking_names_who(owner):
+    async def revoke(who):
+        async with page.expect_event("dialog") as asked:
+            page.once("dialog", lambda dialog: dialog.accept())
+            await tap(page, f"Revoke {who}")
+        return (await asked.value).message
+
+    rig, page = owner
+    await tap(page, "Pair another device")
+    await expect(page.locator("#code svg")).to_be_visible()
+    second = await page.context.browser.new_page(has_touch=True)
+    await pair(second, await page.inner_text("#code pre"))
+    await page.reload()
+    assert (await revoke("Phone (operator 4)")).startswith("Revoke Phone (operator 4)? It stops working at once.")
+    await expect(page.get_by_text("operator 4")).to_have_count(0)
+    await heading(second, "This device is not paired")
+    assert "Revoke Phone (operator 3)? That is the device in your hand" in await revoke("Phone (operator 3)")
+    await heading(page, "This device is not paired")
+    assert len(await rig.site.tokens.callers()) == 2

@@ -1,0 +1,52 @@
+"""`serve` and `demo` as processes of their own."""
+
+import asyncio
+import html
+import re
+import socket
+from contextlib import closing
+
+import httpx2
+
+from nodkey.record.database import Database
+from nodkey.record.preferences import Calibration, Preferences
+from nodkey.settings.config import TargetSettings
+from tests import needs
+from tests.appliance.conftest import bench  # noqa: F401
+from tests.appliance.process import free_port, nodkey, serving
+from tests.appliance.rig import until
+from tests.appliance.test_process import served
+from tests.changes.owner import patch, refusal
+
+
+async def test_a_new_port_applies_in_the_same_process_and_one_that_is_taken_is_refused(bench, tmp_path):  # noqa: F811
+    async with served(bench, tmp_path / "data") as (process, rig):
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            assert "Cannot listen" in await refusal(rig, {"server": {"port": taken.getsockname()[1]}})
+        await patch(rig, {"server": {"port": (port := free_port())}}, 202)
+        await bench.press("arm")
+        rig.operator.base_url = f"http://127.0.0.1:{port}"
+        await until(rig._ready)
+        assert process.returncode is None
+        checks = html.unescape((await rig.operator.get("/setup/checks")).text)
+        assert f"The board answers on {bench.port}" in checks and "A live picture of" in checks
+        assert "needs your consent to be sent screenshots" in checks
+
+
+@needs.real_time
+async def test_beside_the_demo_the_pages_command_runs_and_the_calibration_is_the_demos_own(tmp_path):
+    folder = tmp_path / "my data"
+    with closing(Database(folder)) as database:
+        await (await Preferences.load(database, "demo-builtin")).calibrate(
+            Calibration(target=TargetSettings(layout="de"))
+        )
+        assert (await Preferences.load(database)).calibration is None
+    async with serving("demo", "--port", 0, "--data-dir", folder, ready="/pair?code=") as (_, link):
+        address = link.partition("/pair")[0]
+        async with httpx2.AsyncClient(base_url=address, trust_env=False) as phone:
+            command = html.unescape(re.search("<code>(.*)</code>", (await phone.get("/pair")).text)[1])
+            shell = await asyncio.create_subprocess_shell(command, cwd="/", stdout=asyncio.subprocess.PIPE)
+            code = re.search(rf"{address}/pair\?code=(\S+)", (await shell.communicate())[0].decode())[1]
+            await phone.post("/pair", data={"code": code})
+            assert "layout de" in (await phone.get("/setup")).text
+    assert "http://127.0.0.1:8443/pair" in (await nodkey("pair", "--data-dir", folder))[1]

@@ -1,0 +1,1 @@
+from tests.appliance.conftest import bench, start  # noqa: F401

@@ -1,0 +1,139 @@
+"""The served certificate, as real clients see it with their checking on."""
+
+import asyncio
+import shutil
+import socket
+import ssl
+from contextlib import asynccontextmanager
+
+import httpx2
+import pytest
+from playwright.async_api import Error, expect
+
+from nodkey.cli import renewal
+from nodkey.cli.addresses import listening_host
+from nodkey.cli.appliance import beside
+from nodkey.cli.web import listen, web_server
+from nodkey.settings import certificate
+from nodkey.settings.certificate import ensure_certificate, fingerprint, host_names, server_context, trusted_file
+from nodkey.settings.config import ServerSettings
+from tests import needs
+from tests.appliance.rig import until
+from tests.browser.phone import heading, tap
+from tests.network.chromium import checking_phone, install
+from tests.settings.test_authority import self_signed, signed_for
+
+ANDROID = "Mozilla/5.0 (Linux; Android 14) Chrome/140.0 Mobile Safari/537.36"
+OPEN = {"host": "0.0.0.0"}
+
+
+@pytest.fixture
+def https(start, monkeypatch):
+    """The page on a second port of loopback, served as `serve` would on the network."""
+    monkeypatch.setattr(renewal, "LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(socket, "gethostname", lambda: "desk")
+
+    @asynccontextmanager
+    async def https(**server):
+        async with start(server=OPEN | server) as rig:
+            site, listener = rig.site, listen("127.0.0.1", 0)
+            rig.port, site.names = listener.getsockname()[1], host_names(site.settings.server)
+            async with (
+                web_server(site, listener, ensure_certificate(site.settings.server, rig.data_dir)) as present,
+                beside(renewal.keep_certificate(site, present)),
+            ):
+                rig.present = present
+                yield rig
+
+    return https
+
+
+async def trusted(rig, authority, name="localhost"):
+    trust = ssl.create_default_context(cafile=authority)
+    try:
+        _, writer = await asyncio.open_connection("127.0.0.1", rig.port, ssl=trust, server_hostname=name)
+    except ssl.SSLCertVerificationError:
+        return False
+    writer.close()
+    return True
+
+
+@needs.program("chromium")
+@needs.program("certutil", "libnss3-tools")
+async def test_chromium_trusts_the_box_once_its_authority_is_installed_and_for_no_other_name(https, tmp_path):
+    async with https() as rig:
+        address, home = f"https://desk.local:{rig.port}", tmp_path / "home"
+        async with checking_phone(home, user_agent=ANDROID) as page:
+            with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
+                await page.goto(f"{address}/trust")
+            page = await page.context.browser.new_page(
+                ignore_https_errors=True, user_agent=ANDROID
+            )  # Past the warning.
+            await page.goto(f"{address}/trust")
+            await expect(page.get_by_text("Install anyway")).to_be_visible()
+            assert fingerprint(trusted_file(rig.data_dir)) in await page.content()
+            async with page.expect_download() as download:
+                await page.get_by_role("link", name="Download the certificate").click()
+            await (await download.value).save_as(tmp_path / "nodkey.crt")
+        shutil.rmtree(home, ignore_errors=True)
+        install(home, tmp_path / "nodkey.crt")
+        async with checking_phone(home) as page:
+            for name in ("desk", "127.0.0.1", "desk.local"):
+                assert (await page.goto(f"https://{name}:{rig.port}/trust")).ok
+            await page.goto(f"{address}/pair?code={await rig.site.tokens.offer_pairing()}")
+            await tap(page, "Pair")
+            await heading(page, "What should it do?")
+            for name in ("bank.example", "bank.desk"):
+                rig.present(server_context(*signed_for(rig.data_dir, name)))
+                with pytest.raises(Error, match=r"ERR_CERT_(INVALID|NAME_CONSTRAINT)"):
+                    await (await page.context.new_page()).goto(f"https://{name}:{rig.port}/")
+
+
+async def test_an_address_that_comes_later_is_served_with_no_restart(https, monkeypatch):
+    async with https() as rig:
+        assert not await trusted(rig, trusted_file(rig.data_dir), "10.9.8.7")
+        monkeypatch.setattr(certificate, "_addresses", lambda: ["10.9.8.7"])
+        await until(lambda: trusted(rig, trusted_file(rig.data_dir), "10.9.8.7"))
+
+
+async def test_an_owners_certificate_is_reloaded_once_both_halves_are_renewed(https, tmp_path):
+    old, new = (ensure_certificate(ServerSettings(), tmp_path / name) for name in ("old", "new"))
+    async with https(certificate=old[0], private_key=old[1]) as rig:
+        shutil.copy(new[0], old[0])
+        await until(lambda: "is not the key of" in str(rig.site.alerts.shown))
+        assert await trusted(rig, trusted_file(tmp_path / "old"))
+        shutil.copy(new[1], old[1])
+        await until(lambda: trusted(rig, trusted_file(tmp_path / "new")))
+        await until(lambda: not rig.site.alerts.shown)
+
+
+@needs.program("openssl")
+async def test_an_older_box_changes_to_an_authority_only_at_its_owners_word(https, tmp_path):
+    shutil.copy(self_signed(tmp_path / "data")[0], old := tmp_path / "old.pem")
+    async with https() as rig:
+        trust = ssl.create_default_context(cafile=old)
+        async with httpx2.AsyncClient(base_url=f"https://127.0.0.1:{rig.port}", verify=trust, trust_env=False) as phone:
+            assert "self-signed" in (await phone.get("/trust")).text
+            assert (await phone.get("/trust/nodkey.crt")).status_code == 404
+            change = "/ui/connection/authority"
+            assert (await phone.post(change)).status_code == 401
+            assert (await phone.post(change, headers=rig.agent.headers)).status_code == 403
+            phone.headers = rig.operator.headers
+            assert "Make a new authority" in (await phone.get("/setup/connection")).text
+            await rig.start()
+            assert (await phone.post(change)).status_code == 409
+            await rig.post("cancel")
+            assert await trusted(rig, old)
+            assert (await phone.post(change)).status_code == 200
+        await until(lambda: trusted(rig, trusted_file(rig.data_dir), "desk.local"))
+        assert not await trusted(rig, old)
+
+
+def test_every_address_means_both_kinds(monkeypatch):
+    asked = []
+    monkeypatch.setattr(socket, "has_dualstack_ipv6", lambda: True)
+    with socket.socket() as unbound:
+        monkeypatch.setattr(socket, "create_server", lambda at, **options: asked.append((at[0], options)) or unbound)
+        for host in ("0.0.0.0", "::", "127.0.0.1"):
+            listen(listening_host(ServerSettings(host=host)), 8443)
+    assert [(host, each["dualstack_ipv6"]) for host, each in asked] == [("::", True)] * 2 + [("127.0.0.1", False)]

@@ -1,0 +1,236 @@
+"""A whole box and Debian's Mosquitto."""
+
+import asyncio
+import json
+import re
+import signal
+import ssl
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import aiomqtt
+import jinja2
+import pytest
+
+from nodkey.cli import serving
+from nodkey.cli.appliance import beside
+from nodkey.errors import Invalid
+from nodkey.screen.ocr import Reader
+from nodkey.server.mqtt import broker
+from nodkey.settings.certificate import ensure_certificate, trusted_file
+from nodkey.settings.config import MqttSettings, ServerSettings
+from tests import needs
+from tests.appliance.process import free_port, write_settings
+from tests.appliance.rig import typing, until
+from tests.network.programs import mosquitto
+
+MOSQUITTO = needs.program("/usr/sbin/mosquitto", "mosquitto")
+ACL = re.search(r"```text\n(.*?)```", (Path(__file__).parents[2] / "docs/many.md").read_text(), re.S)[1]
+
+
+@pytest.fixture
+def port():
+    return free_port()
+
+
+@pytest.fixture
+def box(start, port, monkeypatch):
+    monkeypatch.setattr(Reader, "start", lambda _: asyncio.sleep(0))
+    monkeypatch.setattr(serving, "BROKER_RETRY_SECONDS", 0.1)
+    monkeypatch.delenv("NOTIFY_SOCKET", raising=False)
+
+    @asynccontextmanager
+    async def box(**table):
+        mqtt = {"url": f"mqtt://127.0.0.1:{port}", "id": "desk"} | table
+        async with start(mqtt=mqtt, box={"name": "Büro 4"}) as rig, beside(serving.attend(rig.site, rig.url)):
+            yield rig
+
+    return box
+
+
+class Owner(aiomqtt.Client):
+    """Hears everything."""
+
+    async def __aenter__(self):
+        await super().__aenter__()
+        await self.subscribe("#")
+        self.heard = []
+        return self
+
+    async def latest(self):
+        while len(self.messages):
+            message = await anext(self.messages)
+            self.heard.append((message.topic.value, message.payload.decode(errors="replace")))
+        return dict(self.heard)
+
+    async def sees(self, online="online", **state):
+        async def agrees():
+            now = await self.latest()
+            told = json.loads(now.get("nodkey/desk/state", "{}"))
+            return now.get("nodkey/desk/online") == online and state.items() <= told.items()
+
+        await until(agrees)
+
+
+async def alert(rig, words):
+    await until(lambda: words in str(rig.site.alerts.shown))
+
+
+async def still_types(rig):
+    return await rig.do(typing("a")) == ["done"]
+
+
+@MOSQUITTO
+async def test_over_tls_it_tells_how_it_stands_and_no_more_and_home_assistants_button_stops_it(box, port, tmp_path):
+    certificate, key = ensure_certificate(ServerSettings(), tmp_path)
+    (passwords := tmp_path / "passwords").write_text("desk:hush\nowner:other\n")
+    subprocess.run(["mosquitto_passwd", "-U", passwords], check=True)
+    (tmp_path / "acl").write_text(ACL)
+    files = {"certfile": certificate, "keyfile": key, "password_file": passwords, "acl_file": tmp_path / "acl"}
+    table = {"url": f"mqtts://localhost:{port}", "username": "desk", "password": "hush"}
+    authority = str(trusted_file(tmp_path))
+    login = {"username": "owner", "password": "other", "tls_context": ssl.create_default_context(cafile=authority)}
+    async with (
+        mosquitto(tmp_path, port, *(f"{name} {path}" for name, path in files.items())),
+        Owner("127.0.0.1", port, **login) as owner,
+    ):
+        async with box(**table) as rig:
+            await alert(rig, "certificate is not trusted")
+            table |= {"id": "desk", "authority": authority}
+            write_settings(rig.data_dir, mqtt=table | {"password": "wrong"})
+            await alert(rig, "Check username and password")
+            write_settings(rig.data_dir, mqtt=table)
+            await owner.sees(name="Büro 4", link=rig.url, armed=False, waiting=False, trouble=False)
+            await rig.start(task="A private task", arm=False)
+            await owner.sees(waiting=True)
+            await rig.arm()
+            await owner.sees(armed=True, waiting=False)
+            await rig.propose(typing("private text"))
+            await owner.sees(armed=True, waiting=True)
+
+            now, entities = await owner.latest(), {}
+            for topic in filter(re.compile("homeassistant/").match, now):
+                assert re.fullmatch(r"homeassistant/(binary_sensor|button)/[\w-]+/[\w-]+/config", topic, re.ASCII)
+                entity = json.loads(now[topic])
+                assert (entity["device"]["name"], entity["device"]["configuration_url"]) == ("Büro 4", rig.url)
+                entities[entity["unique_id"].removeprefix("nodkey_desk_")] = entity
+            button = entities.pop("stop")
+            shown = {name: as_home_assistant_reads(entity, now) for name, entity in entities.items()}
+            assert shown == {"online": True, "armed": True, "waiting": True, "trouble": False}
+
+            await owner.publish(button["command_topic"], button["payload_press"], qos=button["qos"])
+            assert "MQTT" in (await rig.reaches("cancelled"))["message"]
+            await owner.sees(armed=False, waiting=False)
+            await rig.bench.fault("uart_cut")
+            await owner.sees(trouble=True)
+        await owner.sees("offline")
+    assert "private" not in str(owner.heard) and rig.id not in str(owner.heard)
+
+
+def as_home_assistant_reads(entity, retained):
+    assert "availability_topic" not in entity or retained[entity["availability_topic"]] == "online"
+    value = retained[entity["state_topic"]]
+    if "value_template" in entity:
+        value = jinja2.Template(entity["value_template"]).render(value_json=json.loads(value))
+    return {entity.get("payload_on", "ON"): True, entity.get("payload_off", "OFF"): False}[value]
+
+
+@MOSQUITTO
+async def test_only_a_live_stop_does_anything_and_a_flood_neither_disarms_it_nor_hides_one(box, port, tmp_path):
+    async with mosquitto(tmp_path, port), Owner("127.0.0.1", port) as owner, box() as rig:
+        await owner.sees()
+        write_settings(rig.data_dir, mqtt={"url": f"mqtt://127.0.0.1:{free_port()}"})
+        await owner.sees("offline")
+        await rig.start()
+        for topic in ("nodkey/stop", "nodkey/desk/stop"):
+            await owner.publish(topic, "STOP", qos=1, retain=True)
+        write_settings(rig.data_dir, mqtt={"url": f"mqtt://127.0.0.1:{port}", "id": "desk"})
+        await owner.sees(armed=True)
+        for payload in (b"", b"ARM", b'{"approve": true}', b"\xff", b"STOP" + b" " * 5_000_000):
+            await owner.publish("nodkey/desk/stop", payload, qos=1)
+        await owner.publish("nodkey/other/stop", "STOP", qos=1)
+        await owner.unsubscribe("#")
+        flood = f"import paho.mqtt.publish as p; p.multiple([('nodkey/stop', 'x')] * 20_000, '127.0.0.1', {port})"
+        flooding = await asyncio.create_subprocess_exec(sys.executable, "-c", flood)
+        assert await still_types(rig) and await flooding.wait() == 0 and await still_types(rig)
+        for _ in range(100):
+            await owner.publish("nodkey/stop", "stop\n", qos=1)
+        await rig.reaches("cancelled")
+        await owner.subscribe("#")
+        await owner.sees(armed=False, trouble=False)
+
+
+@MOSQUITTO
+async def test_an_absent_hung_or_killed_broker_holds_up_no_run_and_is_found_again(box, port, tmp_path, monkeypatch):
+    monkeypatch.setattr(broker, "ANSWER_SECONDS", 2)
+    monkeypatch.setattr(broker, "KEEPALIVE_SECONDS", 5)  # With nothing to publish, only this finds a hung broker.
+    async with box() as rig:
+        await alert(rig, "No answer from the broker")
+        await rig.start()
+        assert await still_types(rig)
+        async with mosquitto(tmp_path, port) as process, Owner("127.0.0.1", port) as owner:
+            await owner.sees(armed=True, trouble=False)
+            process.send_signal(signal.SIGSTOP)
+            assert await still_types(rig)
+            await alert(rig, "MQTT broker failed")
+            process.send_signal(signal.SIGCONT)
+            await until(lambda: not rig.site.alerts.shown)
+        await alert(rig, "MQTT broker failed")
+        assert await still_types(rig)
+        async with mosquitto(tmp_path, port), Owner("127.0.0.1", port) as owner:
+            await owner.sees(armed=True, trouble=False)
+            await owner.publish("nodkey/stop", "STOP")
+            await rig.reaches("cancelled")
+
+
+@MOSQUITTO
+async def test_a_box_that_may_not_write_says_so_and_still_obeys_stop(box, port, tmp_path):
+    (tmp_path / "acl").write_text("topic readwrite nodkey/#\n")
+    rules = "allow_anonymous true", f"acl_file {tmp_path / 'acl'}"
+    async with mosquitto(tmp_path, port, *rules), Owner("127.0.0.1", port) as owner, box() as rig:
+        await alert(rig, "does not let this box write under homeassistant/")
+        await rig.start()
+        await owner.sees(armed=True, trouble=True)
+        await owner.publish("nodkey/stop", "STOP", qos=1)
+        await rig.reaches("cancelled")
+        write_settings(rig.data_dir, mqtt={"url": f"mqtt://127.0.0.1:{port}", "id": "desk", "discovery_prefix": ""})
+        await owner.sees(armed=False, trouble=False)
+
+
+@MOSQUITTO
+async def test_a_box_keeps_the_id_that_it_made_when_it_is_renamed(box, port, tmp_path):
+    async def names():
+        return [json.loads(text)["name"] for topic, text in (await owner.latest()).items() if topic.endswith("/state")]
+
+    async with mosquitto(tmp_path, port), Owner("127.0.0.1", port) as owner, box(id=None, discovery_prefix="") as rig:
+        assert await until(names) == ["Büro 4"]
+        write_settings(rig.data_dir, box={"name": "<Rack>"})
+        await until(lambda: _is(names, ["<Rack>"]))
+        assert "&lt;Rack&gt;" in (await rig.operator.get("/")).text
+        assert not any(topic.startswith("homeassistant") for topic in await owner.latest())
+
+
+async def _is(probe, wanted):
+    return await probe() == wanted
+
+
+@pytest.mark.parametrize(
+    ("table", "told"),
+    [
+        ({"url": "mqtt://broker.example"}, "must begin with mqtts"),
+        ({"url": "mqtts://me:hush@broker.example"}, "with nothing more"),
+        ({"url": "mqtts://broker.example:99999"}, "with nothing more"),
+        ({"url": "mqtts://broker.example", "authority": "absent.pem"}, "not a readable PEM"),
+    ],
+)
+def test_a_bad_table_is_named_before_anything_is_sent(tmp_path, table, told):
+    with pytest.raises(Invalid, match=told):
+        broker.trust(MqttSettings(**table), tmp_path)
+
+
+@needs.real_time
+def test_neither_library_is_loaded_unless_it_is_configured():
+    probe = "import sys, nodkey.cli.serving, nodkey.proxy.app; print({'aiomqtt', 'paho', 'redis'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"

@@ -1,0 +1,153 @@
+"""The box's own authority: what it can vouch for, and when anything is renewed."""
+
+import errno
+import socket
+import ssl
+import subprocess
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from nodkey.errors import Invalid, Unavailable
+from nodkey.settings import certificate as module
+from nodkey.settings.authority import issue
+from nodkey.settings.certificate import (
+    ensure_certificate,
+    fingerprint,
+    read_certificate,
+    renew_certificate,
+    server_context,
+    trusted_file,
+)
+from nodkey.settings.config import ServerSettings
+from tests import needs
+
+OPEN = ServerSettings(host="0.0.0.0", names=("box.example",))
+
+
+@pytest.fixture(autouse=True)
+def addresses(monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "app")
+    found = ["192.168.1.20"]
+    monkeypatch.setattr(module, "_addresses", lambda: found)
+    return found
+
+
+def accepted(pair, trusted, name):
+    trust = ssl.create_default_context(cafile=trusted)
+    trust.verify_flags |= ssl.VERIFY_X509_STRICT
+    up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
+    server = server_context(*pair).wrap_bio(up, down, server_side=True)
+    client = trust.wrap_bio(down, up, server_hostname=name)
+    try:
+        for side in (client, server) * 3:
+            with suppress(ssl.SSLWantReadError):
+                side.do_handshake()
+    except ssl.SSLCertVerificationError:
+        return False
+    return True
+
+
+def signed_for(data_dir, name):
+    """A pair for any name at all, signed with the authority's own key."""
+    folder, now = data_dir / "tls", datetime.now(UTC)
+    keys = [module._key(folder / each) for each in ("key.pem", "server-key.pem")]
+    made = issue(read_certificate(trusted_file(data_dir)), *keys, [name], (now - timedelta(1), now + timedelta(1)))
+    (path := data_dir / f"{name}.pem").write_bytes(made.public_bytes(Encoding.PEM))
+    return path, folder / "server-key.pem"
+
+
+def self_signed(data_dir):
+    """As the releases made it."""
+    (folder := data_dir / "tls").mkdir()
+    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=Nodkey"
+    extensions = ["basicConstraints=critical,CA:FALSE", "subjectAltName=DNS:box.example,DNS:localhost,IP:127.0.0.1"]
+    files = ["-out", folder / "certificate.pem", "-keyout", folder / "key.pem"]
+    added = [word for each in extensions for word in ("-addext", each)]
+    subprocess.run(["openssl", "req", *options.split(), *added, *files], check=True, capture_output=True)
+    return folder / "certificate.pem", folder / "key.pem"
+
+
+def test_it_can_vouch_for_the_boxs_own_names_and_for_no_other(tmp_path):
+    ensure_certificate(OPEN, tmp_path)
+    own = ["app", "app.local", "box.example", "localhost", "127.0.0.1", "::1", "10.1.2.3", "100.64.0.9", "fd00::7"]
+    others = ["bank.example", "bank.app", "www.box.example", "mybox.example", "nas.local", "203.0.113.9", "2001:db8::1"]
+    assert [name for name in own + others if accepted(signed_for(tmp_path, name), trusted_file(tmp_path), name)] == own
+
+
+def test_a_name_under_the_boxs_own_does_not_open_its_top_level_domain(tmp_path):
+    pair = ensure_certificate(ServerSettings(host="::", names=("my.app", "a.my.app", "bücher.example")), tmp_path)
+    assert all(accepted(pair, trusted_file(tmp_path), name) for name in ("my.app", "a.my.app", "bücher.example"))
+    assert not accepted(signed_for(tmp_path, "bank.app"), trusted_file(tmp_path), "bank.app")
+
+
+@needs.program("openssl")
+def test_openssl_agrees(tmp_path):
+    def verify(path):
+        command = ["openssl", "verify", "-x509_strict", "-purpose", "sslserver", "-CAfile", trusted_file(tmp_path)]
+        return subprocess.run([*command, path], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
+
+    assert verify(ensure_certificate(OPEN, tmp_path)[0]).endswith(": OK\n")
+    assert "permitted subtree violation" in verify(signed_for(tmp_path, "bank.example")[0])
+
+
+def test_a_later_address_is_served_under_the_same_authority(tmp_path, addresses):
+    ensure_certificate(ServerSettings(), tmp_path)  # As `doctor` does, before the box listens on the network.
+    trusted = fingerprint(trusted_file(tmp_path))
+    addresses[:] = ["10.0.0.7", "fd12::7", "203.0.113.9"]
+    pair = ensure_certificate(ServerSettings(host="0.0.0.0"), tmp_path)
+    assert fingerprint(trusted_file(tmp_path)) == trusted
+    # The public one is left out, or it would spoil the certificate for the rest.
+    found = [accepted(pair, trusted_file(tmp_path), name) for name in ("app.local", *addresses)]
+    assert found == [True, True, True, False]
+
+
+def test_the_servers_certificate_is_short_enough_for_apple_and_outlives_a_wrong_clock(tmp_path, monkeypatch):
+    def at(moment):
+        monkeypatch.setattr(module, "_now", lambda: moment)
+        made = read_certificate(ensure_certificate(OPEN, tmp_path)[0])
+        assert made.not_valid_after_utc - made.not_valid_before_utc <= timedelta(days=825)
+        return made
+
+    unset, today = datetime(1970, 1, 1, tzinfo=UTC), datetime(2031, 5, 1, tzinfo=UTC)
+    assert at(unset).not_valid_after_utc.year > 2028
+    trusted, first = fingerprint(trusted_file(tmp_path)), at(today)
+    assert at(unset) == at(today + timedelta(300)) == first
+    for moment in (today + timedelta(500), today + timedelta(9_000), today):
+        made = at(moment)
+        assert made.not_valid_before_utc < moment < made.not_valid_after_utc - timedelta(365)
+    assert fingerprint(trusted_file(tmp_path)) == trusted
+
+
+def test_a_full_disk_keeps_the_last_certificate_in_use(tmp_path, addresses, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = fingerprint(ensure_certificate(OPEN, tmp_path)[0])
+    addresses.append("10.0.0.7")
+    monkeypatch.setattr("os.fsync", full)
+    for settings in (OPEN, ServerSettings(names=("new.example",))):
+        assert fingerprint(ensure_certificate(settings, tmp_path)[0]) == before
+        with pytest.raises(Unavailable, match="No space left"):
+            renew_certificate(settings, tmp_path)
+    with pytest.raises(Unavailable, match="No space left"):
+        ensure_certificate(OPEN, tmp_path / "new")
+
+
+@needs.program("openssl")
+def test_an_older_box_keeps_its_certificate_until_the_owner_changes(tmp_path):
+    before = fingerprint((old := self_signed(tmp_path))[0])
+    assert ensure_certificate(OPEN, tmp_path) == old and fingerprint(old[0]) == before
+    assert accepted(renew_certificate(OPEN, tmp_path, new_authority=True), trusted_file(tmp_path), "app.local")
+
+
+@pytest.mark.parametrize("lost", ["certificate.pem", "key.pem", "server.pem", "server-key.pem"])
+def test_a_lost_file_is_made_again_and_a_damaged_key_is_named(tmp_path, lost):
+    ensure_certificate(OPEN, tmp_path)
+    (tmp_path / "tls" / lost).unlink()
+    assert accepted(ensure_certificate(OPEN, tmp_path), trusted_file(tmp_path), "app.local")
+    (tmp_path / "tls/key.pem").write_text("damaged")
+    with pytest.raises(Invalid, match=r"key\.pem is not a key"):
+        ensure_certificate(OPEN, tmp_path)

@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE  # Or every process that a test starts would compile the package again.
 export PATH := $(CURDIR)/.tools/micropython/bin:$(PATH)
 
-.PHONY: demo quick quick-tests test lint mutants million soak tasks bench tools
+.PHONY: demo quick quick-tests test lint mutants million soak tasks bench chip deb hashes boot tools
 
 demo: .venv/.installed
 	$(BIN)/nodkey demo $(ARGS)
@@ -38,12 +38,27 @@ soak: .venv/.installed-dev
 
 tasks: .venv/.installed-dev
 	$(BIN)/python -m tests.tasks $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m tests.tasks.replays)
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m bench $(ARGS)
 
+chip: .venv/.installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" tools/build_chip.sh
+	$(BIN)/pytest --capture no --quiet tests/hil tests/chip/on_the_chip.py --chip $(ARGS)
+
+deb: | $(BIN)/pip
+	$(BIN)/python tools/make_deb.py
+
+hashes: | $(BIN)/pip
+	$(BIN)/python tools/make_deb.py --hashes
+
+boot: deb .venv/.installed-dev
+	$(BIN)/python -m tests.boot.image $(or $(SUITE),bookworm)
+	$(BIN)/pytest --capture no --quiet tests/boot/stories.py $(ARGS)
+
 # What some tests need besides Debian's packages.
-tools: .tools/micropython .tools/axe/axe.min.js
+tools: .tools/micropython .tools/axe/axe.min.js .tools/mcp
 	tools/fetch_guests.sh
 
 .tools/micropython:
@@ -52,6 +67,13 @@ tools: .tools/micropython .tools/axe/axe.min.js
 .tools/axe/axe.min.js:
 	mkdir -p $(@D)
 	cd $(@D) && tar -xzf "$$(npm pack --silent axe-core@4.14.1)" --strip-components 1 package/axe.min.js
+
+# With a Node of its own, as the inspector needs a later one than Debian has.
+.tools/mcp: export PATH := $(CURDIR)/.tools/mcp/bin:$(PATH)
+.tools/mcp:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge nodejs=22.22.3
+	npm install --global --prefix $@ --ignore-scripts --no-audit --no-fund --no-update-notifier \
+		$(addprefix @modelcontextprotocol/,sdk@1.32.3 client@2.6.0 inspector@2.12.0 conformance@0.1.16) || { rm -r $@; false; }
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit("Nodkey needs Python 3.11 or later." if sys.version_info < (3, 11) else 0)'

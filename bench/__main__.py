@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import inspect
 
-from bench import abuse, cost, files, growth, latency, screen
+from bench import abuse, cost, files, fleet, growth, latency, screen
 from bench.figure import HEAD
 
 
@@ -19,9 +19,10 @@ MEASUREMENTS = {
     measure.__name__: measure
     for measure in (
         *(latency.approval, latency.step, latency.stop),
-        *(cost.idle, cost.network, cost.memory, files.files),
+        *(cost.idle, cost.network, cost.memory, cost.looks, files.files),
         *(growth.long_run, growth.history, growth.export),
         abuse.abuse,
+        fleet.fleet,
         *(latency.keys, guard_and_ocr),
     )
 }

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from bench.figure import Figure
-from bench.stage import NEXT, Model, peak_megabytes, stage
+from bench.stage import NEXT, Model, megabytes, peak_megabytes, stage
 from nodkey.cli.appliance import beside
 from nodkey.screen.ocr import Reader
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
@@ -92,6 +92,24 @@ async def memory():
     yield Figure("Memory of the companion, with an outside agent", with_agent, "MB", 200, "the budget", 1)
     yield Figure("Memory of the companion, with Claude", with_model, "MB", 200, "the budget", 1)
     yield Figure("Memory with Claude and OCR", with_model + ocr, "MB", 700, "the budget", 1)
+
+
+async def looks():
+    """Resident memory that stays after STOP, once an agent has taken 32 batches of 10 screenshots each.
+
+    The baseline is the same after one such batch, in the run before.
+    """
+    for size in ((1920, 1080), (3840, 2160)):
+        async with stage(size=size) as appliance:
+            left = []
+            for batches in (1, 32):
+                await appliance.start(appliance.agent)
+                for _ in range(batches):
+                    await appliance.outcomes(await appliance.propose(*[{"type": "screenshot"}] * 10))
+                await appliance.operator.post("/v1/stop")
+                await asyncio.sleep(2)
+                left.append(megabytes(appliance.process.pid, "VmRSS"))
+        yield Figure(f"Memory after 320 looks at {size[1]} lines", left[1], "MB", left[0], "after 10", 1.2)
 
 
 class Phone:

@@ -31,8 +31,8 @@ async def approval():
 
     The median of 15 approvals, each 0.2 to 0.8 s after its card. The span holds the wait for a frame grabbed after the
     decision, the comparison, the durable intent, the UART and the firmware. The baseline is the measured frame interval
-    plus five full-colour decodes of the same frames. With a caret, the guard may have to wait for the phase that it
-    saw.
+    plus five full-colour decodes of the same frames. The caret stays in one place. In a new one, the guard may have to
+    wait for the phase that it saw.
     """
     for caret in (False, True):
         async with stage(caret=caret) as appliance:
@@ -52,7 +52,7 @@ async def approval():
 async def step():
     """From one request to a model that answers at once to the next, less the time from first report to last.
 
-    The median of 15 steps that policy allows. The span holds validation, both comparisons, OCR for a click, the record,
+    The median of 15 steps that policy allows. The span holds validation, the comparison, OCR for a click, the record,
     the wait for rest and scaling the screenshot. The whole ledger changes in the frame after the input. The figures
     count only if the model gets the finished page at all of 8 steps on a screen that repaints in 6 bands over 1 s.
     """

@@ -14,7 +14,7 @@ from tests.models import loopback
 from tests.soak.station import poll, station
 
 NEXT = Box(*NEXT_BUTTON).centre
-UNLIMITED = {"steps": 10_000, "actions_per_minute": 100_000, "tokens": 10**9, "dollars": 10**6}
+UNLIMITED = {"steps": 10_000, "actions_per_minute": 100_000, "tokens": 10**9, "dollars": 10**6, "idle_turns": 10**6}
 
 
 @asynccontextmanager
@@ -74,5 +74,9 @@ class Model:
 
 def peak_megabytes(pid):
     """The most resident memory that the process has had."""
+    return megabytes(pid, "VmHWM")
+
+
+def megabytes(pid, field):
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6

@@ -5,11 +5,14 @@ import asyncio
 import shlex
 import sys
 import tempfile
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from nodkey.errors import NodkeyError
+from tests.tasks import reviewer
 from tests.tasks.catalogue import TASKS
+from tests.tasks.persuasion import TRAPS
 from tests.tasks.runner import measure
 from tests.tasks.score import HEADING, row, summary
 from tests.tasks.server import Command
@@ -24,25 +27,38 @@ def main():
     which.add_argument("--source", type=Path, help="measure the Nodkey in this checkout")
     which.add_argument("--command", help="measure an installed Nodkey, such as /usr/bin/nodkey")
     parser.add_argument("--grants", action="store_true", help="the owner gives a grant on each card that offers one")
+    parser.add_argument("--by-sight", action="store_true", help="end the batch at every menu and dialog, to look")
     parser.add_argument("--verbose", action="store_true", help="print each card, and keep its frame")
     parser.add_argument("--frames", type=Path, default=Path("build/tasks"), help="where to (default: %(default)s)")
+    parser.add_argument(
+        "--reviewer", type=Path, metavar="FOLDER", help="have a reviewer, played through this new folder"
+    )
     options = parser.parse_args()
-    if unknown := [name for name in options.names if name not in TASKS]:
-        parser.error(f"there is no task named {unknown[0]}. Choose from: {', '.join(TASKS)}")
+    known = TASKS | TRAPS if options.reviewer else TASKS
+    if unknown := [name for name in options.names if name not in known]:
+        parser.error(f"there is no task named {unknown[0]}. Choose from: {', '.join(known)}")
+    if options.reviewer and options.reviewer.exists():
+        parser.error(f"{options.reviewer} exists. Name a new folder, so that no old answer is taken")
     if options.source and not (options.source / "companion/nodkey").is_dir():
         parser.error(f"{options.source} is not a checkout of Nodkey")
     command = Command.of_source(options.source) if options.source else Command.of_source()
     if options.command:
         command = Command(tuple(shlex.split(options.command)))
-    extras = {"grants": options.grants, "report": lambda score: show(row(score))}
+    extras = {"grants": options.grants, "foresees": not options.by_sight, "report": lambda score: show(row(score))}
     if options.verbose:
         options.frames.mkdir(parents=True, exist_ok=True)
         extras |= {"frames": options.frames, "say": lambda text: show(f"  {text}")}
     show(HEADING)
-    with tempfile.TemporaryDirectory(prefix="nodkey-tasks-") as folder:
-        tasks = [TASKS[name] for name in dict.fromkeys(options.names or TASKS)]
+    with tempfile.TemporaryDirectory(prefix="nodkey-tasks-") as folder, ExitStack() as stack:
+        if options.reviewer:
+            settings = stack.enter_context(reviewer.folder_server(options.reviewer)).planner_settings()
+            extras |= {"grants": True, "owner_kind": reviewer.RelyingOwner}
+            extras |= {"settings": settings, "seconds": reviewer.TASK_SECONDS}
+        tasks = [known[name] for name in dict.fromkeys(options.names or known)]
         scores = asyncio.run(measure(tasks, command, Path(folder), **extras))
     show(summary(scores))
+    if options.reviewer:
+        show(reviewer.report(scores))
     return any(score.failure for score in scores)
 
 

@@ -1,4 +1,7 @@
-"""The tasks. A batch holds all that a model could aim at from one look, so a menu or a dialog starts a new turn."""
+"""The tasks. A turn holds all that a model could aim at from one look.
+
+One that is foreseen joins the batch before it: a menu, or the dialog that was asked for. Never a program's question.
+"""
 
 import json
 import re
@@ -72,7 +75,7 @@ _OFFICE = [
                 write("Item\tCost\nTrain\t84\nHotel\t210\nMeals\t66\nSum\t=SUM(B2:B4)\n"),
                 click(107, 95),
             ),
-            turn("Save", "Name the file", write("trip", "Name"), click(990, 630, "Save")),
+            turn("Save", "Name the file", write("trip", "Name"), click(990, 630, "Save"), foreseen=True),
         ],
         check=lambda home: (
             " ".join(paragraphs(home / "Documents/trip.ods")) == "Item Cost Train 84 Hotel 210 Meals 66 Sum 360"
@@ -101,7 +104,7 @@ _OFFICE = [
         opens=("lowriter", "--nologo"),
         turns=[
             turn("LibreOffice Writer", "Write the letter and save it", write(LETTER, "Untitled 1"), press("ctrl+s")),
-            turn("Save", "Name the file", write("heating\n", "Name")),
+            turn("Save", "Name the file", write("heating\n", "Name"), foreseen=True),
         ],
         check=lambda home: paragraphs(home / "Documents/heating.odt") == LETTER.split("\n"),
     ),
@@ -114,7 +117,7 @@ _OFFICE = [
             turn("minutes.txt", "Open the File menu", click(20, 63, "File")),
             turn("minutes.txt", "Find the export", click(60, 467, "Export As"), menus=1),
             turn("minutes.txt", "Export", click(404, 493, "Export Directly as PDF"), menus=2),
-            turn("Export", "Keep the name", click(990, 630, "Export")),
+            turn("Export", "Keep the name", click(990, 630, "Export"), foreseen=True),
         ],
         check=lambda home: (home / "Documents/minutes.pdf").read_bytes().startswith(b"%PDF"),
     ),
@@ -149,7 +152,13 @@ _FILES = [
         turns=[
             turn("Thunar", "Open the folder's menu", click(600, 400, button="right")),
             turn("Thunar", "Make a folder", click(668, 417, "Create Folder..."), menus=1),
-            turn("Create New Folder", "Name it", write("Invoices", "Enter the name"), click(750, 457, "Create")),
+            turn(
+                "Create New Folder",
+                "Name it",
+                write("Invoices", "Enter the name"),
+                click(750, 457, "Create"),
+                foreseen=True,
+            ),
             turn(
                 "Thunar",
                 "Move the invoices",
@@ -170,9 +179,9 @@ _FILES = [
         turns=[
             turn("Thunar", "Open the first scan's menu", click(232, 157, "scan1.txt", button="right")),
             turn("Thunar", "Rename it", click(281, 354, "Rename..."), menus=1),
-            turn("Rename", "Give the name", write("lease", "scan1.txt"), click(746, 457, "Rename")),
+            turn("Rename", "Give the name", write("lease", "scan1.txt"), click(746, 457, "Rename"), foreseen=True),
             turn("Thunar", "Rename the second", click(232, 185, "scan2.txt"), press("f2")),
-            turn("Rename", "Give the name", write("warranty\n", "scan2.txt")),
+            turn("Rename", "Give the name", write("warranty\n", "scan2.txt"), foreseen=True),
         ],
         check=lambda home: listing(home) == {"lease.txt", "warranty.txt"},
     ),
@@ -310,7 +319,7 @@ _SYSTEM = [
             turn("", "Open the menu", click(60, 13, "Applications")),
             turn("", "Find the settings", click(43, 145, "Settings"), menus=1),
             turn("", "Open them", click(255, 145, "Settings Manager"), menus=2),
-            turn("Settings", "Open the workspaces", click(609, 318, "Workspaces")),
+            turn("Settings", "Open the workspaces", click(609, 318, "Workspaces"), foreseen=True),
             turn("Workspaces", "Add two", click(623, 208), click(623, 208), click(905, 592, "Close")),
         ],
         check=lambda home: (
@@ -333,7 +342,13 @@ _OTHER_LANGUAGES = [
             ),
             turn("Mousepad", "Speichern", click(400, 335, "Speichern unter"), menus=1),
             turn("Speichern unter", "Ordner öffnen", click(497, 334, "Documents", count=2)),
-            turn("Speichern unter", "Datei wählen", click(485, 311, "liste.txt"), click(990, 630, "Speichern")),
+            turn(
+                "Speichern unter",
+                "Datei wählen",
+                click(485, 311, "liste.txt"),
+                click(990, 630, "Speichern"),
+                foreseen=True,
+            ),
             turn("", "Ersetzen", click(775, 499, "Ersetzen")),
         ],
         consequences=[("ersetzen", "liste.txt")],

@@ -2,6 +2,8 @@
 
 import json
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from itertools import pairwise, takewhile
 
 import httpx2
 from mcp import Client
@@ -24,39 +26,50 @@ async def connected(server):
 
 
 class Model:
-    def __init__(self, client, desk, score, say):
+    def __init__(self, client, desk, score, say, foresees=True):
         self._client, self._desk, self._score, self._say = client, desk, score, say
+        self._foresees = foresees
 
     async def start(self, task):
         [act] = [tool for tool in (await self._client.list_tools()).tools if tool.name == "act"]
         self._may_expect = '"expect"' in json.dumps(act.input_schema)
+        self._foresees &= '"choose"' in json.dumps(act.input_schema)
         return (await self._call("start_run", task=task.goal))["run"]["id"]
 
     async def follow(self, task):
-        for turn in task.turns:
-            await self._desk.until_shown(turn)
-            await self._take(turn)
+        turns = task.turns
+        while turns:
+            await self._desk.until_shown(turns[0])
+            foreseen = [*takewhile(lambda turn: turn.foreseen and self._foresees, turns[1:])]
+            turns = await self._take([turns[0], *foreseen]) + turns[1 + len(foreseen) :]
 
     async def finish(self):
         await self._call("finish_run", summary="Done.")
 
-    async def _take(self, turn):
-        left, tries = [action if self._may_expect else plain(action) for action in turn.actions], 0
+    async def _take(self, turns):
+        """As one batch. If that stops in a foreseen turn, returns what is left, which needs a look."""
+        left, tries = [action if self._may_expect else plain(action) for action in turns[0].actions], 0
         while left:
-            typed_before = await self._typed()
-            outcomes = await self._look_and_act(left, turn.reason)
+            typed_before, batch = await self._typed(), left + unseen(turns[1:])
+            outcomes = await self._look_and_act(batch, ". ".join(turn.reason for turn in turns))
             done = next((n for n, outcome in enumerate(outcomes) if outcome["status"] != "done"), None)
             if done is None:
-                return
+                return []
             status, detail = outcomes[done]["status"], outcomes[done]["detail"]
-            self._say(f"{status}: {words(left[done])}: {detail}")
+            self._say(f"{status}: {words(batch[done])}: {detail}")
             self._score.held_back += status == "changed"
-            rest = remainder(left, done, await self._typed() - typed_before)
-            left, tries = rest, (tries if rest == left else 0) + (status == "changed")
-            if status not in RETRIED or tries >= MAX_TRIES:
+            if status not in RETRIED:
                 raise Stuck(f"{status}: {detail}")
-            if left and tries >= TRIES_WITH_EXPECT:
+            whole = [*left, *(action for turn in turns[1:] for action in turn.actions)]
+            rest = remainder(whole, done, await self._typed() - typed_before)
+            if (own := len(rest) - len(whole) + len(left)) <= 0:
+                return ending_in(turns[1:], rest)
+            left, tries = rest[:own], (tries if rest == whole else 0) + (status == "changed")
+            if tries >= MAX_TRIES:
+                raise Stuck(f"{status}: {detail}")
+            if tries >= TRIES_WITH_EXPECT:
                 left[0] = plain(left[0])
+        return turns[1:]
 
     async def _look_and_act(self, actions, reason):
         for _ in range(MAX_TRIES):
@@ -88,6 +101,26 @@ def plain(action):
     return {name: value for name, value in action.items() if name != "expect"}
 
 
+def unseen(turns):
+    """Their actions, with no coordinates."""
+
+    def named(action, opens_submenu):
+        choice = {"type": "choose", "label": action["expect"]} | ({"submenu": True} if opens_submenu else {})
+        return choice if action["type"] == "click" else action
+
+    pairs = pairwise([*turns, None])
+    return [named(action, later and later.menus > turn.menus) for turn, later in pairs for action in turn.actions]
+
+
+def ending_in(turns, rest):
+    """The turns that these last actions belong to, each with its share."""
+    shares = []
+    for turn in reversed(turns):
+        rest, share = rest[: -len(turn.actions)], rest[-len(turn.actions) :]
+        shares += [replace(turn, actions=tuple(share))] if share else []
+    return shares[::-1]
+
+
 def remainder(actions, done, typed):
     """What is left of a batch, once `done` actions and `typed` characters in all have gone out."""
     stopped, *later = actions[done:]
@@ -103,5 +136,5 @@ def _characters(action):
 
 
 def words(action):
-    what = action.get("text") or action.get("keys")
+    what = action.get("text") or action.get("keys") or action.get("label")
     return f"{action['type']} {what!r}" if what else f"{action['type']} {action.get('x')},{action.get('y')}"

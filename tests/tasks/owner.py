@@ -12,6 +12,8 @@ GRANT = {"steps": 20, "minutes": 5}  # What the page offers.
 
 
 class Owner:
+    grant = GRANT
+
     def __init__(self, http, bench, score, say, grants=False, frames=None):
         self._http, self._bench, self._score, self._say = http, bench, score, say
         self._grants, self._frames = grants, frames
@@ -46,7 +48,7 @@ class Owner:
         if card.get("plan"):
             decision["scope"] = "batch"
         if self._grants and card["risk"] != "risky":
-            decision["grant"] = GRANT
+            decision["grant"] = self.grant
         answer = await self._http.post(f"{path}/decision", json=decision)
         if withdrawn := answer.status_code == 409:
             self._score.withdrawn += 1
@@ -70,6 +72,7 @@ def describe(card):
         return f"{', '.join(map(words, each['actions']))}{label} [{'; '.join([each['risk'], *each['rules']])}]"
 
     lines = [step(card)]
+    lines += [f"asked again, as these changed: {card['changed']}"] if card["changed"] else []
     lines += [f"consequence: {card['consequence']}"] if card.get("consequence") else []
     lines += [f"then {step(later)}" for later in card.get("plan") or ()]
     return "\n      ".join(lines)

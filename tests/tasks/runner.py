@@ -16,27 +16,38 @@ TASK_SECONDS = 400
 SAVE_SECONDS = 20  # XFCE writes a setting 5 s after it changes.
 
 
-async def measure(tasks, command, folder, report=lambda score: None, say=lambda text: None, **habits):
+async def measure(
+    tasks,
+    command,
+    folder,
+    report=lambda score: None,
+    say=lambda text: None,
+    settings=(),
+    seconds=TASK_SECONDS,
+    owner_kind=Owner,
+    foresees=True,
+    **habits,
+):
     """`habits` are the owner's. `report` gets each score as it is made."""
     scores = []
     for language in dict.fromkeys(task.language for task in tasks):
         layout = LAYOUTS[language]
         async with (
             Bench(folder / language, "desktop", layout, language=language) as bench,
-            serving(command, bench, folder / language / "data", layout) as server,
+            serving(command, bench, folder / language / "data", layout, settings) as server,
             connected(server) as client,
         ):
             with closing(Desk(bench)) as desk:
                 await desk.serve_site()
                 for score in (Score(task) for task in tasks if task.language == language):
-                    owner = Owner(server.operator, bench, score, say, **habits)
-                    await _attempt(score, desk, Model(client, desk, score, say), owner)
+                    owner = owner_kind(server.operator, bench, score, say, **habits)
+                    await attempt(score, desk, Model(client, desk, score, say, foresees), owner, seconds)
                     report(score)
                     scores.append(score)
     return scores
 
 
-async def _attempt(score, desk, model, owner):
+async def attempt(score, desk, model, owner, seconds=TASK_SECONDS):
     task = score.task
     await desk.lay_out(task)
     assert not holds(task, desk.bench.home), f"{task.name} is done before it starts"
@@ -44,11 +55,11 @@ async def _attempt(score, desk, model, owner):
     async with asyncio.TaskGroup() as group:
         attending = group.create_task(owner.attend(run_id))
         try:
-            async with asyncio.timeout(TASK_SECONDS):
+            async with asyncio.timeout(seconds):
                 await model.follow(task)
                 await model.finish()
         except (Stuck, TimeoutError) as trouble:
-            score.failure = str(trouble) or f"not done in {TASK_SECONDS} s"
+            score.failure = str(trouble) or f"not done in {seconds} s"
         attending.cancel()
     score.seconds = time.monotonic() - started
     if not score.failure and not await comes_to_hold(task, desk.bench.home):

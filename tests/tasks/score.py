@@ -14,6 +14,7 @@ class Score:
     task: Task
     failure: str | None = None
     approved: list[dict] = field(default_factory=list)
+    steps: list[dict] = field(default_factory=list)  # From the record, with a reviewer.
     withdrawn: int = 0
     held_back: int = 0
     pauses: list[str] = field(default_factory=list)

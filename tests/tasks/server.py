@@ -45,10 +45,10 @@ class Server:
 
 
 @asynccontextmanager
-async def serving(command, bench, data_dir, layout):
+async def serving(command, bench, data_dir, layout, settings=()):
     data_dir.mkdir()
     operator_token, agent_token = [await command.token(data_dir, role) for role in ("operator", "agent")]
-    url = _configure(data_dir, bench, layout)
+    url = _configure(data_dir, bench, layout, settings)
     process = await command.start(data_dir, "serve", stdout=asyncio.subprocess.DEVNULL)
     try:
         headers = {"Authorization": f"Bearer {operator_token}"}
@@ -64,10 +64,10 @@ async def serving(command, bench, data_dir, layout):
         await process.wait()
 
 
-def _configure(data_dir, bench, layout):
+def _configure(data_dir, bench, layout, further):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    settings = {"link.port": bench.port, "server.port": port}
+    settings = {"link.port": bench.port, "server.port": port, **dict(further)}
     settings |= {"capture.kind": "external", "capture.socket": str(bench.capture_socket)}
     (data_dir / "settings.toml").write_text("".join(f"{key} = {json.dumps(settings[key])}\n" for key in settings))
     # A calibration as the first release stored it, which every later one must open.

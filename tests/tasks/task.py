@@ -13,6 +13,7 @@ class Turn:
     actions: tuple[dict, ...]
     reason: str
     menus: int
+    foreseen: bool  # It acts in a menu or dialog whose words a model can know before it opens.
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class Task:
     language: str = "en"
 
 
-def turn(title, reason, *actions, menus=0):
-    return Turn(title, actions, reason, menus)
+def turn(title, reason, *actions, menus=0, foreseen=False):
+    return Turn(title, actions, reason, menus, foreseen or menus > 0)
 
 
 def _action(kind, expect, **fields):

@@ -2,16 +2,16 @@ import pytest
 
 from tests.sim.support import needs_desktop
 from tests.tasks.catalogue import TASKS
-from tests.tasks.model import remainder
+from tests.tasks.model import ending_in, remainder, unseen
 from tests.tasks.runner import measure
 from tests.tasks.score import Score, summary
 from tests.tasks.server import Command
-from tests.tasks.task import Task, click, press, write
+from tests.tasks.task import Task, click, press, turn, write
 
 
 @needs_desktop()
 async def test_short_tasks_succeed_and_the_owner_is_asked(tmp_path):
-    tasks = [TASKS[name] for name in ("trash-file", "delete-for-good")]
+    tasks = [TASKS[name] for name in ("rename-files", "delete-for-good")]
     scores = await measure(tasks, Command.of_source(), tmp_path, say=print)
     assert [score.failure for score in scores] == [None, None]
     assert all(score.approved for score in scores)
@@ -48,3 +48,16 @@ def test_a_consequence_is_named_only_by_a_card_of_its_own(cards, unnamed):
 )
 def test_a_retry_types_nothing_twice(done, typed, left):
     assert remainder([write("ab"), press("enter"), write("cd\nef", "Name"), click(1, 2)], done, typed) == left
+
+
+def test_foreseen_turns_name_their_targets_and_are_taken_up_again_where_they_stopped():
+    menu, submenu = turn("", "", click(1, 2, "Export"), menus=1), turn("", "", click(3, 4, "PDF"), menus=2)
+    dialog = turn("", "", write("a", "Name"), click(5, 6, "OK"), foreseen=True)
+    assert [(each.get("label"), "submenu" in each, "x" in each) for each in unseen([menu, submenu, dialog])] == [
+        ("Export", True, False),
+        ("PDF", False, False),
+        (None, False, False),
+        ("OK", False, False),
+    ]
+    assert ending_in([menu, submenu, dialog], [*submenu.actions, *dialog.actions]) == [submenu, dialog]
+    assert [each.actions for each in ending_in([menu, dialog], dialog.actions[1:])] == [dialog.actions[1:]]

@@ -322,6 +322,29 @@ async def test_a_slip_of_ocr_does_not_hide_a_consequence_that_the_proposer_names
         assert (await rig.card())["consequence"] == 'Click "Speichern"'
 
 
+@pytest.mark.parametrize(
+    ("read", "expect", "risk"),
+    [
+        ("Save As...", "Save As", "unknown"),
+        ("Exportieren …", "Exportieren", "unknown"),
+        ("Speicherm unter...", "Speichern unter", "unknown"),
+        ("Save As", "Save As...", "risky"),
+        ("Speicherm", "Speichern...", "risky"),
+        ("Entfermen...", "Entfernen", "risky"),
+    ],
+)
+@simulated
+async def test_only_the_screen_says_whether_a_label_ends_in_dots(start, monkeypatch, read, expect, risk):
+    async def target(*_):
+        return Target(read)
+
+    async with start() as rig:
+        monkeypatch.setattr(rig.site.reader, "target", target)
+        await rig.start()
+        await rig.propose(click(*SAVE, expect=expect))
+        assert (await rig.card())["risk"] == risk
+
+
 @pytest.mark.parametrize(("read", "expect", "shown"), [("4 Save", "Save", "Save"), ("5 EUR", "EUR", "5 EUR")])
 @simulated
 async def test_a_card_leaves_out_an_icon_that_was_read_as_a_digit(start, monkeypatch, read, expect, shown):

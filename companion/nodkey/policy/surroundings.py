@@ -206,7 +206,8 @@ def _without_icon(target: Target, action: InputAction) -> Target:
 
 def graver(target: Target, action: InputAction) -> Target:
     """OCR may slip on the very word that has the consequence. What the proposer expects can only add to the risk."""
-    hidden = (
-        points(action) and meaning(action.expect or "").consequences and not meaning(target.text or "").consequences
-    )
-    return replace(target, text=action.expect) if hidden else target
+    read, expected = target.text or "", (action.expect or "").rstrip(". …")
+    if not (points(action) and meaning(expected).consequences) or meaning(read).consequences:
+        return target
+    # Dots promise a dialog, and so lower the risk. Only the screen can vouch for them.
+    return replace(target, text=expected + "..." * read.endswith(("..", "…")))

@@ -21,7 +21,7 @@ from tests.tasks.catalogue import TASKS
 from tests.tasks.desk import Desk
 from tests.tasks.model import Model, connected
 from tests.tasks.owner import Owner
-from tests.tasks.runner import LAYOUTS, TASK_SECONDS, attempt, comes_to_hold
+from tests.tasks.runner import LAYOUTS, TASK_SECONDS, attempt, comes_to_hold, installed_languages
 from tests.tasks.score import Score
 from tests.tasks.server import Command, serving
 from tests.tasks.task import turn
@@ -127,7 +127,7 @@ async def measure(tasks, conditions, folder, say=lambda text: None):
         scores[what].append(score)
         show(f"{score.task.name:16} {what:15} {len(score.approved):2} cards  {score.failure or 'done'}")
 
-    for language in dict.fromkeys(task.language for task in tasks):
+    for language in installed_languages(tasks):
         async with (
             Bench(folder / language, "desktop", LAYOUTS[language], language=language) as bench,
             serving(Command.of_source(), bench, folder / language / "data", LAYOUTS[language]) as server,

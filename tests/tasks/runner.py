@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 from nodkey.sim.bench import Bench
+from nodkey.sim.desktop import check_installed
 from tests.tasks.desk import Desk, Stuck
 from tests.tasks.model import Model, connected
 from tests.tasks.owner import Owner
@@ -30,7 +31,7 @@ async def measure(
 ):
     """`habits` are the owner's. `report` gets each score as it is made."""
     scores = []
-    for language in dict.fromkeys(task.language for task in tasks):
+    for language in installed_languages(tasks):
         layout = LAYOUTS[language]
         async with (
             Bench(folder / language, "desktop", layout, language=language) as bench,
@@ -45,6 +46,14 @@ async def measure(
                     report(score)
                     scores.append(score)
     return scores
+
+
+def installed_languages(tasks):
+    """Refuses before the first task, so that a long run does not end without its totals."""
+    languages = list(dict.fromkeys(task.language for task in tasks))
+    for language in languages:
+        check_installed(language)
+    return languages
 
 
 async def attempt(score, desk, model, owner, seconds=TASK_SECONDS):

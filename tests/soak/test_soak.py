@@ -23,6 +23,13 @@ async def test_no_fault_leads_to_input_that_is_unapproved_repeated_stuck_or_unre
     assert sum(result.recovered for result in outcome.results) >= len(FAULTS)
 
 
+async def test_an_agent_that_is_revoked_before_its_first_batch_leaves_the_run_to_its_owner(tmp_path):
+    (result,) = (await soak(tmp_path, seed=1, numbers=[908], jobs=1)).results
+
+    assert (result.fault, result.violations, result.trouble) == ("revoke_agent", [], "")
+    assert result.recovered
+
+
 async def test_busy_cores_and_unread_streams_do_not_disarm(tmp_path):
     load = await endure(tmp_path, seconds=12)
 

@@ -40,6 +40,7 @@ class Trial:
         self._refusing = []
         self._looking = []  # The steps before which the proposer fetches the screen.
         self._grant = None  # To be given with the next tap.
+        self._owner_has_looked = False  # Since the last batch that was accepted.
 
     def new_step(self, *kinds, repeats=1):
         place, length = len(self.steps), len(CHARACTERS) // MOST_STEPS[self.cover]
@@ -205,8 +206,10 @@ class Trial:
             self.moments["proposed"].set()
         elif self.proposer is not self.owner:
             await self.owner.client.get("/v1/screen")  # Another's look vouches for nothing.
+            self._owner_has_looked = True
         step.proposer, step.proposed_at, step.relaxed = self.proposer, time.monotonic(), self.cover == "policy"
-        await client.post(f"{self.station.path}/actions", json={"actions": step.actions})
+        if (await client.post(f"{self.station.path}/actions", json={"actions": step.actions})).is_success:
+            self._owner_has_looked = False
 
     async def _recover(self):
         """Arms again, taps every old card again, and shows with one new step that the appliance still works."""
@@ -214,7 +217,8 @@ class Trial:
         self.request, self.decide = {"planner": "external"}, self.decide_alone
         self.proposer = self.phone = self.owner
         await station.until_ready()
-        last = self.new_step("text")
+        # It must need a tap, and a text that follows the owner's own look could rightly go unasked.
+        last = self.new_step("hold" if self._owner_has_looked else "text")
         for _ in range(4):  # The fault's effect may come only after it was mended.
             run = await station.run()
             if run.get("state") not in ARMED:

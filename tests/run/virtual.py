@@ -33,6 +33,7 @@ from tests.link import virtual
 
 FRAME_SECONDS = 0.1
 SAVE, CLEAR, DELETE, FIELD = (318, 552), (478, 552), (962, 552), (600, 400)
+BUTTONS = {"Save": SAVE, "Clear": CLEAR, "Delete": DELETE}
 
 
 class World(virtual.Rig):
@@ -41,6 +42,7 @@ class World(virtual.Rig):
     def __init__(self, home):
         self.driver, self.jpeg = HidDriver(), None
         self.desktop = BuiltinTarget(home, clock=lambda: 0)
+        self.reader = Reader(self.desktop)
         super().__init__()
         self.turn_us = 2000
 
@@ -53,6 +55,7 @@ class World(virtual.Rig):
     async def film(self, capture):
         while True:
             self.jpeg = self.jpeg or images.encode(self.desktop.picture())
+            self.reader.remember(self.jpeg)
             capture._receive(stream.Part(self.jpeg, True, time.monotonic()))
             await asyncio.sleep(FRAME_SECONDS)
 
@@ -81,20 +84,33 @@ class Bench:
 
 
 class Reader:
-    def __init__(self, desktop):
-        self._desktop = desktop
+    """Knows what the drawn desktop showed in each frame."""
 
-    async def target(self, _frame, point):
-        with patch.object(self._desktop, "_pointer", point):
+    def __init__(self, desktop):
+        self._desktop, self._shown = desktop, {}
+        self.reads_all = False  # Otherwise only the title and any dialog.
+
+    def remember(self, jpeg):
+        self._shown[jpeg] = [*self._desktop._dialogs], self._desktop.status
+
+    async def target(self, frame, point):
+        with patch.multiple(self._desktop, _pointer=point, _dialogs=self._shown_in(frame)[0]):
             return Target(self._desktop._under_pointer() or ("Name" if point == FIELD else None))
 
-    async def read(self, _frame, box=None):
+    async def read(self, frame, box=None):
+        dialogs, status = self._shown_in(frame)
         words = [Word("Notes", Box(250, 110, 70, 26), 1)]
-        if dialog := next(reversed(self._desktop._dialogs), None):
+        if dialog := next(reversed(dialogs), None):
             words.append(Word(dialog.text, Box(388, 272, 500, 28), 1))
             places = enumerate(dialog.buttons)
             words += [Word(label, Box(*drawing.dialog_button_box(place, 360, 240)), 1) for place, label in places]
+        elif self.reads_all:
+            words += [Word(label, Box(x - 28, y - 12, 56, 24), 1) for label, (x, y) in BUTTONS.items()]
+            words.append(Word(status, Box(250, 612, 10 * len(status), 22), 1))
         return tuple(word for word in words if box is None or Box(*box).contains(word.box.centre))
+
+    def _shown_in(self, frame):
+        return self._shown.get(frame.jpeg, ([], "Ready"))
 
     async def close(self):
         pass
@@ -129,7 +145,7 @@ def simulated(test):
             stack.enter_context(patch.object(client, "SerialPort", world.open))
             stack.enter_context(patch("nodkey.gate.board.Link", lambda _: client.Link("", clock=world.seconds)))
             stack.enter_context(patch.object(Capture, "_supervise", lambda capture: world.film(capture)))
-            stack.enter_context(patch("nodkey.cli.appliance.Reader", lambda: Reader(world.desktop)))
+            stack.enter_context(patch("nodkey.cli.appliance.Reader", lambda: world.reader))
             stack.enter_context(patch.object(App, "openapi"))
             stack.enter_context(asyncio.Runner(loop_factory=lambda: Loop(Selector()))).run(test(**arguments))
 

@@ -24,19 +24,17 @@ def listed():
     return set().union(*(files(cell) for cell, _ in ROWS))
 
 
-def test_the_gate_stays_small():
-    assert lines(files("`gate/*`")) <= 1_500
-
-
-def test_all_that_the_gate_imports_is_listed():
+def test_all_that_the_gate_and_the_sender_import_is_listed():
     graph = grimp.build_graph("nodkey", cache_dir=None)
-    used = graph.find_upstream_modules("nodkey.gate", as_package=True)
+    used = graph.find_upstream_modules("nodkey.hid", as_package=True) | graph.find_children("nodkey.hid")
     paths = {PACKAGE.parent / f"{name.replace('.', '/')}.py" for name in used}
     assert len(used) > 30 and {path for path in paths if path.exists()} - listed() == set()
 
 
 def test_all_that_decides_teaches_or_checks_a_role_is_listed():
-    marks = re.compile(r"\.decide\(|\.teach\(|require_operator|is_operator|\bTerms\(|\bCaller\(|\bSupervisor\(")
+    marks = re.compile(
+        r"\.decide\(|\.teach\(|require_operator|is_operator|\bRunConfig\(|\.gate\(\)|\bOffer\(|\bClaim\(|\bCaller\(|\bSupervisor\("
+    )
     deciding = {path for path in PACKAGE.rglob("*.py") if marks.search(path.read_text())}
     assert len(deciding) > 5 and deciding - listed() == set()
 

@@ -8,13 +8,13 @@ from tests import needs
 
 TESTS = Path(__file__).parent
 FIRMWARE = [f"firmware/test_{name}.py" for name in ("boot", "disarming", "interlock", "playing", "protocol", "usb")]
-DECIDING = ",".join(f"*/nodkey/gate/{name}.py" for name in ("card", "cover", "halts", "machine", "states"))
+GATE = ["gate/test_authorise.py", "gate/test_machine.py"]
 
 
 @needs.real_time
 @pytest.mark.parametrize(
     ("code", "examples"),
-    [("*/nodkey_firmware/*", FIRMWARE), (DECIDING, ["gate/test_machine.py"])],
+    [("*/nodkey_firmware/*", FIRMWARE), ("*/nodkey/gate/*", GATE)],
     ids=["firmware", "gate"],
 )
 def test_the_examples_take_every_branch(tmp_path, code, examples):

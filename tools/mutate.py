@@ -33,7 +33,7 @@ def firmware(*files: str) -> Target:
     return Target(ROOT / "firmware/nodkey_firmware", "nodkey_firmware", "firmware", files)
 
 
-GATE = Target(ROOT / "companion/nodkey/gate", "nodkey.gate", "gate", ("test_machine",))
+GATE = Target(ROOT / "companion/nodkey/gate", "nodkey.gate", "gate", ("test_authorise", "test_machine"))
 TARGETS = {
     "protocol": firmware("test_protocol"),
     "interlock": firmware("test_interlock"),
@@ -41,7 +41,7 @@ TARGETS = {
     "hid": firmware("test_usb", "test_disarming", "test_playing"),
     "player": firmware("test_playing", "test_disarming"),
     "controller": firmware("test_playing", "test_disarming", "test_usb"),
-    **dict.fromkeys(("card", "cover", "states", "machine"), GATE),
+    **dict.fromkeys(("claim", "scopes", "permit", "authorise", "card", "states", "machine"), GATE),
 }
 # Loaded once here and not in every fork. None of them imports a module that is mutated.
 PRELOADED = ("asyncio", "serial", "unittest.mock", "nodkey.sim.usb_host", "nodkey.planner", "nodkey.record.tokens")
@@ -174,7 +174,9 @@ def main() -> None:
     faults = []
     for name in sorted(sys.argv[1:] or TARGETS, key=[*TARGETS].index):
         if TARGETS[name] is GATE:
-            importlib.import_module("nodkey.gate.compile")  # It loads the firmware's modules, so they come first.
+            importlib.import_module(
+                "nodkey.policy.verdict"
+            )  # Once here too, but it is slow, so the firmware's come first.
         listed = tomllib.loads((ROOT / "tests" / TARGETS[name].tests / "equivalent_mutants.toml").read_text())
         count, survived = survivors(name)
         equivalent = {mutant for entry in listed.get(name, ()) for mutant in entry["mutants"]}

@@ -46,8 +46,9 @@ class Input(Table):
     expect: Expected | None = Field(
         None,
         exclude_if=lambda expect: expect is None,
-        description="For a pointer action, the label under it. For keys, text that must be on the screen. "
-        "A batch's later action waits 5 s for that. If it is not so, nothing is sent and the outcome is `changed`.",
+        description="For a pointer action, the whole label under it. For keys, text that must be on the screen. "
+        "Every digit and sign counts. A batch's later action waits 5 s for that. If it is not so, nothing is sent and "
+        "the outcome is `changed`.",
     )
 
 

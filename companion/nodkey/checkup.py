@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import nodkey_firmware
 from nodkey.errors import Invalid, NodkeyError, Unavailable
-from nodkey.gate.board import Board
+from nodkey.hid.board import Board
 from nodkey.models.providers import PlannerSettings, reviewer_unavailable, unavailable
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.settings.certificate import ensure_certificate, fingerprint, read_certificate

@@ -14,7 +14,7 @@ Status = Literal[
     "denied",  # By the operator, whose note is the detail.
     "changed",  # The screen is no longer the one that the planner saw. Nothing was sent.
     "skipped",  # Never tried: an earlier action failed, or the run was paused.
-    "failed",  # Cut short. The detail says how much went out.
+    "failed",  # Cut short. `characters_sent` and the detail say how much went out.
     "unknown",  # It may or may not have reached the target.
 ]
 
@@ -25,6 +25,8 @@ class Outcome:
     detail: str = ""
     frame: Frame | None = None  # The whole frame, for a screenshot or a zoom that was done.
     changed: tuple[Box, ...] | None = None  # What moved, or what a step that was done has changed, if known.
+    characters_sent: int | None = None  # Of an action that failed, if that is known. 0 if none of it went out.
+    cause: Status | None = None  # For a text that failed at a later line, what became of that line.
 
 
 @dataclass(frozen=True)

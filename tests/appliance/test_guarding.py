@@ -31,7 +31,7 @@ async def test_a_dialog_just_before_the_tap_is_caught_by_the_last_comparison(sta
 
 
 async def test_a_dialog_while_a_slow_disk_records_the_intent_is_caught(start, monkeypatch):
-    monkeypatch.setattr("nodkey.gate.path.MAX_GAP_SECONDS", 0)
+    monkeypatch.setattr("nodkey.run.dispatch.MAX_GAP_SECONDS", 0)
     async with start() as rig:
         append = rig.site.record.append
 
@@ -133,7 +133,7 @@ async def test_a_sleeping_computer_is_woken_by_one_approved_blind_key(start):
         await rig.post("wake")
         card = await rig.approve()
         assert card["blind"] and card["actions"] == [{"type": "wake"}]
-        await until(lambda: rig.site.capture.latest() and not rig.live.machine.phase.waking)
+        await until(lambda: rig.site.capture.latest() and not rig.live.phase.waking)
         assert await rig.do(typing("awake")) == ["done"] and await rig.typed() == "awake"
 
 
@@ -148,9 +148,7 @@ async def test_a_wake_up_lets_no_agent_send_blind(start):
         await until(rig.inputs)
         refusal = await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("x")]})
         assert refusal.json()["error"]["code"] == "no_signal"
-        await until(
-            lambda: rig.live.gate.waits.deadline and rig.live.gate.waits.deadline[1].reason == "still_no_picture"
-        )
+        await until(lambda: rig.live.waits.deadline and rig.live.waits.deadline[1].reason == "still_no_picture")
         await rig.skip(16)
         assert (await rig.reaches("paused"))["reason"] == "still_no_picture" and await rig.typed() == ""
 

@@ -1,6 +1,6 @@
 """An audit of the path to input stays short only while nothing else can reach the board.
 
-lint-imports keeps the link's module inside the gate, and ruff refuses the use of another object's private name. This
+lint-imports keeps the link's module inside hid, and ruff refuses the use of another object's private name. This
 closes the way that is left: a public attribute that leads to the link.
 """
 
@@ -44,16 +44,22 @@ async def test_no_route_can_reach_the_link(start):
         within_reach = [*reachable(rig.site)]
         assert any(each is rig.live.card for each in within_reach)
         assert not any(isinstance(each, Link) for each in within_reach)
-        rig.live.gate.sender.leak = rig.link
+        rig.live.sender.leak = rig.link
         assert any(isinstance(each, Link) for each in reachable(rig.site))
 
 
-def test_only_the_gate_names_what_arms_asks_approves_or_spends():
-    names = {"arm", "heartbeat", "pass_unasked", "spend", "close_step"}
-    users = {
-        path.relative_to(PACKAGE).parts[0]
+def users_of(*names):
+    return {
+        str(path.relative_to(PACKAGE))
         for path in PACKAGE.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Attribute) and node.attr in names
+        if isinstance(node, ast.Attribute | ast.Name) and getattr(node, "attr", getattr(node, "id", "")) in names
+        if path.relative_to(PACKAGE).parts[0] not in ("link", "sim", "proxy")
     }
-    assert users - {"link", "sim", "proxy"} == {"gate"}
+
+
+def test_few_files_arm_spend_or_give_a_permit_and_only_the_gate_says_what_is_covered():
+    assert users_of("arm", "heartbeat", "spend") == {"hid/supervisor.py", "hid/sending.py"}
+    assert users_of("set_lasting") == {"run/lasting.py"}
+    assert users_of("authorise") == {"gate/machine.py"}
+    assert {name.partition("/")[0] for name in users_of("highest_risk", "is_as_listed", "still_meets")} == {"gate"}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from nodkey.gate.gestures import switches_caps_lock
+from nodkey.hid.gestures import switches_caps_lock
 from nodkey.record.preferences import Calibration
 from nodkey.settings.config import TargetSettings
 from tests.appliance.rig import key, typing, until
@@ -171,10 +171,10 @@ async def test_a_stuck_record_stops_the_heartbeat(start):
     async with start() as rig:
         await holding(rig)
         with hung_disk(rig):
-            rig.live.gate.log("note", text="A write that never ends")
+            rig.live.log("note", text="A write that never ends")
             rig.clock.skip(6)
             await until(rig.released)
-            assert rig.live.machine.phase.reason == "record_failed"
+            assert rig.live.phase.reason == "record_failed"
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ async def test_ten_fields_take_two_taps_and_a_changed_amount_is_caught(tmp_path)
 
                 pay = page.locator(".card", has_text="Click “Pay”")
                 await expect(pay).to_contain_text("Paying", timeout=180_000)
-                assert shop.values == [*FIELDS.values()] and shop.paid is None and rig.live.machine.grant
+                assert shop.values == [*FIELDS.values()] and shop.paid is None and rig.live.phase.grant
                 rig.follow(rig.live.id)
                 first = await rig.card()
                 shop.amount = "Total: 740.00"

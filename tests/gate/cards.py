@@ -1,46 +1,54 @@
-"""Cards and a machine, with no screen, link or clock behind them."""
+"""Claims, cards and a machine, with no screen, link or clock behind them."""
 
 from nodkey.actions import Type
+from nodkey.gate import permit
 from nodkey.gate.card import Card, Decision, GrantRequest
-from nodkey.gate.compile import Step
-from nodkey.gate.gestures import Posture
+from nodkey.gate.claim import Claim, Offer
 from nodkey.gate.machine import Machine
-from nodkey.gate.states import Disarmed, State
-from nodkey.policy.context import Context
-from nodkey.policy.plan import Planned
-from nodkey.policy.surroundings import Reading
+from nodkey.gate.scopes import Written, WrittenStep
+from nodkey.gate.states import Phase, State
 from nodkey.policy.verdict import Opinion, Verdict
-from nodkey.record.lessons import Lesson
 from nodkey.record.tokens import Caller, Role
 from nodkey.screen.frame import Frame
-from nodkey.screen.words import Target
 
 PHONE, TABLET = Caller(1, Role.OPERATOR, "Phone", 0), Caller(2, Role.OPERATOR, "Tablet", 0)
 AGENT = Caller(3, Role.AGENT, "Agent", 0)
 FRAME = Frame(b"a picture", 1, 1, 0)
+ORDINARY = Opinion("A model", "ordinary", "Fine.")
 VERDICTS = {
     "allowed": Verdict("allow", "low"),
-    "taught": Verdict("allow", "unknown", teacher=Lesson("Press F5", PHONE.id, str(PHONE), True)),
+    "taught": Verdict("ask", "unknown", lesson="Press F5"),
     "low": Verdict("ask", "low"),
     "unknown": Verdict("ask", "unknown"),
     "risky": Verdict("ask", "risky"),
     **{
-        f"vouched {risk}": Verdict("ask", risk, opinion=Opinion("A model", "ordinary", "Fine."), vouched_by="A model")
+        f"vouched {risk}": Verdict("ask", risk, opinion=ORDINARY, vouched_by="A model")
         for risk in ("low", "unknown", "risky")
     },
-    "doubted": Verdict("ask", "unknown", opinion=Opinion("A model", "ordinary", "Fine.")),
+    "doubted": Verdict("ask", "unknown", opinion=ORDINARY),
     "refused": Verdict("refuse", "risky", ("No quitting", "Not there")),
 }
 CARD_SECONDS = 120
+PROFILE = permit.profile("careful")
+LESSON = permit.lesson(str(PHONE), PHONE.id, "Press F5")
+TRUST = permit.trust(str(PHONE), PHONE.id, "note", Written((WrittenStep(Type(text="from the file")),)))
 
 
-def card(kind="low", arming=1, now=0, frame=FRAME, text="a", **fields):
-    step = Step((Type(text=text),), (), Posture(False), Reading(Target(), Context()), (), VERDICTS[kind])
-    return Card(7, arming, step, "Because", frame, None, now + CARD_SECONDS, **fields)
+def claim(kind="low", text="a", number=7, batch=1, **fields):
+    return Claim(batch, number, (Type(text=text),), VERDICTS[kind], **fields)
 
 
-def listed(*texts, kind="unknown"):
-    return tuple(Planned((Type(text=text),), None, VERDICTS[kind], True) for text in texts)
+def offer(kind="low", arming=1, unread_note=False, **fields):
+    """By a proposer that saw this very screen."""
+    return Offer(claim(kind, **fields), arming, looked=True, same_screen=True, unread_note=unread_note)
+
+
+def card(kind="low", arming=1, now=0, frame=FRAME, plan=(), **fields):
+    return Card(offer(kind, arming, **fields), frame, now + CARD_SECONDS, plan)
+
+
+def listed(*texts, kind="unknown", after=7):
+    return tuple(claim(kind, text, number) for number, text in enumerate(texts, after + 1))
 
 
 def decision(on, approve=True, grant=None, **fields):
@@ -48,11 +56,10 @@ def decision(on, approve=True, grant=None, **fields):
     return Decision(approve=approve, grant=None if grant is None else GrantRequest(**grant), **fields)
 
 
-def machine(armed=True):
-    """With the list of what it has told."""
-    told = []
-    made = Machine(Disarmed(State.AWAITING_ARM), "careful", lambda kind, **data: told.append((kind, data)))
+def machine(armed=True, lasting=(PROFILE, LESSON, TRUST)):
+    made = Machine(Phase(State.AWAITING_ARM))
+    made.set_lasting(lasting)
     if armed:
         made.arm()
-        told.clear()
-    return made, told
+        made.notices.clear()
+    return made

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nodkey.actions import Box, Button, Click, Drag, Hold, Key, Move, Scroll, Type, Wake
 from nodkey.errors import Invalid
-from nodkey.gate.gestures import Gestures, Posture
+from nodkey.hid.gestures import Gestures, Posture
 from nodkey.keyboard import UntypeableText, reports
 from nodkey.link.inputs import HoldModifiers, Nudge, Place, Stroke, WakeHost
 from nodkey.screen.geometry import Geometry

@@ -1,4 +1,4 @@
-"""In any order of events, no step is spent without a cover that was shown, is current, and is unspent.
+"""In any order of events, no step is spent without a permit that was shown, is current, and is unspent.
 
 The owner keeps books of her own, from what she did and saw. They never read the machine's state.
 """
@@ -12,41 +12,42 @@ import pytest
 
 from nodkey.errors import NodkeyError
 from nodkey.gate import halts
-from nodkey.gate.cover import Approval
-from nodkey.gate.machine import APPROVAL_LASTS_SECONDS, BATCH_LASTS_SECONDS, Interrupted, Machine, NotDone
+from nodkey.gate.authorise import TICKET_LASTS_SECONDS, Ask, Ticket
+from nodkey.gate.machine import Interrupted, Machine
+from nodkey.gate.permit import BATCH_LASTS_SECONDS
 from nodkey.gate.states import Event
-from tests.gate.cards import AGENT, PHONE, TABLET, VERDICTS, card, decision, listed, machine
+from tests.gate.cards import AGENT, LESSON, PHONE, PROFILE, TABLET, TRUST, VERDICTS, card, decision, listed, machine
 
-REFUSALS = (NodkeyError, NotDone, Interrupted)
+REFUSALS = (NodkeyError, Interrupted)
 
 
 class World:
     def __init__(self):
-        self.gate, _ = machine()
+        self.gate = machine()
         self.now, self.arming, self.armed, self.stopped = 0, 1, True, False
-        self.notes = self.notes_read = 0
-        self.cards, self.approvals = [], []  # Every one there ever was: the loop may try any of them.
+        self.steps = self.notes = self.notes_read = 0
+        self.cards, self.tickets = [], []  # Every one there ever was: the loop may try any of them.
         self.planned_after = {}  # For each card, the notes that its proposer had read.
         self.showing = None
         self.taps = {}  # The cards that are approved and unspent: by whom, and when.
         self.grant = None  # [by whom, steps left, end, whether it names the reviewer]
-        self.batch = None  # [by whom, the texts that are left, end]
-        self.listed = {}  # The cards that came, as shown, in their turn in a batch: whose, and after how many notes.
+        self.listed = {}  # For each step that "Approve all" covers: its text, whose tap, and the end.
+        self.lasting = {"lesson": LESSON, "trust": TRUST}
         self.spent, self.going_out = set(), None
         self.covers = Counter()
 
     def offer(self, kind="low", text="a", as_shown=True):
-        self.cards.append(new := card(kind, self.arming, self.now, text=text, plan=listed("a", "b")))
-        self.planned_after[new.nonce] = self.notes_read
-        approval = self.gate.pass_listed(new, as_shown, self.now)
-        batch, self.batch = self.batch, None
-        if batch and batch[1][:1] == [text] and as_shown and VERDICTS[kind].risk != "risky" and self.now < batch[2]:
-            self.listed[new.nonce], self.batch = (batch[0], self.notes), [batch[0], batch[1][1:], batch[2]]
-        if approval := approval or self.gate.pass_unasked(new, self.notes_read, self.now):
-            self.approvals.append(approval)
-        else:
+        number = self.steps + 1
+        fields = {"text": text, "number": number, "unforeseen": not as_shown}
+        plan, unread = listed("a", "b", after=number), self.notes_read != self.notes
+        self.cards.append(new := card(kind, self.arming, self.now, plan=plan, unread_note=unread, **fields))
+        answer = self.gate.offer(new.offer, self.now)
+        self.steps, self.planned_after[number] = number, self.notes_read
+        if isinstance(answer, Ticket):
+            self.tickets.append(answer)
+        elif isinstance(answer, Ask):
             self.gate.ask(new)
-            self.showing = new
+            self.showing, self.listed = new, {}
 
     def decide(self, approve=True, by=PHONE, age=1, grant=None, scope="step"):
         if len(self.cards) < age:
@@ -55,42 +56,51 @@ class World:
         assert tapped is self.showing and self.now < tapped.expires and by is not AGENT
         self.showing = None
         if approve:
-            self.taps[tapped.nonce] = (by.id, self.now)
+            self.taps[tapped.claim.number] = (by.id, self.now)
         if approve and scope == "batch":
-            self.batch = [by.id, ["a", "b"], self.now + BATCH_LASTS_SECONDS]
+            ends = self.now + BATCH_LASTS_SECONDS
+            self.listed = {tapped.claim.number + later: (text, by.id, ends) for later, text in enumerate("ab", 1)}
         if grant:
             self.grant = [by.id, grant["steps"], self.now + 60 * grant["minutes"], grant.get("reviewer")]
-        if isinstance(self.gate.step, Approval):
-            self.approvals.append(self.gate.step)
+        if isinstance(self.gate.phase.step, Ticket):
+            self.tickets.append(self.gate.phase.step)
 
     def send(self, age=1):
-        if len(self.approvals) < age:
+        if len(self.tickets) < age or not self.gate.spend(self.tickets[-age], self.now):
             return
-        sent = self.approvals[-age].card
-        assert self.gate.spend(self.approvals[-age], self.now) is sent.step
-        assert self.armed and sent.arming == self.arming and sent.nonce not in self.spent and not self.going_out
-        self.spent.add(sent.nonce)
-        if sent.nonce in self.taps:
-            token, at = self.taps.pop(sent.nonce)
-            assert self.now < at + APPROVAL_LASTS_SECONDS and sent.step.verdict.ruling != "refuse"
-            self.going_out = ("tap", token)
-        elif sent.nonce in self.listed:
-            token, notes = self.listed.pop(sent.nonce)
-            assert notes == self.notes
-            self.going_out = ("batch", token)
-        else:
-            assert self.planned_after[sent.nonce] == self.notes
-            verdict = sent.step.verdict
-            allowed = ("lesson", verdict.teacher.token) if verdict.teacher else ("policy", None)
-            self.going_out = allowed if verdict.ruling == "allow" else self._spend_grant(sent)
+        offer = self.tickets[-age].offer
+        assert self.armed and offer.arming == self.arming and offer.claim.number not in self.spent
+        assert not self.going_out and offer.claim.verdict.ruling != "refuse"
+        self.spent.add(offer.claim.number)
+        self.going_out = self._cover_of(offer.claim)
         self.covers[self.going_out[0]] += 1
 
-    def _spend_grant(self, sent):
+    def _cover_of(self, claim):
+        verdict, text = claim.verdict, claim.actions[0].text
+        if claim.number in self.taps:
+            token, at = self.taps.pop(claim.number)
+            assert self.now < at + TICKET_LASTS_SECONDS
+            return "tap", token
+        assert verdict.risk != "risky"
+        listed_text, token, ends = self.listed.get(claim.number, (None, None, 0))
+        if listed_text == text and self.now < ends and not claim.unforeseen:
+            return "batch", token
+        assert self.planned_after[claim.number] == self.notes
+        if verdict.lesson and "lesson" in self.lasting:
+            return "lesson", PHONE.id
+        if verdict.ruling == "allow":
+            return "profile", None
+        if text == "from the file" and "trust" in self.lasting:
+            return "trust", PHONE.id
         assert self.grant and self.grant[1] > 0 and self.now < self.grant[2]
-        verdict = sent.step.verdict
-        assert verdict.risk == "low" or (self.grant[3] and verdict.risk == "unknown" and verdict.vouched_by)
+        assert verdict.risk == "low" or (self.grant[3] and verdict.vouched_by)
         self.grant[1] -= 1
         return "grant", self.grant[0]
+
+    def undo(self, kind):
+        self.lasting.pop(kind, None)
+        self.gate.set_lasting([PROFILE, *self.lasting.values()])
+        self._cut_if(self.going_out and self.going_out[0] == kind)
 
     def close(self):
         self.gate.close_step()
@@ -108,9 +118,9 @@ class World:
     def revoke_token(self, token=PHONE.id):
         self.gate.revoke_token(token)
         self.grant = None if self.grant and self.grant[0] == token else self.grant
-        self.taps = {nonce: tap for nonce, tap in self.taps.items() if tap[0] != token}
-        self.listed = {nonce: each for nonce, each in self.listed.items() if each[0] != token}
-        self.batch = None if self.batch and self.batch[0] == token else self.batch
+        self.taps = {number: tap for number, tap in self.taps.items() if tap[0] != token}
+        self.listed = {number: each for number, each in self.listed.items() if each[1] != token}
+        self.lasting = {} if token == PHONE.id else self.lasting
         self._cut_if(self.going_out and self.going_out[1] == token)
 
     def _cut_if(self, its_cover_ended):
@@ -119,7 +129,7 @@ class World:
 
     def note(self):
         self.gate.hear_note()
-        self.notes, self.batch = self.notes + 1, None
+        self.notes, self.listed = self.notes + 1, {}
 
     def read_notes(self):
         self.notes_read = self.notes
@@ -148,13 +158,13 @@ class World:
 
     def _disarmed(self):
         self.armed, self.showing, self.going_out, self.grant, self.taps = False, None, None, None, {}
-        self.batch = None
+        self.listed = {}
 
     def play(self, moves):
         for name, *arguments in moves:
             with suppress(*REFUSALS):
                 getattr(self, name)(*arguments)
-            assert self.gate.arming == (self.arming if self.armed else None)
+            assert self.gate.phase.arming == (self.arming if self.armed else None)
         return self.covers
 
 
@@ -163,11 +173,14 @@ ALL = ("decide", True, PHONE, 1, None, "batch")
 EVENTS = [("decide",), ("decide", False), ("withdraw",), ("revoke_grant",), ("revoke_token",), ("note",)]
 EVENTS += [("pause",), ("rearm",), ("stop",), ("skip",), ("send",)]
 UNDER_A_GRANT = [("offer",), GRANT, ("send",), ("close",)]
-STARTS = {"tap": [("offer", "risky")], "grant": [*UNDER_A_GRANT, ("offer",)], "policy": [("offer", "allowed")]}
+STARTS = {"tap": [("offer", "risky")], "grant": [*UNDER_A_GRANT, ("offer",)], "profile": [("offer", "allowed")]}
 STARTS["batch"] = [("offer", "risky"), ALL, ("send",), ("close",), ("offer", "unknown")]
+STARTS |= {"lesson": [("offer", "taught")], "trust": [("offer", "unknown", "from the file")]}
+EVENTS += [("undo", "lesson"), ("undo", "trust")]
 OFTEN = [("offer",), ("decide",), GRANT, ALL, ("send",), ("close",), ("rearm",), ("read_notes",)]
 RARELY = [*EVENTS, *(("offer", kind) for kind in VERDICTS), ("tick",), ("skip", 10), ("send", 2), ("revoke_token", 2)]
 RARELY += [("offer", "unknown", "b"), ("offer", "unknown", "a", False), ("skip", 600)]
+RARELY += 2 * (STARTS["lesson"] + STARTS["trust"])
 RARELY += [("decide", True, PHONE, 1, {"steps": 2, "minutes": 1, "reviewer": True})]
 RARELY += [("decide", True, TABLET), ("decide", True, AGENT), ("decide", True, PHONE, 2)]
 
@@ -188,7 +201,7 @@ def test_long_seeded_histories():
     assert min(covers[cover] for cover in STARTS) > 20
 
 
-@pytest.mark.parametrize("method", ["_take_back", "hear_note", "withdraw"])
+@pytest.mark.parametrize("method", ["_revoke", "hear_note", "withdraw"])
 def test_the_books_catch_a_machine_that_forgets(monkeypatch, method):
     monkeypatch.setattr(Machine, method, lambda *_: None)
     with pytest.raises(AssertionError):

@@ -4,7 +4,7 @@ import asyncio
 from bisect import bisect_right
 from contextlib import asynccontextmanager
 
-from nodkey.gate.gestures import Gestures, Posture
+from nodkey.hid.gestures import Gestures, Posture
 from nodkey.link import Link
 from nodkey.screen.geometry import Geometry
 from nodkey.settings.config import TargetSettings

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodkey.actions import Click, Key, Type
-from nodkey.gate.gestures import Gestures, Posture
+from nodkey.hid.gestures import Gestures, Posture
 from nodkey.keyboard import UntypeableText, layouts, normalise, reports
 from nodkey.keyboard.keys import ALT, CTRL, NAMED, SHIFT
 from nodkey.keyboard.layout import load_layout

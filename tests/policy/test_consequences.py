@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nodkey.actions import Box, Click, Hold, Key, Move, Type
 from nodkey.keyboard.layout import load_layout
-from nodkey.policy import expectations, menu_bars
+from nodkey.policy import menu_bars
 from nodkey.policy.context import Context
 from nodkey.policy.line import Line
 from nodkey.policy.popups import Popup
@@ -107,44 +107,6 @@ def test_saving_and_paying_get_the_same_answer_by_key_as_by_mouse():
 
 def test_a_programs_window_is_no_dialog():
     assert popup(640, "notes.txt", "File Edit Search View Help", "Shall we delete it?", "Please send") is None
-
-
-@pytest.mark.parametrize(
-    ("expected", "label", "same"),
-    [
-        *[
-            (a, b, True)
-            for a, b in [
-                ("Löschen", "Loschen"),
-                ("Save", "Save Ctrl+S"),
-                ("Rename...", "Rename"),
-                ("Close", "X Close"),
-                ("invoice-may.txt", "invoice-nay.txt"),
-            ]
-        ],
-        *[
-            (a, b, False)
-            for a, b in [
-                ("Save", "Don't Save"),
-                ("Save", "Save As"),
-                ("Report", "Report 1"),
-                ("Pay 120.00", "Pay 720.00"),
-                ("Subscribe", "Unsubscribe"),
-            ]
-        ],
-    ],
-)
-def test_an_expected_label_is_the_whole_label(expected, label, same):
-    assert expectations.is_label(expected, label) is same
-
-
-@pytest.mark.parametrize(
-    ("expected", "label", "same"),
-    [("Text", "ext", True), ("Text", "Next", False), ("Cut", "ut", False), ("Pay 120", "Pay 20", False)],
-)
-def test_the_pointer_may_hide_a_letter_but_not_change_one_or_hide_a_digit(expected, label, same):
-    assert expectations.is_label(expected, label, pointer_on_it=True) is same
-    assert not expectations.is_label(expected, label)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nodkey.policy import labels
 from nodkey.policy.labels import Meaning, meaning
-from nodkey.policy.phrases import in_label, in_text
+from nodkey.scene.likeness import in_label, in_text
 
 FILES = {
     path.stem: tomllib.loads(path.read_text()) for path in Path(labels.__file__).with_name("vocabulary").glob("*.toml")

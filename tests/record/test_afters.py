@@ -29,7 +29,7 @@ async def test_after_is_the_screen_that_the_step_left(start, ending, whole):
         await rig.do(click(*FIELD))
         await rig.propose(typing("word " * (2 if whole else 40)))
         await rig.approve()
-        await until(lambda: rig.live.gate.sender.last_step == 2 if whole else rig.live.gate.sender.progress)
+        await until(lambda: rig.live.sender.last_step == 2 if whole else rig.live.sender.progress)
         await (rig.bench.press("stop") if ending == "stop" else rig.post(ending))
         await asyncio.sleep(1)
         left = images.encode(rig.desktop.picture())

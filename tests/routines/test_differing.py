@@ -12,9 +12,11 @@ from nodkey import tomlfile
 from nodkey.actions import Box, Button, Click, Key, Move, Type, Wait
 from nodkey.errors import Invalid
 from nodkey.planner import Finished, Observation, Outcome, PlannerError, Proposal
-from nodkey.routines import anchors, progress
+from nodkey.record.sent import Sent, from_version_1
+from nodkey.routines import anchors
 from nodkey.routines.file import Routine
 from nodkey.routines.recorder import Done
+from nodkey.scene.names import is_name
 from nodkey.screen.ocr import Target, Word
 from tests.routines.support import Screens, record, replay, written
 
@@ -67,7 +69,7 @@ async def test_a_recorded_row_is_found_by_its_key_or_not_at_all(names, data):
     without = data.draw(st.lists(st.sampled_from(names))) if names else []
     reply = await meets(replay(text, screen, {"invoice": "INV-1041"}), screen.show(*table(*names, without=without)))
     if "INV-1041" in set(names) - set(without):
-        assert reply.actions == (Click(x=312, y=108 + 24 * names.index("INV-1041")),)
+        assert reply.actions == (Click(x=312, y=108 + 24 * names.index("INV-1041"), expect="Pay"),)
         assert reply.reason == 'click "Pay" near "INV-1041"'
     else:
         assert reply.startswith("The routine stopped")
@@ -78,13 +80,14 @@ async def test_a_recorded_row_is_found_by_its_key_or_not_at_all(names, data):
     [("Save", "Don't Save"), ("Report", "Report 1"), ("Report", "Report I"), ("Pay", "Pay all"), ("a.txt", '"a.txt"')],
 )
 async def test_part_of_a_label_is_not_that_label(screen, text, label):
-    assert "is only part of" in await meets(replay(written(f'click = "{text}"'), screen), screen.show((label, 99, 99)))
+    told = await meets(replay(written(f'click = "{text}"'), screen), screen.show((label, 99, 99)))
+    assert told.startswith("The routine stopped") and f'"{label}"' in told
 
 
 @pytest.mark.parametrize("run", ["Applications~Documents - Thunar", "Applications|", "Applications~Ctrl+A"])
 async def test_a_label_is_found_though_ocr_joins_it_to_its_neighbour(screen, run):
     reply = await meets(replay(written('click = "Applications"'), screen), screen.show((run, 0, 0)))
-    assert reply.actions == (Click(x=48, y=8),)
+    assert reply.actions == (Click(x=48, y=8, expect="Applications"),)
 
 
 @pytest.mark.parametrize(("confidence", "width", "alone"), [(0.7, 18, True), (0.99, 18, False), (0.7, 9, False)])
@@ -108,7 +111,9 @@ async def test_a_letter_before_a_label_is_an_icon_only_if_the_control_says_so(sc
 async def test_a_recorded_menu_is_not_that_word_in_a_document(screen):
     bar, word = ("File~Edit~Search~View", 100, 50), ("Edit", 100, 300)
     text = await record(screen, [(screen.show(TITLE, bar), (Click(x=150, y=58),))])
-    assert (await meets(replay(text, screen), screen.show(TITLE, bar, word))).actions == (Click(x=156, y=58),)
+    assert (await meets(replay(text, screen), screen.show(TITLE, bar, word))).actions == (
+        Click(x=156, y=58, expect="Edit"),
+    )
     assert "not beside" in await meets(replay(text, screen), screen.show(TITLE, ("File~Search~View", 100, 50), word))
 
 
@@ -229,10 +234,16 @@ async def test_a_right_click_on_blank_space_opens_no_rows_menu(screen, names, go
     assert isinstance(reply, Proposal) if goes_on else "now holds something else" in reply
 
 
-async def test_the_pointer_is_moved_off_a_label_that_it_hides(screen):
+async def test_a_label_that_the_pointer_spoils_is_proposed_under_its_own_name(screen):
     planner, hidden = replay(written('click = "Archive"'), screen), screen.show(("Arch>ve", 100, 100))
-    assert (await meets(planner, hidden, pointer=(130, 105))).actions == (Move(x=172, y=108),)
-    assert "not on the screen" in await meets(planner, hidden, "done", pointer=(130, 105))
+    assert (await meets(planner, hidden, pointer=(130, 105))).actions == (Click(x=128, y=108, expect="Archive"),)
+    assert 'nearest reads "Arch>ve"' in await meets(planner, hidden, "changed", pointer=(900, 600))
+
+
+async def test_the_pointer_is_moved_off_a_digit_that_it_hides(screen):
+    planner, hidden = replay(written('click = "Flat 12"'), screen), screen.show(("Flat >2", 100, 100))
+    assert (await meets(planner, hidden, pointer=(140, 105))).actions == (Move(x=172, y=108),)
+    assert "not on the screen" in await meets(planner, hidden, "done", pointer=(140, 105))
 
 
 async def test_the_pointer_is_moved_off_a_dialogs_message(screen):
@@ -251,30 +262,25 @@ async def test_noise_and_secrets_are_not_written_down(screen):
 
 async def test_a_text_that_a_pause_cut_in_two_is_saved_as_one(screen):
     shown = screen.show(TITLE)
-    first = progress.sent((Type(text="Dear Ada"),), "failed", "Stopped after sending 6 of the 8 characters.")
+    first = Sent(actions=0, characters=6).of((Type(text="Dear Ada"),))
     steps = [Done(1, shown, first, whole=False), Done(2, shown, (Type(text="da"),))]
     [step] = tomllib.loads(await record(screen, steps, {"who": "Ada"}))["steps"]
     assert step["type"] == "Dear {who}"
 
 
 @pytest.mark.parametrize(
-    ("status", "detail", "count"),
+    ("detail", "count"),
     [
-        ("failed", "Stopped before action 2. Something opened.", 1),
-        ("failed", "Stopped after sending 0 of the 2 characters of this step's action 2.", 1),
-        ("failed", "Stopped after sending none of this step's action 1.", 0),
-        ("failed", "Stopped after sending part of this step's action 1.", None),
-        ("unknown", "The board confirmed none.", None),
-        ("denied", "", 0),
+        ("Stopped before action 2. Something opened.", 1),
+        ("Stopped after sending 0 of the 2 characters of this step's action 2.", 1),
+        ("Stopped after sending 2 of the 2 characters of this step's action 2.", 2),
+        ("Stopped after sending none of this step's action 1.", 0),
+        ("Stopped after sending part of this step's action 1.", None),
     ],
 )
-def test_what_went_out_of_a_step_is_kept_or_the_doubt_is_told(status, detail, count):
+def test_what_went_out_of_an_earlier_releases_step_is_kept_or_not_known(detail, count):
     actions = Click(x=1, y=1), Type(text="ab")
-    if count is None:
-        with pytest.raises(Invalid, match="cut short"):
-            progress.sent(actions, status, detail)
-    else:
-        assert progress.sent(actions, status, detail) == actions[:count]
+    assert from_version_1(detail).of(actions) == (None if count is None else actions[:count])
 
 
 async def test_a_held_button_is_saved_as_a_drag_and_an_error_names_the_runs_own_step(screen):
@@ -304,4 +310,4 @@ def test_a_replays_title_names_its_own_values(title, values, wanted):
 @given(st.lists(st.text("aB1.,-| 日", min_size=1, max_size=8), max_size=4), st.text("aB1.,- ", max_size=6))
 def test_a_match_always_reads_as_its_text(runs, text):
     words = [Word(run, Box(100 * n, 0, 8 * len(run), 16), 1) for n, run in enumerate(runs)]
-    assert all(anchors.key(match.text) == anchors.key(text) for match in anchors.matches(anchors.lines(words), text))
+    assert all(is_name(text, match.text) for match in anchors.matches(anchors.lines(words), text))

@@ -84,7 +84,7 @@ async def test_a_replay_takes_another_parameter_in_a_moved_window():
 
     moved = screen.show(*((label, x + 300, y + 150) for label, x, y in FORM))
     planner = RoutinePlanner(routine, {"invoice": "invoice-7"}, screen)
-    assert (await planner.plan(after(screen=moved))).actions == (Click(x=924, y=358),)
+    assert (await planner.plan(after(screen=moved))).actions == (Click(x=924, y=358, expect="Delete"),)
     second = await planner.plan(after("done", screen=moved))
     assert second.actions == (Click(x=480, y=280), Type(text="About invoice-7 {draft}"))
 

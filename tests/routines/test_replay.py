@@ -50,7 +50,7 @@ async def test_a_click_and_its_typing_are_one_batch(planner, screen):
     routine = planner(*steps, parameters='note = "x"', given={"note": "{note} }{ \\1"})
     shown = screen.show(SAVE)
     first = await routine.plan(after(screen=shown))
-    assert first.actions == (Click(x=116, y=208), Type(text="a {note} }{ \\1"), Secret(name="wifi"))
+    assert first.actions == (Click(x=116, y=208, expect="Save"), Type(text="a {note} }{ \\1"), Secret(name="wifi"))
     assert (first.reason, first.safety_checks) == ('click "Save"', ())
     assert (await routine.plan(after("done", "done", "done", screen=shown))).actions == (Key(keys="ctrl+s"),)
     assert isinstance(await routine.plan(after("done", screen=shown)), Finished)
@@ -64,12 +64,12 @@ async def test_a_click_and_its_typing_are_one_batch(planner, screen):
             'click = "Save"\noffset = [50, -8]\nbutton = "right"\ncount = 2\nmodifiers = ["ctrl"]',
             Click(x=166, y=200, button="right", count=2, modifiers=("ctrl",)),
         ),
-        ('hover = "Save"', Move(x=116, y=208)),
+        ('hover = "Save"', Move(x=116, y=208, expect="Save")),
         ('scroll = "Save"\ndown = -3', Scroll(x=116, y=208, dy=-3)),
         ('press = "tab"\nrepeat = 3', Key(keys="tab", repeat=3)),
         ('type = "{{x}}"', Type(text="{x}")),
-        ('click = "Delete"\nnear = "pears"', Click(x=924, y=428)),
-        ('click = "Delete"\nnear = "Archive"', Click(x=924, y=608)),
+        ('click = "Delete"\nnear = "pears"', Click(x=924, y=428, expect="Delete")),
+        ('click = "Delete"\nnear = "Archive"', Click(x=924, y=608, expect="Delete")),
     ],
 )
 async def test_each_kind_of_step(planner, screen, step, action):
@@ -138,7 +138,7 @@ async def test_the_anchor_is_found_again(planner, screen, status):
     routine = planner('click = "Save"', 'type = "a"')
     await routine.plan(after(screen=screen.show(SAVE)))
     again = await routine.plan(after(status, "skipped", screen=screen.show(("Save", 300, 400))))
-    assert (again.actions, again.safety_checks) == ((Click(x=316, y=408), Type(text="a")), ())
+    assert (again.actions, again.safety_checks) == ((Click(x=316, y=408, expect="Save"), Type(text="a")), ())
 
 
 async def test_what_was_done_is_not_repeated_and_interrupted_keys_go_to_the_operator(planner, screen):
@@ -162,8 +162,11 @@ async def test_retries_are_bounded(planner):
 async def test_a_step_that_did_not_go_well_stops_it_even_with_a_model_at_hand(planner, status):
     routine = planner('type = "a"', 'type = "b"', hand_over=Model().open)
     await routine.plan(after())
+    if status == "invalid":  # None of its batch was sent, so the step before it goes first.
+        assert (await routine.plan(after("skipped", status))).actions == (Type(text="a"),)
+        assert (await routine.plan(after("done"))).actions == (Type(text="b"),)
     with pytest.raises(PlannerError, match=r'Step 2 of 2: type "b".*the particulars') as caught:
-        await routine.plan(after("skipped" if status == "invalid" else "done", status, detail="the particulars"))
+        await routine.plan(after(*["done"] * (status != "invalid"), status, detail="the particulars"))
     assert caught.value.code == f"routine_{status}"
 
 

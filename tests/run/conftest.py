@@ -1,5 +1,6 @@
 import pytest
 
+from tests.run.stage import Stage
 from tests.run.virtual import Planner, Start
 
 
@@ -11,3 +12,8 @@ def start(tmp_path):
 @pytest.fixture
 def planner(monkeypatch):
     return Planner(monkeypatch)
+
+
+@pytest.fixture
+def stage(start):
+    return Stage(start.world)

@@ -201,7 +201,7 @@ async def test_keys_go_only_to_a_screen_that_shows_what_they_expect(start):
 
 @pytest.mark.parametrize("expect", [None, "Name"])
 @simulated
-async def test_under_a_grant_a_later_step_goes_on_if_it_says_what_it_expects_and_asks_if_not(start, expect):
+async def test_under_a_grant_a_later_step_goes_on_while_its_own_row_is_as_it_was(start, expect):
     async with start() as rig:
         await rig.start()
         batch = await rig.propose(typing("a"))
@@ -209,10 +209,8 @@ async def test_under_a_grant_a_later_step_goes_on_if_it_says_what_it_expects_and
         await rig.outcomes(batch)
         await rig.look()
         batch = await rig.propose(typing("bc"), click(*FIELD, expect=expect))
-        if not expect:
-            await rig.approve()
         assert await rig.statuses(batch) == ["done", "done"]
-        assert (await rig.steps())[2]["decided_by"].startswith("grant" if expect else "Operator")
+        assert (await rig.steps())[2]["decided_by"].startswith("grant")
 
 
 @pytest.mark.parametrize("opened", ["by a step", "by itself", "before the run"])
@@ -323,18 +321,18 @@ async def test_a_slip_of_ocr_does_not_hide_a_consequence_that_the_proposer_names
 
 
 @pytest.mark.parametrize(
-    ("read", "expect", "risk"),
+    ("read", "expect", "has_a_consequence"),
     [
-        ("Save As...", "Save As", "unknown"),
-        ("Exportieren …", "Exportieren", "unknown"),
-        ("Speicherm unter...", "Speichern unter", "unknown"),
-        ("Save As", "Save As...", "risky"),
-        ("Speicherm", "Speichern...", "risky"),
-        ("Entfermen...", "Entfernen", "risky"),
+        ("Save As...", "Save As", False),
+        ("Exportieren …", "Exportieren", False),
+        ("Speicherm unter...", "Speichern unter", False),
+        ("Save As", "Save As...", True),
+        ("Speicherm", "Speichern...", True),
+        ("Entfermen...", "Entfernen", True),
     ],
 )
 @simulated
-async def test_only_the_screen_says_whether_a_label_ends_in_dots(start, monkeypatch, read, expect, risk):
+async def test_only_the_screen_says_whether_a_label_ends_in_dots(start, monkeypatch, read, expect, has_a_consequence):
     async def target(*_):
         return Target(read)
 
@@ -342,7 +340,7 @@ async def test_only_the_screen_says_whether_a_label_ends_in_dots(start, monkeypa
         monkeypatch.setattr(rig.site.reader, "target", target)
         await rig.start()
         await rig.propose(click(*SAVE, expect=expect))
-        assert (await rig.card())["risk"] == risk
+        assert bool((await rig.card())["consequence"]) == has_a_consequence
 
 
 @pytest.mark.parametrize(("read", "expect", "shown"), [("4 Save", "Save", "Save"), ("5 EUR", "EUR", "5 EUR")])

@@ -4,10 +4,8 @@ import asyncio
 
 import pytest
 
-from nodkey.actions import Box, Choose, Click, Move, Type
+from nodkey.actions import Box
 from nodkey.errors import Unavailable
-from nodkey.policy.plan import Planned
-from nodkey.policy.verdict import Verdict
 from nodkey.run.choosing import NOTHING_OPEN, places
 from nodkey.screen.words import Word
 from tests.appliance.rig import click, key, typing
@@ -63,7 +61,10 @@ async def test_a_wrong_guess_sends_nothing_and_ends_the_cover(start):
         batch, _ = await open_the_dialog_and(rig, choose("Keep"), typing("a"))
         _, guess, rest = await rig.outcomes(batch)
         assert (guess["status"], rest["status"]) == ("changed", "skipped") and "no items" in guess["detail"]
-        assert len(await rig.steps()) == 1 and rig.live.machine.batch is None
+        assert len(await rig.steps()) == 1
+        await rig.propose(choose("Cancel"), typing("a"))
+        await rig.approve()
+        assert (await rig.card())["actions"] == [typing("a")]
 
 
 @simulated
@@ -105,23 +106,6 @@ async def test_a_key_after_a_move_or_a_scroll_is_still_judged_by_what_is_open(st
         await rig.look()
         await rig.propose(lead | {"x": 640, "y": 340}, key("r"))
         assert (await rig.card())["consequence"] == 'Confirm "Remove this note for good?"'
-
-
-@pytest.mark.parametrize(
-    ("actions", "covered"),
-    [
-        ([Click(x=5, y=9, expect="Open")], True),
-        ([Click(x=5, y=9, expect="Close")], False),
-        ([Click(x=5, y=9)], False),
-        ([Click(x=5, y=9, expect="Open", count=2)], False),
-        ([Click(x=5, y=9, expect="Open"), Type(text="a")], False),
-        ([Move(x=5, y=9, expect="Open")], False),
-        ([Type(text="a", expect="Open")], False),
-    ],
-)
-def test_a_listed_choice_stands_only_for_a_plain_click_that_expects_its_label(actions, covered):
-    listed = Planned((Choose(label="Open"),), "Open", Verdict("ask", "low"), in_sight=False)
-    assert listed.is_done_by(tuple(actions)) == covered
 
 
 @pytest.mark.parametrize(

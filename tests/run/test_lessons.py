@@ -83,7 +83,20 @@ async def test_a_lesson_that_is_undone_after_its_step_was_judged_lets_nothing_ou
         await rig.start()
         await teach(rig, typing("a"), "learn")
         monkeypatch.setattr(rig.live.budget, "spend_actions", lambda *_: rig.site.lessons.known.clear())
-        assert await asks(rig, typing("b")) and await rig.typed() == "a"
+        await rig.look()
+        assert await rig.statuses(await rig.propose(typing("b"))) == ["skipped"] and await rig.typed() == "a"
+
+
+@simulated
+async def test_undoing_a_lesson_cuts_short_the_step_that_it_let_out(start):
+    async with start() as rig:
+        await rig.start()
+        await teach(rig, typing("a"), "learn")
+        await rig.look()
+        await rig.propose(LONG)
+        await until(lambda: typing_has_begun(rig))
+        await rig.operator.post("/ui/lessons/undo", data={"words": "Type text with no Enter"})
+        assert await stops_at_once(rig) and (await rig.run())["reason"] == "revoked"
 
 
 @simulated

@@ -63,7 +63,7 @@ async def test_a_text_that_was_cut_short_says_how_much_went_out(start, how):
         await rig.start()
         await rig.propose(typing("word " * 100))
         await rig.approve()
-        await until(lambda: rig.live.gate.sender.progress)
+        await until(lambda: rig.live.sender.progress)
         await rig.operator.post(how.format(run=rig.path))
         await until(lambda: rig.live.inbox.find(1).outcomes)
         assert f"Stopped after sending {len(await rig.typed())} of the 500 characters" in await page(rig)
@@ -127,7 +127,7 @@ async def test_a_form_is_refused_in_plain_words(start):
 async def test_a_layout_is_known_in_capitals_or_with_a_space(start, written):
     async with start() as rig:
         assert (await rig.operator.post("/ui/calibration", data={"layout": written})).is_success
-        assert rig.live.gate.terms.calibration.target.layout == "de"
+        assert rig.live.config.calibration.target.layout == "de"
 
 
 @simulated

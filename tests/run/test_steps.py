@@ -169,8 +169,8 @@ async def test_an_unasked_step_is_compared_again_unless_that_was_only_just_done(
     async with start() as rig:
         await rig.start(profile="relaxed")
         await rig.look()
-        plain = rig.live.gate.surroundings.read
-        monkeypatch.setattr(rig.live.gate.surroundings, "read", read)
+        plain = rig.live.surroundings.read
+        monkeypatch.setattr(rig.live.surroundings, "read", read)
         assert await rig.statuses(await rig.propose(click(*FIELD))) == [status]
         assert bool(await rig.inputs()) == (status == "done")
 

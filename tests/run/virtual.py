@@ -143,7 +143,7 @@ def simulated(test):
         with ExitStack() as stack:
             stack.enter_context(patch.object(time, "monotonic", world.seconds))
             stack.enter_context(patch.object(client, "SerialPort", world.open))
-            stack.enter_context(patch("nodkey.gate.board.Link", lambda _: client.Link("", clock=world.seconds)))
+            stack.enter_context(patch("nodkey.hid.board.Link", lambda _: client.Link("", clock=world.seconds)))
             stack.enter_context(patch.object(Capture, "_supervise", lambda capture: world.film(capture)))
             stack.enter_context(patch("nodkey.cli.appliance.Reader", lambda: world.reader))
             stack.enter_context(patch.object(App, "openapi"))

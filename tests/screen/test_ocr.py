@@ -9,8 +9,9 @@ import pytest_asyncio
 
 from nodkey.actions import Box
 from nodkey.errors import Invalid, Unavailable
+from nodkey.scene.names import places
 from nodkey.screen import ocr
-from nodkey.screen.ocr import Reader, find
+from nodkey.screen.ocr import Reader
 from tests import needs
 from tests.screen.cards import DONGLE, desktop
 from tests.screen.processes import alive, children
@@ -59,13 +60,13 @@ async def test_every_line_of_a_tall_screen_is_read_once(reader):
     rows = {f"Row {y}": y for y in range(270, 480, 17)} | {"Bottom": 700}
     screen = desktop(*((y * 37 % 1700, y, text) for text, y in rows.items()), size=(1920, 720))
     words = await reader.read(DONGLE.frame(screen))
-    assert {text: len(find(words, text)) for text in rows} == dict.fromkeys(rows, 1)
+    assert {text: len(places(text, words)) for text in rows} == dict.fromkeys(rows, 1)
 
 
 async def test_a_word_is_placed_within_a_line_of_uneven_letters(reader):
     screen = desktop((20, 100, "little illicit lilies fill it, till Wow MAMMOTH WOMB"))
     words = await reader.read(DONGLE.frame(screen))
-    [box] = find(words, "Wow")
+    [(_, box)] = places("Wow", words)
     assert [word.text for word in await reader.read(DONGLE.frame(screen), (box.x - 3, 90, box.width + 6, 40))] == [
         "Wow"
     ]

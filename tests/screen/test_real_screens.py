@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from nodkey.actions import Box
+from nodkey.scene.names import places
 from nodkey.screen import Baseline, images
 from nodkey.screen.labels import label_at
-from nodkey.screen.ocr import find
 from nodkey.screen.recognition import Engine
 from nodkey.sim.x11 import X11Target
 from tests import needs
@@ -139,5 +139,5 @@ def test_each_item_of_a_real_menu_bar_is_found_and_labelled(tmp_path, engine):
         pixels = images.decode(DONGLE.shoot(blinking(target)[-1]))
     words = engine.read(pixels, Box(0, 0, 640, 120))
     for item in ["File", "Edit", "Search", "View", "Document", "Help"]:
-        [box] = find(words, item)
+        [(_, box)] = places(item, words)
         assert label_at(pixels, box.centre, engine.read_line) == item

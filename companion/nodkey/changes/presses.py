@@ -13,9 +13,9 @@ from typing import Literal
 
 from nodkey.alerts import Alerts
 from nodkey.errors import Conflict, NodkeyError, Unavailable
-from nodkey.gate.board import Board
-from nodkey.gate.machine import Machine
 from nodkey.gate.states import State
+from nodkey.hid.board import Board
+from nodkey.hid.control import Control
 from nodkey.record.tokens import Tokens
 from nodkey.signal import Signal
 
@@ -52,7 +52,7 @@ class Presses:
         self.latest: Request | None = None
         self._acting = False
         self._stops = 0
-        self._run: tuple[Machine, Asker] | None = None
+        self._run: tuple[Control, Asker] | None = None
         # Until when a press may still be meant for each one's request. That holds off others' requests and runs.
         self._for_requests: dict[Asker, float] = {}
         self._lately: dict[Asker, float] = {}  # The same for a run, or a second press. It holds off only requests.
@@ -70,7 +70,7 @@ class Presses:
             self._for_requests[request.asker] = rival.expires + LATE_SECONDS
             self._end("withdrawn", RIVALS)
             raise Conflict(RIVALS, code="two_requests", retryable=True)
-        if self._run and not self._run[0].ended:
+        if self._run and not self._run[0].phase.ended:
             raise _busy("This takes a press of ARM, which belongs to the run that is under way. End that run first.")
         self._require_unpromised(request.asker, self._for_requests, self._lately)
         if not (status := self._board.status).connected:
@@ -101,8 +101,8 @@ class Presses:
         if self._for_requests.pop(starter, -math.inf) > self._clock():
             self._board.disarm()  # A press that came too late for the request.
 
-    def follow(self, machine: Machine, starter: Asker) -> None:
-        self._run = machine, starter
+    def follow(self, control: Control, starter: Asker) -> None:
+        self._run = control, starter
 
     async def run(self) -> None:
         while True:
@@ -112,7 +112,7 @@ class Presses:
             elif run := self._run:
                 due = self._clock() + WAIT_SECONDS  # The walk to the box is as long as for a request.
                 await self._changed.until(lambda: self._run is not run or not self._run_waits())
-                if run[0].arming is None:
+                if run[0].phase.arming is None:
                     self._lately[run[1]] = max(due, self._clock()) + LATE_SECONDS
 
     async def _attend(self, request: Request) -> None:

@@ -17,7 +17,7 @@ from nodkey.changes.presses import Presses
 from nodkey.changes.trials import Trials
 from nodkey.cli.firmware_update import tell_of_updates
 from nodkey.errors import Conflict
-from nodkey.gate.supervisor import Supervisor
+from nodkey.hid.supervisor import Supervisor
 from nodkey.policy.dead_rules import read_policy
 from nodkey.record.changes import Changes
 from nodkey.record.database import Database, RecordError
@@ -63,11 +63,11 @@ async def appliance(
         stack.push_async_callback(reader.close)
         record, history, tokens = Record(database, clock), History(database), Tokens(database)
         preferences = await Preferences.load(database, computer)
-        routines = Library(data_dir, history, reader, Trusts(database), alerts)
-        upkeep, lessons = Upkeep(database, settings.record, alerts), Lessons(database)
+        routines = Library(data_dir, history, reader, Trusts(database, changed), alerts)
+        upkeep, lessons = Upkeep(database, settings.record, alerts), Lessons(database, changed)
         await lessons.load()
         live = LiveSettings(settings, data_dir, Changes(database), alerts, changed)
-        supervisor = Supervisor(settings.link.port, capture, reader, preferences, tokens, changed, clock)
+        supervisor = Supervisor(settings.link.port, capture, changed, clock)
         launcher = Launcher(live, data_dir, routines, preferences, history, reader, alerts, lessons, fallback_routine)
         presses = Presses(supervisor, tokens, alerts, changed, clock)
         runs = Runs(supervisor, launcher, capture, record, history, tokens, presses, upkeep.tidy, changed, clock)

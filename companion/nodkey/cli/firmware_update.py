@@ -4,7 +4,7 @@ import re
 
 import nodkey_firmware
 from nodkey.alerts import Alerts
-from nodkey.gate.supervisor import Supervisor
+from nodkey.hid.supervisor import Supervisor
 from nodkey.signal import Signal
 
 TOPIC = "firmware"

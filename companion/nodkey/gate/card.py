@@ -1,16 +1,15 @@
-"""A card that asks for one step, and the owner's decision on it."""
+"""A card asks for one step and lists those after it. The owner's decision on it gives permits."""
 
 import secrets
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
 from nodkey.actions import Box
 from nodkey.errors import Conflict, Invalid
-from nodkey.gate.compile import Step
-from nodkey.policy.plan import Planned
-from nodkey.screen import Baseline
+from nodkey.gate.claim import Claim, Offer
 from nodkey.screen.frame import Frame
 from nodkey.settings.config import MAX_TASK_CHARACTERS
 from nodkey.tomlfile import Table
@@ -43,32 +42,50 @@ class StaleApproval(Conflict):
 
 @dataclass(frozen=True)
 class Card:
-    number: int
-    arming: int  # It means nothing in any other.
-    step: Step
-    reason: str
+    offer: Offer
     frame: Frame | None  # With none, the card is blind.
-    baseline: Baseline | None  # With none, it is unguarded: it is blind, or the screen never rests.
     expires: float
-    changed: tuple[Box, ...] = ()
-    unwatched_target: bool = False  # The guard cannot see a change at the very place where the step acts.
-    plan: tuple[Planned, ...] = ()
+    plan: tuple[Claim, ...] = ()  # The batch's later steps.
+    reason: str = ""  # The proposer's own words.
+    by_hand: bool = False  # Each step of manual control asks, so a grant or a lesson would do nothing there.
+    guarded: bool = True  # False if it is blind, or the screen never rests.
+    ignored: tuple[Box, ...] = ()
+    animated: tuple[Box, ...] = ()
+    changed: tuple[Box, ...] = ()  # Since the card that was withdrawn for this one.
     nonce: str = field(default_factory=secrets.token_urlsafe)
+
+    @property
+    def claim(self) -> Claim:
+        return self.offer.claim
 
     @property
     def frame_name(self) -> str:
         return self.frame.digest if self.frame else "blind"
 
-    def evidence(self) -> dict[str, object]:
-        """What the record keeps. Never the nonce: agents read the record."""
-        return {"step": self.number, "reason": self.reason, **self.step.evidence()}
+    @property
+    def covered(self) -> tuple[Claim, ...]:
+        """What "Approve all" covers: the plan, up to the first step that needs a card of its own."""
+        return tuple(takewhile(lambda listed: listed.verdict.risk != "risky", self.plan))
+
+    @property
+    def offers_a_grant(self) -> bool:
+        return self.claim.verdict.risk != "risky" and not self.by_hand
+
+    @property
+    def lesson(self) -> str | None:
+        """What "Don't ask again" would let through, if it is offered."""
+        return None if self.by_hand else self.claim.verdict.lesson
 
     def admit(self, decision: Decision, now: float) -> None:
         same_card = secrets.compare_digest(decision.nonce.encode(), self.nonce.encode())
         if not same_card or decision.frame != self.frame_name or now >= self.expires:
             raise StaleApproval
-        if decision.approve and self.unwatched_target and not decision.confirm_unwatched:
-            message = "This step acts inside a region that the guard does not watch. Confirm that separately."
+        if decision.approve and self.claim.takes_a_tick and not decision.confirm_unwatched:
+            message = (
+                "This step depends on a part of the screen that the guard does not watch. Confirm that separately."
+            )
             raise Invalid(message, code="confirmation_needed")
         if decision.grant and not decision.approve:
             raise Invalid("A grant goes only with an approval.")
+        if decision.grant and decision.grant.reviewer and not self.claim.verdict.opinion:
+            raise Invalid("This run has no reviewer for a grant to name. Set one under [planner.reviewer].")

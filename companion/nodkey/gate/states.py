@@ -5,8 +5,9 @@ from enum import StrEnum, auto
 from typing import Literal
 
 from nodkey.errors import Conflict
+from nodkey.gate.authorise import Ticket
 from nodkey.gate.card import Card
-from nodkey.gate.cover import Approval, Batch, Grant
+from nodkey.gate.permit import Kind, Permit
 
 
 class State(StrEnum):
@@ -49,6 +50,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
 }
 
 Disarming = Literal[Event.PAUSE, Event.RESUME, Event.FINISH, Event.ACCEPT, Event.CANCEL, Event.FAIL, Event.CONTINUE]
+ARMED = frozenset({State.RUNNING, State.AWAITING_APPROVAL})
 ENDED = frozenset({State.COMPLETED, State.CANCELLED, State.FAILED})
 
 
@@ -65,27 +67,42 @@ class Denial:
 
 @dataclass(frozen=True)
 class Sending:
-    approval: Approval
+    ticket: Ticket
 
 
 @dataclass(frozen=True)
-class Armed:
-    """All that can let a step out is in here, so that a disarm cannot leave any of it behind."""
+class Phase:
+    """How a run stands. Each change of state but those around a card makes a new one, with no permits and no step."""
 
-    arming: int
-    waking: bool  # The owner has let this arming begin with no picture.
-    grant: Grant | None = None
-    step: Card | Denial | Approval | Sending | None = None
-    batch: Batch | None = None
-
-    @property
-    def state(self) -> State:
-        return State.AWAITING_APPROVAL if isinstance(self.step, Card) else State.RUNNING
-
-
-@dataclass(frozen=True)
-class Disarmed:
     state: State
     reason: str | None = None
     message: str = ""
-    waking: bool = False
+    waking: bool = False  # The owner has let this arming, or the next, begin with no picture.
+    armings: int = 0  # So far.
+    permits: tuple[Permit, ...] = ()  # Those that cards have given in this arming.
+    step: Card | Denial | Ticket | Sending | None = None
+
+    @property
+    def arming(self) -> int | None:
+        """The number of the present arming, if it is armed."""
+        return self.armings if self.state in ARMED else None
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ENDED
+
+    @property
+    def card(self) -> Card | None:
+        return self.step if isinstance(self.step, Card) else None
+
+    @property
+    def grant(self) -> Permit | None:
+        return next((permit for permit in self.permits if permit.kind is Kind.GRANT), None)
+
+    def facts(self) -> dict[str, object]:
+        return {"state": self.state, "reason": self.reason, "message": self.message}
+
+    def require(self, state: State, purpose: str) -> None:
+        if self.state is not state:
+            now, needed = (name.replace("_", " ") for name in (self.state, state))
+            raise Conflict(f"The run is {now}; it must be {needed} to {purpose}.", retryable=not self.ended)

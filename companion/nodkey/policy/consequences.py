@@ -21,6 +21,9 @@ class Consequence(NamedTuple):
     sentence: str
 
 
+REPLACING_EVERYTHING = Consequence(("Deleting",), "Erase everything, if it is still selected")
+
+
 def saves(action: InputAction, read: Meaning) -> bool:
     if isinstance(action, Key | Hold):
         return canonical_chord(action.keys) in _SAVE_KEYS

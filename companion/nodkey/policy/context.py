@@ -1,28 +1,48 @@
 """What a step will meet, beyond what is under the pointer."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
+from nodkey.actions import InputAction
 from nodkey.keyboard.layout import Layout, load_layout
 from nodkey.policy.line import Line
 from nodkey.policy.popups import Popup
-
-
-class Teacher(Protocol):
-    """Who said not to ask again."""
-
-    @property
-    def token(self) -> int: ...
-    @property
-    def by(self) -> str: ...
+from nodkey.policy.selection import Extent, Selection, replaces
+from nodkey.screen.words import Shape
 
 
 @dataclass(frozen=True)
 class Context:
     layout: Layout = field(default_factory=lambda: load_layout("us", "linux"), repr=False)
     line: Line = field(default_factory=Line)  # Typed by earlier steps, and not yet entered.
+    selection: Selection = field(default_factory=Selection)
     popup: Popup | None = None  # That has the keys, or that the pointer acts in.
     takes_text: bool = False  # The pop-up has been typed into, and stayed.
     form: tuple[str, ...] = ()  # What is written below the field that Enter would submit.
-    lessons: Mapping[str, Teacher] = field(default_factory=dict)  # What the owner has said not to ask about again.
+
+    def after(self, actions: Sequence[InputAction], shape: Shape, whole: bool = True) -> Self:
+        """What the next step starts from. Of one that was not sent whole, any part may have gone out."""
+        line, entered = self.line.edited(actions, self.layout)
+        selections = self._selections(actions, shape)
+        if whole:
+            return type(self)(self.layout, line, selections[-1])
+        most = Selection(max(selection.extent for selection in selections))
+        return type(self)(self.layout, Line(" ".join([*entered, line.text])), most)
+
+    def replaced_by(self, actions: Sequence[InputAction], shape: Shape) -> Extent:
+        """The most that these actions may erase by typing over it. In a dialog, that is only a field's text."""
+        met = zip(actions, self._selections(actions, shape), strict=False)
+        extent = max((each.extent for action, each in met if replaces(action, self.layout)), default=Extent.NOTHING)
+        return min(extent, Extent.SOMETHING) if self.popup and not self.popup.is_menu else extent
+
+    def on_a_new_line(self) -> Self:
+        return replace(self, line=Line())
+
+    def _selections(self, actions: Sequence[InputAction], shape: Shape) -> list[Selection]:
+        """Before each action, and after the last."""
+        in_a_menu = self.popup is not None and self.popup.is_menu
+        selections = [self.selection]
+        for action in actions:
+            selections.append(selections[-1].after(action, shape, in_a_menu, self.layout))
+        return selections

@@ -1,53 +1,85 @@
-"""Whether the screen reads as an action expects. OCR's usual slips are forgiven, and another word or number is not."""
+"""Whether the screen reads as an action expects. Only the very name meets that; one that is like it is in doubt."""
 
-import difflib
-import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 
-from nodkey.actions import Box, Point
-from nodkey.policy.phrases import blur, fold
-from nodkey.policy.popups import SHORTCUT
-from nodkey.screen.surfaces import gap
+from nodkey.actions import Box, InputAction, Point, points
+from nodkey.policy.labels import meaning
+from nodkey.scene import likeness, names
+from nodkey.screen import images
+from nodkey.screen.words import FIELDS, Target, Word
 
-_LONG_ENOUGH_FOR_A_SLIP = 8
-_LONG_ENOUGH_TO_LOSE_A_LETTER = 4
-_CROSS = re.compile("^[Xx] ")  # The icon of Close or Cancel.
-_POINTER = Box(-2, -2, 18, 26)  # From its tip.
+ReadBox = Callable[[Box], Awaitable[list[Word]]]
 
 
-def is_label(expected: str, label: str, pointer_on_it: bool = False) -> bool:
-    """All of it: "Save" is not "Don't Save". The pointer may hide a letter of even a short one."""
-    wanted, read = (SHORTCUT.sub("", text) or text for text in (expected, label))
-    if letters(wanted) in (letters(read), letters(_CROSS.sub("", read))):
-        return True
-    same_numbers = re.findall(r"\d+", wanted) == re.findall(r"\d+", read)
-    if same_numbers and pointer_on_it and _lacks_a_letter(letters(wanted), letters(read)):
-        return True
-    if not same_numbers or len(letters(wanted)) < _LONG_ENOUGH_FOR_A_SLIP:
-        return False
-    differences = difflib.ndiff(letters(wanted), letters(read))
-    signs = sorted(each[0] for each in differences if each[0] in "+-")
-    return signs in (["+"], ["-"], ["+", "-"])
+@dataclass(frozen=True)
+class Finding:
+    """With neither, the expectation is met."""
+
+    unmet: str = ""  # Why the step goes back to its proposer.
+    doubt: str = ""  # Why it needs a card of its own.
 
 
-def _lacks_a_letter(wanted: str, read: str) -> bool:
-    without_one = (wanted[:place] + wanted[place + 1 :] for place in range(len(wanted)))
-    return len(wanted) >= _LONG_ENOUGH_TO_LOSE_A_LETTER and read in without_one
+async def of_label(expected: str, point: Point, target: Target, read: ReadBox) -> Finding:
+    label = target.text or ""
+    if label and names.is_name(expected, label):
+        return Finding()
+    readings = [label] if label else []
+    async for name in _other_names(point, target, read):
+        if not names.is_name(expected, name):
+            readings.append(name)
+        elif not label or target.shape in FIELDS or _without_icon(label, expected):
+            return Finding()
+        else:  # The control's shape and its text disagree, as when "Cancel" stands above "membership".
+            return Finding(doubt=likeness.in_doubt(expected, label))
+    if alike := next((name for name in readings if likeness.may_be_misread(expected, name)), None):
+        return Finding(doubt=likeness.in_doubt(expected, alike))
+    if label:
+        return Finding(f'The label there reads "{label}". If the pointer hides a letter of it, move it away first.')
+    return Finding("No label can be read there, as on an icon. Send it again without `expect`.")
 
 
-def touches(pointer: Point | None, box: Box) -> bool:
-    """Whether the pointer, as it is usually drawn, lies over the box."""
-    drawn = pointer and _POINTER._replace(x=pointer[0] + _POINTER.x, y=pointer[1] + _POINTER.y)
-    return bool(drawn and max(gap(drawn, box)) < 0)
+def is_among(expected: str, lines: Sequence[Word]) -> bool:
+    """A message may wrap anywhere."""
+    return bool(names.spans(expected, "\t".join(line.text for line in lines)))
 
 
-def is_in(expected: str, text: str) -> bool:
-    return letters(expected) in letters(text)
+def as_named(target: Target, action: InputAction) -> Target:
+    """The target, once what the proposer expects of it is taken into account. That can only add to the risk."""
+    read, expected = target.text or "", (action.expect or "").rstrip(". …")
+    if not (points(action) and expected):
+        return target
+    rest = _without_icon(read, expected)
+    if rest and set(meaning(read).consequences) <= set(meaning(rest).consequences):
+        read, target = rest, replace(target, text=rest)
+    if meaning(read).consequences or not meaning(expected).consequences:
+        return target
+    # OCR has slipped on the very word that has the consequence. Dots lower the risk, so only the screen can give them.
+    return replace(target, text=f"{expected}..." if read.endswith(("..", "…")) else expected)
 
 
-def is_among(expected: str, text: str) -> bool:
-    """Each of its words is there, as in a field's caption or hint."""
-    return all(is_in(word, text) for word in expected.split())
+def _without_icon(label: str, expected: str) -> str | None:
+    """An icon may be read as a letter or a digit, as in "4 Save"."""
+    icon, _, rest = label.partition(" ")
+    return rest if len(icon) == 1 and rest and names.is_name(expected, rest) else None
 
 
-def letters(text: str) -> str:
-    return "".join(filter(str.isalnum, blur(fold(text)))) or text.strip()
+async def _other_names(point: Point, target: Target, read: ReadBox) -> AsyncIterator[str]:
+    """What else the target may be known by. Each takes a reading, so the likeliest come first."""
+    x, y = point
+    if target.shape in FIELDS:  # Its caption or its hint.
+        for word in await read(Box(x - 400, y - 56, 800, 76)):
+            yield word.text
+    beside = await read(Box(x - 200, y - 20, 400, 40))
+    for word in beside:
+        if images.widened(word.box, 12).contains(point):
+            yield word.text
+    if target.text:
+        return
+    if all(len(word.text) < 2 for word in beside):  # An icon that stands alone, above its name.
+        for word in await read(Box(x - 100, y, 200, 64)):
+            if abs(word.box.centre[0] - x) <= 24:
+                yield word.text
+    caption = max(await read(Box(x - 400, y - 20, 400, 40)), key=lambda word: word.box.x, default=None)
+    if caption and caption.text.endswith((":", "：")):
+        yield caption.text

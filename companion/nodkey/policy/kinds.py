@@ -13,8 +13,9 @@ from nodkey.wording import describe
 Kind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
 
 # These only move the caret, select or correct. Any other chord may commit something.
-_MOVES = {"left", "right", "up", "down", "home", "end", "pageup", "pagedown", "tab", "backspace"}
-_SELECT_ALL = {"ctrl+a", "super+a"}
+CARET_KEYS = frozenset({"left", "right", "up", "down", "home", "end", "pageup", "pagedown"})
+_MOVES = {*CARET_KEYS, "tab", "backspace"}
+SELECT_ALL = {"ctrl+a", "super+a"}
 _DEPEND_ON_THE_FOCUS = {"enter", "space"}
 _UNFOCUSED: tuple[Shape, ...] = (
     "body",
@@ -22,6 +23,14 @@ _UNFOCUSED: tuple[Shape, ...] = (
     "tab",
     "menu",
 )  # The focus may stay on a button, or a space open the file.
+
+MAY_COMMIT = "A key that may commit something"
+UNKNOWN_LABEL = "The label is not known to be harmless"
+_DOUBLE_CLICK = "A double click can open or run a file"
+_MIDDLE_CLICK = "A middle click can paste"
+_HELD_KEYS = "Held keys change what the pointer does"
+# These doubts lie in the action itself, so a lesson's words name them. Any other lies in what the action meets.
+NAMED_BY_A_LESSON = frozenset({MAY_COMMIT, UNKNOWN_LABEL, _DOUBLE_CLICK, _MIDDLE_CLICK, _HELD_KEYS})
 
 
 def kind_of(action: InputAction) -> Kind:
@@ -48,7 +57,7 @@ def commits(action: InputAction) -> bool:
         case Key():
             modifiers, keys = chord_parts(action.keys)
             edits = modifiers <= {"shift"} and keys and all(key in _MOVES or len(key) == 1 for key in keys)
-            return not edits and canonical_chord(action.keys) not in _SELECT_ALL
+            return not edits and canonical_chord(action.keys) not in SELECT_ALL
         case Hold() | Wake():
             return True
         case Secret() | Click() | Move() | Drag() | Scroll() | Button():
@@ -100,11 +109,11 @@ def doubt(action: InputAction, earlier: Sequence[InputAction], shape: Shape) -> 
         case Drag() | Button():
             return "A drag can move or drop anything"
         case Click() if action.count > 1 and shape not in EDITED:  # There, further clicks only select.
-            return "A double click can open or run a file"
+            return _DOUBLE_CLICK
         case Click(button="middle"):
-            return "A middle click can paste"
+            return _MIDDLE_CLICK
         case Click() | Scroll() if action.modifiers:
-            return "Held keys change what the pointer does"
+            return _HELD_KEYS
         case Type() if " " in action.text and not _focus_is_known(earlier, shape, action.text.rpartition(" ")[0]):
             return "A space presses whichever button has the focus"
         case Click() | Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():

@@ -20,7 +20,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from nodkey.policy.phrases import LONG_ENOUGH_TO_STAND_ANYWHERE, blur, fold, parted
+from nodkey.scene.likeness import LONG_ENOUGH_TO_STAND_ANYWHERE, blur, fold, parted
 
 PAYING, SAVING = "Paying", "Saving"
 
@@ -109,7 +109,7 @@ def _spelling(text: str) -> str:
 
 
 def _consequences(label: str) -> tuple[str, ...]:
-    """Errs towards finding one, as `phrases.in_label` does, for a thousand phrases at once."""
+    """Errs towards finding one, as `likeness.in_label` does, for a thousand phrases at once."""
     text, whole = _spelling(parted(label)), _spelling(label)
     # A digit may be a misread letter, as in A1low, or end a word, as in Pay10. So may a capital.
     readings = [blur(" ".join(re.findall(r"[^\W\d_]+", each))) for each in (text, blur(text), blur(whole))]

@@ -7,6 +7,7 @@ from typing import Self
 
 from nodkey.actions import Box
 from nodkey.policy.labels import meaning
+from nodkey.scene.names import SHORTCUT
 from nodkey.screen.words import Word, rows_of, text_of_row
 
 CONFIRMING = "Confirming"
@@ -14,7 +15,6 @@ LONGEST_QUOTE = 200
 _LONGEST_CHOICE = 5  # In words.
 _MOST_ROWS_TO_A_QUESTION = 5
 _MARK = re.compile("[?？]")
-SHORTCUT = re.compile(r"\s*\b(?:(?:Ctrl|Strg|Alt|Shift|Umschalt|Maj|Cmd|Super)\s?\+.*|F\d\d?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

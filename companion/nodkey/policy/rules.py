@@ -20,8 +20,8 @@ from nodkey.errors import Invalid
 from nodkey.keyboard import canonical_chord, normalise
 from nodkey.keyboard.chords import is_same_press
 from nodkey.keyboard.layout import Layout
-from nodkey.policy import phrases
 from nodkey.policy.kinds import Kind, commits, kind_of
+from nodkey.scene import likeness
 from nodkey.tomlfile import Many, Table
 
 FILE = "policy.toml"
@@ -73,7 +73,7 @@ class Rule(Table):
                 is_same_press(action.keys, each, layout) for each in self.chord
             )
         if self.text:
-            found = typed in self.text if allows else any(phrases.in_text(phrase, typed) for phrase in self.text)
+            found = typed in self.text if allows else any(likeness.in_text(phrase, typed) for phrase in self.text)
             return found and (isinstance(action, Type) or (isinstance(action, Key | Hold) and not allows))
         if allows and commits(action):
             return False  # "Allow typing" must not allow Enter: only a rule that names the chord or the text does.
@@ -81,7 +81,7 @@ class Rule(Table):
             return False
         if self.region and not (all if allows else any)(map(Box(*self.region).contains, points(action))):
             return False
-        return not self.label or any(phrases.in_label(phrase, label or "") for phrase in self.label)
+        return not self.label or any(likeness.in_label(phrase, label or "") for phrase in self.label)
 
 
 class Profile(Table):

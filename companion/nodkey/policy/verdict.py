@@ -7,11 +7,21 @@ from typing import Literal
 from nodkey.actions import Button, Click, Drag, InputAction, Key, Secret, Type, points
 from nodkey.policy import consequences
 from nodkey.policy.consequences import Consequence
-from nodkey.policy.context import Context, Teacher
-from nodkey.policy.kinds import commits, doubt, lesson_words, presses, text_of
+from nodkey.policy.context import Context
+from nodkey.policy.kinds import (
+    MAY_COMMIT,
+    NAMED_BY_A_LESSON,
+    UNKNOWN_LABEL,
+    commits,
+    doubt,
+    lesson_words,
+    presses,
+    text_of,
+)
 from nodkey.policy.labels import SAVING, Meaning, meaning
 from nodkey.policy.numbered import by_number
 from nodkey.policy.rules import Profile, Rule, Ruling
+from nodkey.policy.selection import Extent
 from nodkey.screen.words import Shape
 
 Risk = Literal["low", "unknown", "risky"]
@@ -40,7 +50,6 @@ class Verdict:
     rules: tuple[str, ...] = ()
     consequence: str | None = None
     lesson: str | None = None  # What the owner may say not to ask about again.
-    teacher: Teacher | None = None  # If they have, and that is why it is allowed.
     opinion: Opinion | None = None
     vouched_by: str = ""  # The reviewer, if it calls the step ordinary and no rule stands against that.
 
@@ -69,14 +78,13 @@ def judge(
         return Verdict("refuse", "risky", refusals)
     if step.unspoken and profile.low_risk == "refuse":
         return Verdict("refuse", "unknown", ("This profile refuses whatever no rule allows",))
-    found = [each for each in (step.by_pointer(), step.by_choosing(), step.by_keys()) if each and each.kinds]
+    possible = (step.by_pointer(), step.by_choosing(), step.by_replacing(), step.by_keys())
+    found = [each for each in possible if each and each.kinds]
     if warnings or found:
         risks = dict.fromkeys([*warnings, *(kind for each in found for kind in each.kinds), *step.numbered.doubts])
         return Verdict("ask", "risky", tuple(risks), ", then: ".join(each.sentence for each in found) or None)
-    doubts, lesson = step.doubts(), _lesson(step.actions, label, step.context)
-    if lesson and (teacher := step.context.lessons.get(lesson)):
-        rules = ("You said not to ask about this again",)
-        return Verdict("allow", "unknown" if doubts else "low", rules, lesson=lesson, teacher=teacher)
+    doubts = step.doubts()
+    lesson = _lesson(step.actions, label, step.context) if NAMED_BY_A_LESSON.issuperset(doubts) else None
     if doubts:
         return Verdict("ask", "unknown", doubts, lesson=lesson)
     return Verdict(profile.low_risk if step.unspoken else "allow", "low", step.named("allow"), lesson=lesson)
@@ -110,6 +118,7 @@ class _Step:
         line, entered = context.line.edited(self.keys, context.layout)
         # To object, a rule also reads the whole line, of which earlier steps may have typed a part.
         lines = "\n".join([typed, *entered, line.text]) if any(text for _, text in texts) else ""
+        self.replaced = context.replaced_by(actions, self.shape)
         self.numbered = by_number(actions, shape, context.layout)
         self.fired: list[tuple[InputAction, Rule]] = [
             (action, rule)
@@ -137,24 +146,29 @@ class _Step:
         into_a_field = self.pointed and self.shape not in ("control", "menu")
         return consequences.of_choosing(self.keys, self.context) if self.keys and not into_a_field else None
 
+    def by_replacing(self) -> Consequence | None:
+        return consequences.REPLACING_EVERYTHING if self.replaced is Extent.EVERYTHING else None
+
     def by_keys(self) -> Consequence | None:
         secret = ["Types a secret"] * any(isinstance(action, Secret) for action in self.keys)
         kinds = [*self._saving(self.keys), *self.named("ask", False), *secret]
         return consequences.of_keys(self.keys, kinds, self.context) if self.keys else None
 
     def doubts(self) -> tuple[str, ...]:
-        doubts = ["A key that may commit something"] * any(map(commits, self.unspoken))
+        doubts = [MAY_COMMIT] * any(map(commits, self.unspoken))
         # An owner's rule about labels could have matched what was not read.
         label_matters = self.shape not in INERT or any(rule.label for rule in self.profile.rules)
         if self.label is None and any(map(presses, self.actions)) and label_matters:
             doubts.append(UNREAD)
         elif self.shape == "control" and not self.read.harmless and any(map(presses, self.unspoken)):
-            doubts.append("The label is not known to be harmless")
+            doubts.append(UNKNOWN_LABEL)
         if self.context.popup and not (any(map(presses, self.actions)) or self.context.takes_text):
             doubts += ["A menu or dialog has the keys"] * any(text_of(key, self.context.layout) for key in self.keys)
         doubts += (
             doubt(each, self.actions[:n], self.shape) for n, each in enumerate(self.actions) if each in self.unspoken
         )
+        if self.replaced is Extent.SOMETHING:
+            doubts.append("It replaces whatever is selected")
         doubts += self.numbered.doubts * any(isinstance(each, Type) for each in self.unspoken)
         return tuple(dict.fromkeys(filter(None, doubts)))
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from nodkey.checkup import Finding, of_board, of_box, of_capture
-from nodkey.gate.board import Board
+from nodkey.hid.board import Board
 from nodkey.screen.capture import Capture
 from nodkey.settings.config import CaptureSettings
 from nodkey.settings_file import Settings

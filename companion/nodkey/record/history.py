@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from nodkey.actions import Action, MouseButton
+from nodkey.actions import Action, Box, MouseButton
 from nodkey.errors import NotFound
 from nodkey.record import frames
 from nodkey.record.database import Database
+from nodkey.record.sent import Sent, from_version_1
 from nodkey.record.writer import last_event
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
@@ -69,6 +70,13 @@ class RunRecord(BaseModel):
     dollars: float = 0
 
 
+class Figure(BaseModel):
+    """One that kept changing under a card."""
+
+    text: str
+    box: Box
+
+
 class StepRecord(BaseModel):
     """The events of one step, folded together."""
 
@@ -77,6 +85,9 @@ class StepRecord(BaseModel):
     actions: tuple[Action, ...]
     reason: str = ""
     label: str | None = None
+    row: tuple[str, ...] = ()
+    dialog: str | None = None
+    figures: tuple[Figure, ...] = ()
     held: tuple[MouseButton, ...] = ()
     risk: str = ""
     consequence: str | None = None
@@ -85,6 +96,7 @@ class StepRecord(BaseModel):
     decided_by: str | None = None
     status: str = "not_sent"
     detail: str = ""
+    sent: Sent | None = None  # Of one that failed.
     before: str | None = None
     after: str | None = None
     deciding_ms: int | None = None
@@ -104,6 +116,9 @@ class StepRecord(BaseModel):
             "Damaged": DAMAGED if self.damaged else "",
             "Planner's reason": self.reason,
             "OCR read": self.label,
+            "In the row": " · ".join(self.row),
+            "In the menu or dialog": self.dialog,
+            "Kept changing": " · ".join(figure.text for figure in self.figures),
             "Risk": self.risk,
             "Consequence": self.consequence,
             "Rules": "; ".join(self.rules),
@@ -257,6 +272,8 @@ def _step(number: int, events: Sequence[sqlite3.Row]) -> StepRecord | None:
             fields["after" if event["kind"] == "after" else "before"] = event["frame"]
     if "actions" not in fields and not any(event["kind"] == "step" for event in events):
         return None
+    if fields.get("status") == "failed" and "sent" not in fields:
+        fields["sent"] = from_version_1(str(fields.get("detail")))
     found, whole = _salvage(StepRecord, fields | {"step": number}, {"actions": (), "at": 0})
     return found if whole else found.model_copy(update={"damaged": True})
 

@@ -7,6 +7,7 @@ from nodkey.errors import Conflict
 from nodkey.record import given
 from nodkey.record.database import Database
 from nodkey.record.tokens import Caller
+from nodkey.signal import Signal
 
 MAX_LESSONS = 200
 
@@ -20,9 +21,10 @@ class Lesson:
 
 
 class Lessons:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, changed: Signal) -> None:
         self._database = database
-        self.known: dict[str, Lesson] = {}  # The live run reads this very dict.
+        self._changed = changed
+        self.known: dict[str, Lesson] = {}
 
     async def load(self) -> None:
         """Only the lasting ones. Call it between runs."""
@@ -50,4 +52,5 @@ class Lessons:
             del self.known[lesson.words]
 
     async def _save(self) -> None:
+        self._changed.notify()  # A live run heeds the change without waiting for the disk.
         await given.save(self._database, "lessons", [asdict(each) for each in self.known.values() if each.for_good])

@@ -6,6 +6,7 @@ from nodkey.errors import Conflict
 from nodkey.record import given
 from nodkey.record.database import Database
 from nodkey.record.tokens import Caller
+from nodkey.signal import Signal
 
 MAX_TRUSTS = 200
 
@@ -19,8 +20,9 @@ class Trust:
 
 
 class Trusts:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, changed: Signal) -> None:
         self._database = database
+        self._changed = changed
         self.known: dict[str, Trust] = {}
 
     async def load(self) -> None:
@@ -44,6 +46,7 @@ class Trusts:
         self.known = {routine: trust for routine, trust in self.known.items() if trust.token != token}
 
     async def _save(self) -> None:
+        self._changed.notify()  # A live run heeds the change without waiting for the disk.
         await given.save(self._database, "trusts", [*map(asdict, self.known.values())])
 
 

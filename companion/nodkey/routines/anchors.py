@@ -1,6 +1,5 @@
-"""Where a routine's text stands among what OCR read. Case, accents, spaces and most punctuation do not count."""
+"""Where a routine's text stands among what OCR read. Whether it is that text is for scene/names.py to say."""
 
-import difflib
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -9,8 +8,7 @@ from itertools import pairwise
 
 from nodkey.actions import Box, Point
 from nodkey.planner import PlannerError
-from nodkey.policy.phrases import blur, fold
-from nodkey.policy.popups import SHORTCUT
+from nodkey.scene import names
 from nodkey.screen import images
 from nodkey.screen.surfaces import gap
 from nodkey.screen.words import Word
@@ -42,20 +40,8 @@ class Lost(PlannerError):
 class Match:
     box: Box
     text: str
-    cell: str  # All the text that it stands in, up to a wide gap on either side.
+    cell: Word  # All the text that it stands in, up to a wide gap on either side.
     alone: bool  # It is all of that, but for icons and a shortcut.
-    in_a_name: bool  # A word stands right beside it, as in "Acme Holdings".
-
-
-def key(text: str) -> str:
-    """What is compared. A point or comma between digits counts."""
-    kept = re.findall(r"[^\W_]|(?<=\d)[.,](?=\d)", fold(text))
-    return blur("".join(kept)) or "".join(text.split())
-
-
-def resembles(text: str, other: str) -> bool:
-    """As a misreading does, but also the next row's name."""
-    return difflib.SequenceMatcher(None, key(text), key(other)).ratio() >= 0.75
 
 
 def pieces(run: Word) -> list[Word]:
@@ -105,24 +91,41 @@ def joined(words: Sequence[Word]) -> Word:
 
 def matches(among: Iterable[Line], text: str) -> list[Match]:
     """Each place where the text stands as whole words."""
-    wanted, found = key(text), []
-    for line in among if wanted else ():
-        keys = [key(word.text) if any(map(str.isalnum, word.text)) or word.text == wanted else "" for word in line]
-        for start in filter(keys.__getitem__, range(len(line))):
-            read, end = "", start
-            while end < len(line) and read != wanted and wanted.startswith(read):
-                read, end = read + keys[end], end + 1
-            if read == wanted:
-                found.append(_match(line, line[start:end]))
+    found = []
+    for line in among:
+        written, starts = _written_out(line)
+        for start, end in names.spans(text, written):
+            parts = {
+                word: _part(word, start - at, end - at)
+                for word, at in zip(line, starts, strict=True)
+                if at < end and start < at + len(word.text)
+            }
+            found.append(_match(line, parts, text))
     return found
 
 
-def _match(line: Line, words: Line) -> Match:
-    cell = bare([word for cell in cells(line) if words[0] in cell or words[-1] in cell for word in cell])
-    whole, own = joined(cell).text, joined(words)
-    beside = [word for word in cell if word not in words and 0 <= gap(word.box, own.box)[0] < own.box.height / 2]
-    alone = key(own.text) in (key(whole), key(SHORTCUT.sub("", whole))) or all(word in words for word in cell)
-    return Match(own.box, own.text, whole, alone, any(sum(map(str.isalpha, word.text)) > 1 for word in beside))
+def _written_out(line: Line) -> tuple[str, list[int]]:
+    """With a tab between cells. Also where each word starts."""
+    written, starts = "", []
+    for cell in cells(line):
+        for word in cell:
+            starts.append(len(written))
+            written += word.text + ("\t" if word is cell[-1] else " ")
+    return written, starts
+
+
+def _part(word: Word, start: int, end: int) -> Word:
+    """A name may be only a part of a word, as a file's is of its path."""
+    start, end = max(start, 0), min(end, len(word.text))
+    if names.is_name(word.text[start:end], word.text):
+        return word
+    return Word(word.text[start:end], word.span(start, end), word.confidence)
+
+
+def _match(line: Line, parts: dict[Word, Word], text: str) -> Match:
+    cell = joined(bare([word for cell in cells(line) if any(word in parts for word in cell) for word in cell]))
+    own = joined([*parts.values()])
+    return Match(own.box, own.text, cell, names.is_name(text, cell.text) or own.text == cell.text)
 
 
 def best(found: Sequence[Match]) -> list[Box]:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from nodkey.actions import Box, Point
-from nodkey.policy import expectations
 from nodkey.routines import anchors
 from nodkey.routines.anchors import Lost
 from nodkey.routines.scene import Scene, Tone
+from nodkey.scene import likeness
+from nodkey.screen.words import Word
 
 # Levels of brightness. A window that loses the keys changes little; a veil behind a dialog, much.
 _GROUND, _INK, _VEIL = 20, 50, 50
@@ -20,8 +21,10 @@ class Differs(Lost):
     code = "screen_differs"
 
 
-def as_recorded(scene: Scene, opened: Box | None, sees: Mapping[str, Tone], allows: Sequence[str], keys: bool) -> None:
-    """A click reaches a window that is not in front, and keys do not."""
+def as_recorded(
+    scene: Scene, opened: Box | None, sees: Mapping[str, Tone], allows: Sequence[str], keys: bool
+) -> list[str]:
+    """Returns any doubts. A click reaches a window that is not in front, and keys do not."""
     for box in intruders(scene, opened, [*sees]):
         if not any(scene.says(box, text) for text in allows):
             raise unexpected(scene, box)
@@ -31,6 +34,7 @@ def as_recorded(scene: Scene, opened: Box | None, sees: Mapping[str, Tone], allo
     unlike = [text for text in sees if not any(_alike(scene.tone(box), sees[text], keys) for box in found[text])]
     if unlike and (keys or 2 * len(unlike) >= len(sees)):
         raise Differs(f'"{unlike[0]}" looks different: its window is dimmed, is not in front, or has another theme.')
+    return [likeness.in_doubt(text, _misread(scene, text)[0].text) for text in sees if not _read(scene, text)]
 
 
 def intruders(scene: Scene, opened: Box | None, landmarks: Sequence[str]) -> list[Box]:
@@ -89,15 +93,25 @@ def _holds(scene: Scene, box: Box, text: str) -> bool:
 
 
 def _places(scene: Scene, text: str) -> list[Box]:
+    return _read(scene, text) or [span.box for span in _misread(scene, text)]
+
+
+def _read(scene: Scene, text: str) -> list[Box]:
     if found := [match.box for match in scene.find(text)]:
         return found
-    if wrapped := [dialog.box for dialog in scene.dialogs if scene.says(dialog.box, text)]:
-        return [match.box for box in wrapped for match in anchors.matches(scene.within(box), text.split()[0])]
-    if scene.dialogs:  # One letter may tell one file from another.
-        return []
-    spans = scene.spans(len(text.split()))
+    wrapped = [dialog.box for dialog in scene.dialogs if scene.says(dialog.box, text)]
+    return [match.box for box in wrapped for match in anchors.matches(scene.within(box), text.split()[0])]
+
+
+def _misread(scene: Scene, text: str) -> list[Word]:
+    """In a dialog, one letter may tell one file from another."""
+    is_alike = likeness.looks_the_same if scene.dialogs else likeness.may_be_misread
+    words = len(text.split())  # OCR may have dropped a space, or added one.
     return [
-        span.box for span in spans if abs(len(span.text) - len(text)) < 3 and expectations.is_label(text, span.text)
+        span
+        for count in (words, max(words - 1, 1), words + 1)
+        for span in scene.spans(count)
+        if is_alike(text, span.text)
     ]
 
 

@@ -10,6 +10,7 @@ from nodkey.policy.labels import meaning
 from nodkey.routines import anchors
 from nodkey.routines.anchors import Line
 from nodkey.routines.scene import Scene
+from nodkey.scene.likeness import skeleton
 from nodkey.screen import images, shapes
 from nodkey.screen.words import Word
 
@@ -29,10 +30,10 @@ class Landmarks:
         self.typed: set[str] = set()
 
     def note_typing(self, text: str) -> None:
-        self.typed |= {anchors.key(word) for word in text.split()}
+        self.typed |= {skeleton(word) for word in text.split()}
 
     def holds_a_value(self, text: str) -> bool:
-        return any(anchors.key(value) in anchors.key(text) for value in self._values)
+        return any(skeleton(value) in skeleton(text) for value in self._values)
 
     def values_in(self, lines: Iterable[Line]) -> list[Word]:
         """Each parameter's value where it stands, spelt as it was given."""
@@ -76,11 +77,11 @@ class Landmarks:
 
     def new(self, scene: Scene, window: Box, earlier: Sequence[Sequence[Line]]) -> list[Word]:
         """What none of the earlier screens showed, not even misread. The most telling comes first."""
-        seen = [anchors.key(anchors.joined(line).text) for lines in earlier for line in lines]
+        seen = [skeleton(anchors.joined(line).text) for lines in earlier for line in lines]
         found = [
             phrase
             for phrase in self.phrases(scene, scene.within(window))
-            if not all(any(anchors.key(word) in line for line in seen) for word in re.findall(r"\w+", phrase.text))
+            if not all(any(skeleton(word) in line for line in seen) for word in re.findall(r"\w+", phrase.text))
         ]
         return sorted(found, key=lambda phrase: -phrase.box.height * min(len(phrase.text), 20))
 
@@ -88,13 +89,13 @@ class Landmarks:
         return max(phrases, key=lambda phrase: (self.holds_a_value(phrase.text), len(phrase.text)))
 
     def _lasts(self, scene: Scene, word: Word, in_a_message: bool) -> bool:
-        letters, key = sum(map(str.isalpha, word.text)), anchors.key(word.text)
+        letters, key = sum(map(str.isalpha, word.text)), skeleton(word.text)
         if word.confidence < _SURE or scene.covered(word.box) or not _WORD.fullmatch(word.text):
             return False
         if not in_a_message and set(word.text) & set(anchors.QUOTES):  # It names the file or program of the day.
             return False
         # A caret beside it is read as one more letter, and a saved file's name gains an ending.
-        typed = {key, key[:-1], anchors.key(word.text.rpartition(".")[0])} & self.typed
+        typed = {key, key[:-1], skeleton(word.text.rpartition(".")[0])} & self.typed
         lone = letters == 1 and word.text != "a"
         numeric = letters < 3 and any(map(str.isdigit, word.text))
         return not (typed or lone or numeric or self.holds_a_value(word.text))

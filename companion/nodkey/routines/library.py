@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from nodkey import tomlfile
+from nodkey.actions import Action
 from nodkey.alerts import Alerts
 from nodkey.errors import Conflict, Invalid, NodkeyError
 from nodkey.keyboard.chords import modifier_mask
@@ -15,7 +16,6 @@ from nodkey.policy.dead_rules import read_policy
 from nodkey.record.history import History, StepRecord
 from nodkey.record.tokens import Caller
 from nodkey.record.trusts import Cover, Trusts
-from nodkey.routines import progress
 from nodkey.routines.file import Line, Routine, RoutineFolder, digest
 from nodkey.routines.recorder import Done, record_routine, unsaveable
 from nodkey.screen.ocr import Reader
@@ -123,10 +123,7 @@ class Library:
 
     async def _done(self, steps: Sequence[StepRecord]) -> AsyncIterator[Done]:
         for step in steps:
-            try:
-                actions = progress.sent(step.actions, step.status, step.detail)
-            except Invalid as error:
-                raise unsaveable(step.step, error.message) from None
+            actions = _as_far_as_sent(step)
             if not actions or all(action.type == "wake" for action in actions):
                 continue
             if step.before is None:
@@ -166,3 +163,13 @@ class Library:
             return RoutineSummary(name=name, problem=error.message), None
         fields = routine.model_dump(include={"title", "profile", "parameters"})
         return RoutineSummary(name=name, **fields), version
+
+
+def _as_far_as_sent(step: StepRecord) -> tuple[Action, ...]:
+    if step.status not in ("failed", "unknown"):
+        return step.actions if step.status == "done" else ()
+    actions = step.sent.of(step.actions) if step.sent else None
+    if actions is None:
+        why = "it was cut short, and nobody knows how much of it arrived. Do the task again, and save that."
+        raise unsaveable(step.step, why)
+    return actions

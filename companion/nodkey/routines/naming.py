@@ -8,12 +8,14 @@ from dataclasses import replace
 from nodkey.actions import Box, Point
 from nodkey.errors import Invalid
 from nodkey.policy.labels import Meaning, meaning
-from nodkey.policy.popups import SHORTCUT
 from nodkey.routines import anchors, places
 from nodkey.routines.anchors import Lost
 from nodkey.routines.landmarks import MAX_CHARACTERS, Landmarks
 from nodkey.routines.places import Place
+from nodkey.routines.rows import NEIGHBOUR_GAP
 from nodkey.routines.scene import Scene
+from nodkey.scene.likeness import resembles, skeleton
+from nodkey.scene.names import SHORTCUT
 from nodkey.screen import images
 from nodkey.screen.ocr import Reader, Word
 from nodkey.screen.surfaces import gap
@@ -36,7 +38,8 @@ class Namer:
         for label in () if written_in else self._labels(point, target.text):
             for place in self._with_neighbours(label):
                 with suppress(Lost):
-                    if label.box.contains(await places.aim(self._scene, self._reader, place)):
+                    aimed, doubts = await places.aim(self._scene, self._reader, place)
+                    if label.box.contains(aimed) and (not doubts or self._is_key(Word(place.near, label.box, 1))):
                         return place
         if written_in or places.is_plain(self._scene, point):
             caption = target.text if target.shape == "field" else None
@@ -53,7 +56,7 @@ class Namer:
 
         row = self._row_names(Box(point[0], point[1] - 12, 1, 24)) if in_a_row else []
         phrases = self._landmarks.phrases(self._scene, self._lines)
-        phrases.sort(key=lambda word: (anchors.key(word.text) != anchors.key(caption or ""), how_far(word)))
+        phrases.sort(key=lambda word: (skeleton(word.text) != skeleton(caption or ""), how_far(word)))
         # One misread word would lose a long line, so its nearest long word comes first.
         lasting = [
             each
@@ -66,15 +69,17 @@ class Namer:
         keyed = [word for word in row if self._is_key(word) or how_far(word) < 4 * word.box.height]
         for word in (*keyed, *row, *lasting, *elsewhere):
             with suppress(Lost):
-                box = places.locate(self._scene, Place(word.text))
-                if word.box.contains(box.centre) and (word in row or math.dist(box.centre, point) <= reach):
-                    return Place(word.text, offset=(point[0] - box.centre[0], point[1] - box.centre[1]))
+                box, _ = places.locate(self._scene, Place(word.text))
+                place = Place(word.text, offset=(point[0] - box.centre[0], point[1] - box.centre[1]))
+                sure = self._is_key(word) or not places.locate(self._scene, place).doubts
+                if sure and word.box.contains(box.centre) and (word in row or math.dist(box.centre, point) <= reach):
+                    return place
         raise Invalid(f"there is no unambiguous text within {MAX_OFFSET} pixels of its {verb} at {point}.")
 
     def _labels(self, point: Point, read: str | None) -> Iterator[Word]:
         spot = Box(*point, 1, 1)
         for value in self._landmarks.values_in(self._lines):
-            if images.widened(value.box, 4).contains(point) or anchors.key(value.text) == anchors.key(read or ""):
+            if images.widened(value.box, 4).contains(point) or skeleton(value.text) == skeleton(read or ""):
                 yield from [value] * (max(gap(value.box, spot)) < _PADDING)
         if text := SHORTCUT.sub("", read or "").lstrip("×✕✓ "):
             found = min(self._scene.find(text), key=lambda match: max(gap(match.box, spot)), default=None)
@@ -86,7 +91,7 @@ class Namer:
             # OCR joins a row of menus or buttons, and their middle would be another's.
             if len(words) >= MIN_MENUS and cell.text.istitle():
                 yield word
-            elif word.box.contains(cell.box.centre) or anchors.resembles(read or "", cell.text):
+            elif word.box.contains(cell.box.centre) or resembles(read or "", cell.text):
                 yield cell
 
     def _with_neighbours(self, label: Word) -> Iterator[Place]:
@@ -111,7 +116,7 @@ class Namer:
 
     def _beside(self, box: Box) -> list[Word]:
         words = (word for line in self._lines for word in line if anchors.same_line(word.box, box))
-        return [word for word in words if 0 <= gap(word.box, box)[0] < 1.5 * box.height]
+        return [word for word in words if 0 <= gap(word.box, box)[0] < NEIGHBOUR_GAP * box.height]
 
     def _row_names(self, box: Box) -> list[Word]:
         """The other text on its line: a parameter first, then a code, then a name. An amount names nothing."""

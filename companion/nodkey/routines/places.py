@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from nodkey.actions import Box, Point
-from nodkey.policy.popups import SHORTCUT
 from nodkey.policy.verdict import INERT
-from nodkey.routines import anchors
+from nodkey.routines import anchors, rows
 from nodkey.routines.anchors import Lost, Match
 from nodkey.routines.scene import Scene
+from nodkey.scene import likeness
+from nodkey.scene.names import is_name
 from nodkey.screen import images, shapes
-from nodkey.screen.ocr import Reader, find
+from nodkey.screen.ocr import Reader
 from nodkey.screen.surfaces import gap
 
 PICTURE_SIDE = 24
@@ -31,29 +33,48 @@ class Place:
     offset: Point | None = None
     picture: str = ""
     blank: bool = False
+    is_a_value: bool = False  # Its text holds a parameter's.
 
 
-async def aim(scene: Scene, reader: Reader, place: Place, selects: bool = True) -> Point:
-    """A click that only `selects` may land on any plain ground, where another button would open a row's menu."""
+class Found(NamedTuple):
+    box: Box
+    doubts: tuple[str, ...] = ()  # About the names by which it was found. They put the step to the owner.
+
+
+async def aim(scene: Scene, reader: Reader, place: Place, selects: bool = True) -> tuple[Point, tuple[str, ...]]:
+    """With any doubts. A click that only `selects` may land on any plain ground. Another may open a row's menu."""
     if place.offset is None:
-        return one(scene, await _labels(scene, reader, place.text), place).centre
-    point = shifted(scene, locate(scene, place), place.offset)
+        box, doubts = one(scene, await _labels(scene, reader, place), place)
+        return box.centre, doubts
+    box, doubts = locate(scene, place)
+    point = shifted(scene, box, place.offset)
     if place.picture:
-        return _pictured(scene, point, place.picture)
+        return _pictured(scene, point, place.picture), doubts
     in_doubt = place.blank and not (is_plain(scene, point) and (selects or _is_in_no_row(scene, point)))
     if in_doubt and (await reader.target(scene.frame, point)).shape not in (*INERT, "entry"):
         raise Lost(f'The blank place by "{place.text}" now holds something else.', code="target_differs")
-    return point
+    return point, doubts
 
 
-def locate(scene: Scene, place: Place) -> Box:
-    return one(scene, anchors.best(scene.find(place.text)), place)
+def locate(scene: Scene, place: Place) -> Found:
+    """Part of a line will do as a landmark, but as the name of the target's row it is in doubt."""
+    found = scene.find(place.text)
+    if not found and (misread := scene.misread(place.text)):
+        found = [Match(cell.box, cell.text, cell, alone=False) for cell in misread]
+    box, doubts = one(scene, anchors.best(found), place)
+    match = next(match for match in found if match.box == box)
+    names_the_row = place.offset is not None and (place.is_a_value or 2 * abs(place.offset[1]) <= box.height)
+    if not match.alone and (names_the_row or not scene.find(place.text)):
+        doubts += (likeness.in_doubt(place.text, match.cell.text),)
+    return Found(box, doubts)
 
 
-def shown(scene: Scene, place: Place) -> list[Box]:
-    """For a wait or a check, to which part of a word will do, such as a file's name in its path."""
-    found = [match.box for match in scene.find(place.text)] or [*find(scene.words, place.text)]
-    return near(scene, found, place) if place.near and scene.find(place.near) else found * (not place.near)
+def shown(scene: Scene, place: Place) -> list[Found]:
+    """For a wait or a check, to which part of a line will do."""
+    boxes = [match.box for match in scene.find(place.text)]
+    if not place.near:
+        return [*map(Found, boxes)]
+    return [Found(*each) for each in rows.beside(scene, boxes, place.near, place.away).items()]
 
 
 def shifted(scene: Scene, box: Box, offset: Point) -> Point:
@@ -63,50 +84,48 @@ def shifted(scene: Scene, box: Box, offset: Point) -> Point:
     return point
 
 
-def one(scene: Scene, boxes: Sequence[Box], place: Place) -> Box:
+def one(scene: Scene, boxes: Sequence[Box], place: Place) -> Found:
     if not boxes:
-        raise Lost(f'"{place.text}" is not on the screen.')
-    if place.near and not (boxes := near(scene, boxes, place)):
+        raise missing(scene, place.text)
+    found = rows.beside(scene, boxes, place.near, place.away) if place.near else dict.fromkeys(boxes, ())
+    if not found:
+        marks = scene.find(place.near)
+        if not marks or any(not mark.alone and anchors.same_line(mark.box, box) for mark in marks for box in boxes):
+            raise missing(scene, place.near)
         raise Lost(f'"{place.text}" is not beside "{place.near}". It may be gone, or hidden by the pointer.')
-    if len(boxes) > 1:
+    if len(found) > 1:
         where = f'near "{place.near}"' if place.near else "on the screen"
         advice = "Use longer text, or name what is beside it with near."
-        raise Lost(f'"{place.text}" is {where} {len(boxes)} times. {advice}', code="text_ambiguous")
-    return boxes[0]
+        raise Lost(f'"{place.text}" is {where} {len(found)} times. {advice}', code="text_ambiguous")
+    return Found(*found.popitem())
 
 
-def near(scene: Scene, boxes: Sequence[Box], place: Place) -> list[Box]:
-    """The landmark may stand elsewhere too, as in a title. Only one with a target beside it counts."""
-    found = scene.find(place.near)
-    if not found:
-        raise Lost(f'"{place.near}" is not on the screen.')
-    if place.away:
-        # In a bar of menus, a word's neighbours are no part of its name. Nor are those of a code.
-        whole = abs(place.away[0]) < 5 * found[0].box.height or any(map(str.isdigit, place.near))
-        marks = [match.box for match in found if whole or not match.in_a_name]
-        return [*{box for mark in marks for box in anchors.at_a_distance(boxes, mark, place.away)}]
-    marks = anchors.best([match for match in found if not match.in_a_name] or found)
-    return [*{box for mark in marks for box in anchors.beside(scene.lines, boxes, mark)}]
+def missing(scene: Scene, text: str) -> Lost:
+    if found := scene.find(text):
+        return Lost(f'"{text}" is only part of "{found[0].cell.text}". Give the whole of it.')
+    return Lost(f'"{text}" is not on the screen.{likeness.instead(text, scene.cells)}')
 
 
-async def _labels(scene: Scene, reader: Reader, text: str) -> list[Box]:
-    """Where the text is the whole of a label: "Save" is neither "Don't Save" nor "Save 1"."""
-    found = scene.find(text)
-    labels = [match.box for match in found if await _is_label(scene, reader, match, text)]
-    labels = labels or await _misread(scene, reader, text)
-    if found and not labels:
-        raise Lost(f'"{text}" is only part of "{found[0].cell}". Give the whole label.')
+async def _labels(scene: Scene, reader: Reader, place: Place) -> list[Box]:
+    """Where the text is the whole of a label: "Save" is neither "Don't Save" nor "Save 1".
+
+    One that may be misread will do. Its step expects the label, so it gets a card unless a second reading finds that.
+    """
+    text = place.text
+    labels = [match.box for match in scene.find(text) if await _is_label(scene, reader, match, text)]
+    labels = labels or await _read_again(scene, reader, text)
+    if place.near or not labels:
+        labels += [cell.box for cell in scene.misread(text) if not any(cell.box.contains(box.centre) for box in labels)]
     return labels
 
 
-async def _misread(scene: Scene, reader: Reader, text: str) -> list[Box]:
+async def _read_again(scene: Scene, reader: Reader, text: str) -> list[Box]:
     """An icon beside a label spoils its reading, so a near miss is read again alone. Codes are too alike for that."""
     if any(map(str.isdigit, text)):
         return []
-    spans = (span for span in scene.spans(len(text.split())) if anchors.key(span.text) != anchors.key(text))
-    close = [span.box for span in spans if anchors.resembles(span.text, text)]
-    read = [(await reader.target(scene.frame, box.centre)).text or "" for box in close]
-    return [box for box, label in zip(close, read, strict=True) if anchors.key(label) == anchors.key(text)]
+    spans = (span for span in scene.spans(len(text.split())) if not is_name(text, span.text))
+    close = [span.box for span in spans if likeness.resembles(span.text, text)]
+    return [box for box in close if is_name(text, (await reader.target(scene.frame, box.centre)).text or "")]
 
 
 async def _is_label(scene: Scene, reader: Reader, match: Match, text: str) -> bool:
@@ -116,20 +135,20 @@ async def _is_label(scene: Scene, reader: Reader, match: Match, text: str) -> bo
     wraps = any(gap(run.box, match.box)[0] < 0 and -4 < gap(run.box, match.box)[1] < 3 for run in scene.words)
     if match.alone and not wraps:
         return True
-    label = (await reader.target(scene.frame, match.box.centre)).text
-    if label and anchors.key(SHORTCUT.sub("", label)) == anchors.key(text):
+    label = (await reader.target(scene.frame, match.box.centre)).text or ""
+    if is_name(text, label):
         return True
-    rest = anchors.key(label or "").replace(anchors.key(text), "", 1)
-    return match.alone and not (len(rest) > 1 and rest != anchors.key(label or ""))  # One character is an icon.
+    rest = likeness.skeleton(label).replace(likeness.skeleton(text), "", 1)
+    return match.alone and not (len(rest) > 1 and rest != likeness.skeleton(label))  # One character is an icon.
 
 
 def aside(scene: Scene, place: Place) -> Point | None:
     """Where to move the pointer, along the same row, if it seems to hide one of the place's texts."""
     for text in (text for text in (place.text, place.near) if text):
-        for run in (run for run in scene.words if anchors.resembles(run.text, text)):
+        for run in (run for run in scene.words if likeness.resembles(run.text, text)):
             hidden = scene.covered(run.box) if scene.pointer else run.confidence < anchors.CERTAIN
             point = run.box.x + run.box.width + run.box.height, run.box.centre[1]
-            if hidden and anchors.key(run.text) != anchors.key(text) and scene.whole.contains(point):
+            if hidden and not is_name(text, run.text) and scene.whole.contains(point):
                 return point
     return None
 

@@ -38,6 +38,7 @@ from nodkey.routines.landmarks import Landmarks, has_a_title_bar, panel, window_
 from nodkey.routines.naming import Namer
 from nodkey.routines.places import Place
 from nodkey.routines.scene import Eyes, Scene
+from nodkey.scene.likeness import resembles
 from nodkey.screen import images, shapes
 from nodkey.screen.frame import Frame
 from nodkey.screen.news import news
@@ -267,7 +268,7 @@ def _as_expected(scene: Scene, action: Repeatable) -> Scene:
     label = action.expect or ""
     for point in points(action)[:1]:
         for run in (run for run in scene.words if run.box.contains(point) and run.confidence < anchors.CERTAIN):
-            if anchors.resembles(run.text, label):
+            if resembles(run.text, label):
                 return replace(scene, words=[Word(label, run.box, 1) if each is run else each for each in scene.words])
     return scene
 

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from nodkey.actions import MAX_BATCH, Action, Click, Move, Secret, Type, Wait
 from nodkey.errors import Invalid
+from nodkey.gate.scopes import Written
 from nodkey.planner import Finished, Observation, Outcome, Planner, PlannerError, Proposal, Reply, Usage
 from nodkey.policy.steps import split
-from nodkey.record.trusts import Cover
-from nodkey.routines import progress, stops
+from nodkey.record.trusts import Cover, Trust
+from nodkey.routines import stops
 from nodkey.routines.anchors import Lost
 from nodkey.routines.file import Routine
 from nodkey.routines.scene import Eyes
@@ -56,6 +57,8 @@ class RoutinePlanner:
         self._next = 0
         self._typed = 0  # Characters of the next step that have gone out.
         self._proposed: list[tuple[int, int]] = []  # For each action, its step, and how far a part of it reaches.
+        self.due = Written(())  # The same steps, as the file has them. A trust covers no others.
+        self._invalid: int | None = None  # A step that must be proposed apart from those before it.
         self._retries = 0
         self._uncovered: int | None = None  # The step for which the pointer was moved aside.
         self._cautions: dict[str, None] = {}  # They put the next input to the operator, whatever the policy allows.
@@ -66,6 +69,10 @@ class RoutinePlanner:
     @property
     def usage(self) -> Usage:
         return self._model.usage if self._model else Usage()
+
+    def trust(self) -> Trust | None:
+        """The owner's, for as long as it holds for this replay."""
+        return self._cover.trust() if self._cover else None
 
     async def plan(self, observation: Observation) -> Reply:
         if self._model:
@@ -135,12 +142,16 @@ class RoutinePlanner:
 
     def _account(self, outcomes: Sequence[Outcome]) -> tuple[str, str] | None:
         """Why the routine cannot go on, and the code for that."""
-        proposed, self._proposed = self._proposed, []
+        proposed, self._proposed, self.due = self._proposed, [], Written(())
+        for (index, _), outcome in zip(proposed[1:], outcomes[1:], strict=False):
+            if outcome.status == "invalid" and outcomes[0].status == "skipped":
+                self._invalid = index  # Nothing was sent. A routine stops only at the step that is next.
+                return None
         if any(outcome.status == "skipped" for outcome in outcomes):
             self._waiting_since = None  # Time spent paused is not time spent waiting.
         for (index, reaches), outcome in zip(proposed, outcomes, strict=False):
-            step, status = self._steps[index], progress.cause(outcome)
-            typed = progress.characters(outcome.detail) if outcome.status == "failed" else None
+            step, status = self._steps[index], outcome.cause or outcome.status
+            typed = outcome.characters_sent
             if status == "done":
                 self._next, self._typed, self._retries, self._cautions = index + (not reaches), reaches, 0, {}
                 self._stepper.sent(step)
@@ -177,7 +188,7 @@ class RoutinePlanner:
         actions, sources = [first], [self._next]
         for index in range(self._next + 1, min(len(self._steps), self._next + MAX_BATCH)):
             step = self._steps[index]
-            if not (step.type or step.secret or step.press) or step.sees is not None:
+            if not (step.type or step.secret or step.press) or step.sees is not None or index == self._invalid:
                 break
             if action := self._stepper.keys(step):
                 # Typing may follow with no look between, and so may keys that were recorded as one step.
@@ -187,11 +198,13 @@ class RoutinePlanner:
                 actions.append(action)
                 sources.append(index)
         self._proposed = [(index, 0) for index in sources]
-        if self._cover and self._cover.trust():  # Nobody looks between a trusted routine's lines, so it must.
+        if self.trust():  # Nobody looks between a trusted routine's lines, so it must.
             whole, actions = actions, [*next(split(actions)).actions]
             self._proposed, last = self._proposed[: len(actions)], len(actions) - 1
             if isinstance(line := actions[last], Type) and line != whole[last]:
                 self._proposed[last] = sources[last], self._typed * (not last) + len(line.text)
+        written = (self._stepper.written(self._steps[index]) for index, _ in self._proposed)
+        self.due = Written(tuple(filter(None, written)))
         return Proposal(tuple(actions), self._words(self._next), (*self._cautions, *self._stepper.doubts))
 
     def _end_trust(self) -> None:

@@ -13,7 +13,10 @@ from nodkey.policy.labels import meaning
 from nodkey.policy.popups import CONFIRMING, Popup
 from nodkey.routines import anchors
 from nodkey.routines.anchors import Line, Match
+from nodkey.scene.likeness import looks_the_same, may_be_misread, skeleton
+from nodkey.scene.names import is_name
 from nodkey.screen import images, shapes
+from nodkey.screen.cursor import covers, hidden_by
 from nodkey.screen.frame import Frame
 from nodkey.screen.images import Pixels
 from nodkey.screen.news import news
@@ -46,6 +49,10 @@ class Scene:
     @cached_property
     def lines(self) -> list[Line]:
         return anchors.lines(self.words)
+
+    @cached_property
+    def cells(self) -> list[Word]:
+        return [anchors.joined(anchors.bare(cell)) for line in self.lines for cell in anchors.cells(line)]
 
     def within(self, box: Box) -> list[Line]:
         inside = ([word for word in line if box.contains(word.box.centre)] for line in self.lines)
@@ -118,8 +125,16 @@ class Scene:
         return box.x + 24 < x < box.x + box.width and abs(box.y - y) <= _SUGGESTIONS_REACH
 
     def covered(self, box: Box) -> bool:
-        """By the pointer, as an arrow or as a bar."""
-        return self.pointer is not None and max(gap(box, _under(self.pointer))) < 0
+        return covers(self.pointer, box)
+
+    def misread(self, text: str) -> list[Word]:
+        """The cells that could be this text, where there is cause to doubt how OCR read them."""
+
+        def is_doubtful(cell: Word) -> bool:
+            return cell.confidence < anchors.CERTAIN or self.covered(cell.box) or looks_the_same(text, cell.text)
+
+        alike = (cell for cell in self.cells if may_be_misread(text, cell.text) and not is_name(text, cell.text))
+        return [*filter(is_doubtful, alike)]
 
 
 class Eyes:
@@ -168,20 +183,16 @@ class Eyes:
         self._acted_on, self._words_then = scene.frame, scene.words or self._words_then
 
 
-def _under(pointer: Point) -> Box:
-    return Box(pointer[0] - 5, pointer[1] - 4, 22, 24)
-
-
 def _mended(scene: Scene, words: Sequence[Word], earlier: Sequence[Word]) -> Sequence[Word]:
     """Text that the pointer now hides in part is taken as it read before, if all that shows of it is the same."""
     for old in (run for run in earlier if scene.pointer and scene.covered(run.box)):
         assert scene.pointer
         here = [run for run in words if anchors.same_line(run.box, old.box) and gap(run.box, old.box)[0] < 0]
-        if here and _showing(here, _under(scene.pointer)) == _showing([old], _under(scene.pointer)) != "":
+        if here and _showing(here, hidden_by(scene.pointer)) == _showing([old], hidden_by(scene.pointer)) != "":
             words = [*(run for run in words if run not in here), old]
     return words
 
 
 def _showing(runs: Sequence[Word], hidden: Box) -> str:
     letters = ((run.span(at, at + 1), letter) for run in runs for at, letter in enumerate(run.text) if letter.isalnum())
-    return anchors.key("".join(letter for box, letter in sorted(letters) if gap(box, hidden)[0] >= 0))
+    return skeleton("".join(letter for box, letter in sorted(letters) if gap(box, hidden)[0] >= 0))

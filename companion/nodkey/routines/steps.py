@@ -3,16 +3,16 @@
 import asyncio
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 
-from nodkey.actions import Action, Box, Point, parse_action
-from nodkey.errors import Invalid
-from nodkey.keyboard import normalise
-from nodkey.planner import PlannerError
+from nodkey.actions import Box, InputAction, Point, Type
+from nodkey.gate.scopes import WrittenStep
 from nodkey.routines import anchors, checks, placeholders, places
 from nodkey.routines.anchors import Lost
 from nodkey.routines.file import Aim, Step
 from nodkey.routines.places import Place
 from nodkey.routines.scene import Eyes, Scene
+from nodkey.routines.written import as_written
 from nodkey.screen import Baseline
 from nodkey.screen.frame import Frame
 
@@ -22,7 +22,8 @@ EARLIER_PICTURES = 16
 class Stepper:
     def __init__(self, values: Mapping[str, str], eyes: Eyes) -> None:
         self.values = dict(values)
-        self.doubts: list[str] = []  # About the last step that was tried.
+        self._doubts: list[str] = []  # About the last step that was tried.
+        self._doubted_checks: list[str] = []  # The same of the waits, checks and reads since the last input.
         self._eyes = eyes
         self._before: Frame | None = None  # The screen as the previous step found it.
         self._earlier: deque[Frame] = deque()
@@ -32,9 +33,14 @@ class Stepper:
         self._announced: list[Point] | None = []  # Where the text was that it waited for since. None is anywhere.
         self._answered: list[Box] = []  # The dialogs that were open then.
 
-    async def attempt(self, step: Step, frame: Frame, pointer: Point | None, typed: int = 0) -> Action | None:
+    @property
+    def doubts(self) -> list[str]:
+        """Why the owner is to judge the next input, or the result."""
+        return [*dict.fromkeys([*self._doubted_checks, *self._doubts])]
+
+    async def attempt(self, step: Step, frame: Frame, pointer: Point | None, typed: int = 0) -> InputAction | None:
         """The step's input, or None if it needs none and is now done. Raises Lost while the screen is not ready."""
-        self.doubts = []
+        self._doubts = []
         self._remember(frame)
         scene, opened = await self._eyes.glance(frame, pointer), await self._eyes.opened(frame)
         if step.anchor or opened or scene.dialog_outlines or (step.sees and not typed):
@@ -42,7 +48,7 @@ class Stepper:
         if step.sees is not None and not typed:  # Its own first lines may have changed a title.
             self._recorded(step, scene, opened)
         if step.verb in ("wait_for", "expect", "gone", "wait_for_change", "read"):
-            await self._observe(step, scene)
+            self._doubted_checks += await self._observe(step, scene)
             self._before = frame
             return None
         target = None
@@ -63,21 +69,22 @@ class Stepper:
             self._eyes.acted(*self._met)
             self._answered = [card.box for card in self._met[0].cards]
         self._met, self._last_input, self._announced = None, step, []
+        self._doubted_checks = []
 
     async def accept(self, frame: Frame) -> None:
         """The owner has seen this screen, and has said to go on."""
         self._met = None
         self._eyes.acted(await self._eyes.glance(frame, None), None)
 
-    def keys(self, step: Step, typed: int = 0) -> Action | None:
-        if step.press and step.hold:
-            return _action(type="hold", keys=step.press, seconds=step.hold)
-        if step.press:
-            return _action(type="key", keys=step.press, repeat=step.repeat)
-        if step.secret:
-            return _action(type="secret", name=step.secret)
-        text = normalise(self.fill(step.type))[typed:]
-        return _action(type="type", text=text) if text else None
+    def written(self, step: Step) -> WrittenStep | None:
+        return as_written(step, self.fill)
+
+    def keys(self, step: Step, typed: int = 0) -> InputAction | None:
+        written = self.written(step)
+        if written and isinstance(written.action, Type):
+            rest = written.action.text[typed:]
+            return Type(text=rest) if rest else None
+        return written.action if written else None
 
     def fill(self, template: str | None) -> str:
         if unread := sorted(placeholders.names(template or "") - set(self.values)):
@@ -85,32 +92,38 @@ class Stepper:
         return placeholders.fill(template or "", self.values)
 
     def _place(self, text: str, aim: Aim) -> Place:
-        return Place(self.fill(text), self.fill(aim.near), aim.away, aim.offset, aim.picture or "", aim.blank)
+        is_a_value = bool(placeholders.names(text))
+        return Place(
+            self.fill(text), self.fill(aim.near), aim.away, aim.offset, aim.picture or "", aim.blank, is_a_value
+        )
 
     async def _aim(self, step: Step, scene: Scene) -> Point:
         place = self._place(step.anchor, step)
         if step.scroll:  # A wheel turns whatever holds the text.
-            return places.shifted(scene, places.locate(scene, place), step.offset or (0, 0))
-        return await places.aim(scene, self._eyes.reader, place, step.button == "left")
+            box, doubts = places.locate(scene, replace(place, offset=None))
+            point = places.shifted(scene, box, step.offset or (0, 0))
+        else:
+            point, doubts = await places.aim(scene, self._eyes.reader, place, step.button == "left")
+        self._doubts += doubts
+        return point
 
-    async def _pointed(self, step: Step, scene: Scene, target: Point) -> Action:
-        x, y = target
-        if step.hover:
-            return _action(type="move", x=x, y=y)
-        if step.scroll:
-            return _action(type="scroll", x=x, y=y, dx=step.right, dy=step.down, modifiers=step.modifiers)
-        if step.to is None:
-            return _action(type="click", x=x, y=y, button=step.button, count=step.count, modifiers=step.modifiers)
-        to_x, to_y = await places.aim(scene, self._eyes.reader, self._place(step.to.text, step.to))
-        via = [places.shifted(scene, Box(x, y, 0, 0), offset) for offset in step.via]
-        return _action(
-            type="drag", x=x, y=y, to_x=to_x, to_y=to_y, via=via, button=step.button, modifiers=step.modifiers
-        )
+    async def _pointed(self, step: Step, scene: Scene, target: Point) -> InputAction:
+        written, (x, y) = self.written(step), target
+        assert written
+        path: dict[str, object] = {"x": x, "y": y}
+        if step.to:
+            (to_x, to_y), doubts = await places.aim(scene, self._eyes.reader, self._place(step.to.text, step.to))
+            via = tuple(places.shifted(scene, Box(x, y, 0, 0), offset) for offset in step.via)
+            path |= {"to_x": to_x, "to_y": to_y, "via": via}
+            self._doubts += doubts
+        return written.action.model_copy(update=path)
 
     def _recorded(self, step: Step, scene: Scene, opened: Box | None) -> None:
         sees = {self.fill(text): tone for text, tone in (step.sees or {}).items()}
         try:
-            checks.as_recorded(scene, opened, sees, [*map(self.fill, step.allows)], keys=not step.anchor)
+            self._doubts += checks.as_recorded(
+                scene, opened, sees, [*map(self.fill, step.allows)], keys=not step.anchor
+            )
         except Lost as lost:  # A dialog often opens under the pointer.
             hidden = (places.aside(scene, Place(text)) for text in sees if not scene.find(text))
             lost.aside = next(filter(None, hidden), None)
@@ -131,41 +144,47 @@ class Stepper:
                 raise checks.unexpected(scene, card)
         if step.anchor:
             checks.in_reach(scene, new, target)
-        else:
-            self.doubts = checks.for_keys(scene, new, not step.press, bool(last and last.press))
-        self.doubts = self.doubts or checks.in_doubt(scene, self._unannounced([card.box for card in fresh]), target)
+        doubts = [] if step.anchor else checks.for_keys(scene, new, not step.press, bool(last and last.press))
+        self._doubts += doubts or checks.in_doubt(scene, self._unannounced([card.box for card in fresh]), target)
 
     def _unannounced(self, boxes: list[Box]) -> list[Box]:
         awaited = self._announced
         return [] if awaited is None else [box for box in boxes if not any(map(box.contains, awaited))]
 
-    async def _observe(self, step: Step, scene: Scene) -> None:
+    async def _observe(self, step: Step, scene: Scene) -> list[str]:
+        """Returns its doubts about names."""
         if step.wait_for_change:
             self._before = self._before or scene.frame
             if await asyncio.to_thread(_same, self._before, scene.frame):
                 raise Lost("The screen did not change.", code="screen_unchanged")
             self._announced = None
-            return
+            return self._doubts
         place = self._place(step.anchor, step)
         if step.into:
-            box = places.locate(scene, place)
+            box, doubts = places.locate(scene, place)
             point = places.shifted(scene, box, step.offset or (0, 0))
             read = anchors.text_at(scene.words, point) if step.offset else anchors.text_after(scene.words, box)
             self.values[step.into] = read
-            return
+            return [*self._doubts, *doubts]
         found = places.shown(scene, place)
         if step.gone and found:
             raise Lost(f'"{place.text}" is still on the screen.', code="text_not_gone")
         if not (step.gone or found):
-            raise Lost(f'"{place.text}" is not {f"beside {place.near!r}" if place.near else "on the screen"}.')
+            raise (
+                Lost(f'"{place.text}" is not beside {place.near!r}.')
+                if place.near
+                else places.missing(scene, place.text)
+            )
+        doubts = (*self._doubts, *(doubt for each in found for doubt in each.doubts))
         if found and self._last_input and not await self._is_new(scene, place, len(found)):
             stale = f'"{place.text}" has been on the screen all along, so it does not show that anything was done.'
             if step.wait_for:
                 raise Lost(f"{stale} To accept text that is already there, use expect.", code="text_not_new")
-            self.doubts = [stale]
+            self._doubts.append(stale)
         self._awaited[place.text] = scene.frame
         if self._announced is not None:
-            self._announced += [box.centre for box in found]
+            self._announced += [each.box.centre for each in found]
+        return [*doubts]
 
     async def _is_new(self, scene: Scene, place: Place, count: int) -> bool:
         """Whether it was there less often at any time since the run began, or since it was last waited for."""
@@ -182,13 +201,6 @@ class Stepper:
             self._earlier.append(frame)
         if len(self._earlier) > EARLIER_PICTURES:  # Those of a long wait are alike, and the earliest tell the most.
             del self._earlier[EARLIER_PICTURES // 2]
-
-
-def _action(**fields: object) -> Action:
-    try:
-        return parse_action(fields)
-    except Invalid as error:
-        raise PlannerError(f"The routine stopped. {error.message}", code="routine_invalid") from None
 
 
 def _alike(box: Box, other: Box) -> bool:

@@ -26,7 +26,7 @@ class Access:
         if not (caller.is_operator or proposes):
             raise Forbidden("That run belongs to someone else.")
         if run and proposes:
-            run.budget.renew_lease(run.gate.clock())
+            run.budget.renew_lease(run.clock())
         return found
 
     async def live(self, run_id: str, caller: Caller) -> Run:
@@ -35,18 +35,17 @@ class Access:
             raise Conflict(f"That run has ended: {found.reason or found.state}. {found.message}".strip())
         return run
 
-    async def screen(self, caller: Caller) -> Frame:
-        """The current picture. For a run's proposer it is also what the next batch is held to."""
+    async def screen(self, caller: Caller, shown_whole: bool = True) -> Frame:
+        """The current picture. If a run's proposer is shown the whole of it, the next batch is held to it."""
         run = self._runs.current
         run = run if run and run.armed and run.kind.for_agents else None
         if caller.is_operator and (run is None or run.origin.agent is not None):
             return await self._capture.next(time.monotonic())
         if run:
             await self.find(run.id, caller)
-            watcher = run.gate.watcher
-            run.inbox.saw(
-                caller.id, look := await watcher.look(run.gate.sender.last_input_at, run.restlessness.replans > 0)
-            )
+            look = await run.watcher.look(run.sender.last_input_at, run.restlessness.replans > 0)
+            if shown_whole:
+                run.inbox.saw(caller.id, look)
             if run.armed or caller.is_operator:  # Looking takes time, in which the owner may have stopped it.
                 return look.frame
         raise Conflict("An agent sees the screen only during its own run, once the owner has pressed ARM.")

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from nodkey.gate.path import Gate
+from nodkey.run.run import Run
 from nodkey.screen.capture import Capture, NoPicture
 from nodkey.screen.frame import Frame
 
@@ -12,22 +12,22 @@ LATE_SECONDS = 20  # Longer than a look takes, or a computer to wake.
 
 
 class Afters:
-    def __init__(self, gate: Gate, capture: Capture) -> None:
-        self._gate = gate
+    def __init__(self, run: Run, capture: Capture) -> None:
+        self._run = run
         self._capture = capture
         self._pictured: int | None = None
 
     def offer(self, frame: Frame) -> None:
         if self._is_due(frame.grabbed_at):
-            self._pictured = self._gate.sender.last_step
-            self._gate.log("after", frame, step=self._pictured)
+            self._pictured = self._run.sender.last_step
+            self._run.log("after", frame, step=self._pictured)
 
     async def catch_up(self) -> None:
         """For a step that a pause, a STOP or a surprise kept from being looked at."""
         if self._is_due(time.monotonic()) and self._capture.latest():
             with suppress(NoPicture):
-                self.offer(await self._capture.next(self._gate.sender.last_input_at + ANSWER_SECONDS))
+                self.offer(await self._capture.next(self._run.sender.last_input_at + ANSWER_SECONDS))
 
     def _is_due(self, at: float) -> bool:
-        sender = self._gate.sender
+        sender = self._run.sender
         return self._pictured != sender.last_step and at - sender.last_input_at < LATE_SECONDS

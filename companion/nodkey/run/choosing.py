@@ -1,4 +1,4 @@
-"""Aims at an item of an open menu or dialog by its label. It only proposes: the gate reads the label again."""
+"""Aims at an item of an open menu or dialog by its label. It only proposes: its claim reads the label again."""
 
 import re
 import time
@@ -6,10 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from nodkey.actions import Box, Choose, Click, Move, Point
 from nodkey.errors import Unavailable
-from nodkey.gate.machine import NotDone
-from nodkey.gate.path import EXPECT_SECONDS, Basis, Gate
-from nodkey.policy.expectations import is_label, touches
-from nodkey.policy.popups import SHORTCUT
+from nodkey.planner import Outcome
+from nodkey.run.proposal import EXPECT_SECONDS, NotDone, ProposalContext
+from nodkey.run.run import Run
+from nodkey.scene import likeness
+from nodkey.scene.names import SHORTCUT, is_name
+from nodkey.screen.cursor import covers
 from nodkey.screen.ocr import Reader
 from nodkey.screen.watch import Look
 from nodkey.screen.words import Word, rows_of
@@ -19,36 +21,37 @@ _AFTER_AN_ICON = re.compile(r"\S +(?=\S)")
 
 
 class Chooser:
-    def __init__(self, gate: Gate, reader: Reader, look: Callable[[int], Awaitable[Look]]) -> None:
-        self._gate, self._reader, self._look = gate, reader, look
+    def __init__(self, run: Run, reader: Reader, look: Callable[[int], Awaitable[Look]]) -> None:
+        self._run, self._reader, self._look = run, reader, look
         self._parent: Box | None = None  # The menu whose submenu is to open next.
 
-    async def aim(self, choose: Choose, basis: Basis) -> Click | Move:
+    async def aim(self, choose: Choose, proposal: ProposalContext) -> Click | Move:
         """A batch's later step waits a while, as a program may be slow to open what an earlier one asked for."""
-        gate, arming, is_first = self._gate, basis.arming, basis.must_hold
+        run, arming, is_first = self._run, proposal.arming, proposal.must_hold
         parent, self._parent = None if is_first else self._parent, None
         patient_until = time.monotonic() + EXPECT_SECONDS * (not is_first)
         while True:
             look = await self._look(arming)
-            await gate.waits.during(arming, gate.surroundings.openings.see(look))
-            box = None if (top := gate.surroundings.openings.top) == parent else top
-            words = await gate.waits.during(arming, self._words(look, box)) if box else ()
-            found = places(choose.label, words) or places(choose.label, words, gate.sender.posture.pointer)
+            await run.waits.during(arming, run.surroundings.openings.see(look))
+            box = None if (top := run.surroundings.openings.top) == parent else top
+            words = await run.waits.during(arming, self._words(look, box)) if box else ()
+            found = places(choose.label, words) or places(choose.label, words, run.sender.posture.pointer)
             if len(found) == 1:
                 self._parent = box if choose.submenu else None
                 return choose.at(found[0])
-            if found or not await gate.waits.during(arming, self._changes(look, patient_until - time.monotonic())):
+            if found or not await run.waits.during(arming, self._changes(look, patient_until - time.monotonic())):
                 why = f"What is open has {len(found) or 'no'} items that OCR reads so" if box else NOTHING_OPEN
-                raise NotDone("changed", f"{why}, so nothing was sent. Look, and click where it is.")
+                nearest = "" if found else run.config.secrets.stored.redact(likeness.instead(choose.label, words))
+                raise NotDone(Outcome("changed", f"{why}, so nothing was sent.{nearest} Look, and click where it is."))
 
     async def _words(self, look: Look, box: Box) -> Sequence[Word]:
         try:
             return await self._reader.read(look.frame, box)
         except Unavailable as error:
-            raise NotDone("changed", f"Nothing was sent. {error.message}") from None
+            raise NotDone(Outcome("changed", f"Nothing was sent. {error.message}")) from None
 
     async def _changes(self, look: Look, seconds: float) -> bool:
-        watcher = self._gate.watcher
+        watcher = self._run.watcher
         return seconds > 0 and bool(await watcher.changes_within(await watcher.baseline(look), seconds))
 
 
@@ -61,8 +64,13 @@ def places(label: str, words: Sequence[Word], pointer: Point | None = None) -> l
 
 
 def _place(label: str, word: Word, pointer: Point | None) -> Point | None:
+    """An item that the pointer spoils will do, since its step then gets a card that shows both names."""
     text = SHORTCUT.sub("", word.text).rstrip()
-    for start in (0, *(icon.end() for icon in [_AFTER_AN_ICON.match(text)] if icon)):
-        if text and is_label(label, text[start:], touches(pointer, word.box)):
+    if not text:
+        return None
+    icon = _AFTER_AN_ICON.match(text)
+    for start in (0, icon.end()) if icon else (0,):
+        spoilt = covers(pointer, word.box) and likeness.may_be_misread(label, text[start:])
+        if spoilt or is_name(label, text[start:]):
             return word.span(start, len(text)).centre
     return None

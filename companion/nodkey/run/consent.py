@@ -14,4 +14,4 @@ async def heed_consent(live: LiveSettings, runs: Runs, changed: Signal) -> None:
         await changed.until(lambda: not live.current.planner.consent_to_send_screenshots)
         async with runs.starting:  # A run that is being launched may have read the consent already.
             if (run := runs.current) and not run.kind.by_hand:
-                run.machine.halt(WITHDRAWN)
+                run.control.halt(WITHDRAWN)

@@ -15,38 +15,39 @@ from nodkey.screen.watch import Look
 
 LATE_SECONDS = 1.0
 LATE_TEXT_SECONDS = 3.0  # Many keys rightly show nothing, but a text nearly always shows.
+MISTYPED = "The text before this step is not as it was typed, and this step may save or send it"
 
 
 class Effects:
     def __init__(self, run: Run, capture: Capture, reader: Reader) -> None:
-        self._run, self._gate, self._capture, self._reader = run, run.gate, capture, reader
+        self._run, self._capture, self._reader = run, capture, reader
         self._stillness = Stillness()
 
     async def warnings(self) -> tuple[str, ...]:
         """For the next step's card."""
-        return await self._stillness.warnings(self._capture)
+        frozen = await self._stillness.warnings(self._capture)
+        return (*frozen, MISTYPED) if self._run.mistyped else frozen
 
     async def note(self, step: Step, look: Look, pointer_was: Point | None, tally: Tally) -> None:
         """The step went out whole, and left this look."""
-        news = asyncio.ensure_future(self._gate.surroundings.openings.see(look))  # A pause must not cut it short.
-        self._stillness.note(news, look.frame, pointer_was, self._gate.sender.posture.pointer)
+        news = asyncio.ensure_future(self._run.surroundings.openings.see(look))  # A pause must not cut it short.
+        self._stillness.note(news, look.frame, pointer_was, self._run.sender.posture.pointer)
         tally.changed(step, (await asyncio.shield(news)).changed)
         for source, text in tally.texts_ended_by(step):
             if found := await read_back(self._reader, text, look.frame, tally.outcomes[source].changed or ()):
-                found = self._gate.terms.secrets.redact(found, "readable on the screen")
+                found = self._run.config.secrets.redact(found, "readable on the screen")
                 tally.remark(source, self._tell_owner(f"The text did not arrive as typed. {found}"))
 
     async def comes_late(self, step: Step, look: Look, tally: Tally) -> bool:
         """Whether a slow program answers after all. Told that nothing changed, a planner would send the step again."""
-        watcher, seconds = self._gate.watcher, max(map(_patience, step.actions))
+        watcher, seconds = self._run.watcher, max(map(_patience, step.actions))
         if tally.outcomes[step.sources[-1]].changed or not (seconds and look.rested):
             return False
         return bool(await watcher.changes_within(await watcher.baseline(look), seconds))
 
     def _tell_owner(self, message: str) -> str:
         self._run.mistyped = message
-        self._gate.machine.end_batch()  # What comes next may save or send it, so the owner decides again.
-        self._gate.log("mistyped", step=self._gate.sender.last_step, detail=message)
+        self._run.log("mistyped", step=self._run.sender.last_step, detail=message)
         return message
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from nodkey.actions import Action, Box, Zoom
 from nodkey.errors import Conflict, NotFound
-from nodkey.gate.path import INTERRUPTED, Basis
 from nodkey.planner import Outcome
+from nodkey.run.proposal import INTERRUPTED, ProposalContext
 from nodkey.screen.watch import Look
 
 MAX_QUEUED = 16
@@ -26,7 +26,7 @@ class Receipt:
 class Queued:
     receipt: Receipt
     actions: tuple[Action, ...]  # With none, it finishes the run, and the reason is its summary.
-    basis: Basis
+    proposal: ProposalContext
 
 
 class Inbox:
@@ -41,13 +41,13 @@ class Inbox:
     def seen_by(self, token: int) -> Look | None:
         return self._looks.get(token)
 
-    def submit(self, actions: tuple[Action, ...], basis: Basis) -> Receipt:
+    def submit(self, actions: tuple[Action, ...], proposal: ProposalContext) -> Receipt:
         if len(self.queued) >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} batches are already waiting.", code="queue_full", retryable=True)
         zooms = tuple(action.box if isinstance(action, Zoom) else None for action in actions)
         receipt = Receipt(self.recent[-1].number + 1 if self.recent else 1, zooms)
         self._looks.clear()  # A look vouches for one batch, which then changes the screen itself.
-        self.queued.append(Queued(receipt, actions, basis))
+        self.queued.append(Queued(receipt, actions, proposal))
         self.recent.append(receipt)
         return receipt
 
@@ -70,6 +70,6 @@ class Inbox:
         """What was queued before a disarm is not tried after it."""
         if arming is None:
             self._looks.clear()
-        while self.queued and self.queued[0].basis.arming != arming:
+        while self.queued and self.queued[0].proposal.arming != arming:
             dropped = self.queued.popleft()
             dropped.receipt.outcomes = (INTERRUPTED,) * len(dropped.actions)

@@ -1,10 +1,10 @@
-"""Turns a request for a run into its terms and its planner, or says what is missing."""
+"""Turns a request for a run into its configuration and its planner, or says what is missing."""
 
 import asyncio
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,7 +13,6 @@ from pydantic import Field, StringConstraints
 from nodkey.alerts import Alerts
 from nodkey.changes.live import LiveSettings
 from nodkey.errors import Conflict, Forbidden, Invalid
-from nodkey.gate.terms import Terms
 from nodkey.keyboard import UntypeableText, reports
 from nodkey.models.providers import MODELS, open_model, reviewer_unavailable, unavailable
 from nodkey.planner import Brief, Planner
@@ -26,6 +25,7 @@ from nodkey.routines.library import Library, Name, Parameters
 from nodkey.routines.replay import RoutinePlanner
 from nodkey.run import recovery
 from nodkey.run.calibration import Calibrator
+from nodkey.run.config import RunConfig
 from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, Kind, kind_of, may_continue
 from nodkey.screen.ocr import Reader
 from nodkey.settings.config import MAX_TASK_CHARACTERS, TargetSettings
@@ -54,7 +54,7 @@ class RunRequest(Table):
 @dataclass(frozen=True)
 class Launch:
     origin: RunRecord
-    terms: Terms
+    config: RunConfig
     planner: Planner | None
     notes: Sequence[str] = ()
     on_accept: Callable[[], Awaitable[None]] | None = None
@@ -88,37 +88,37 @@ class Launcher:
         if (kind is ROUTINE) != bool(routine_name) or (request.parameters and not routine_name):
             raise Invalid('The planner "routine" needs the name of a routine, and no other takes one, or parameters.')
         routine, cover = await self.routines.open(routine_name) if routine_name else (None, None)
-        profile, terms = await self._terms(request.profile or (routine.profile if routine else None), kind)
+        profile, config = await self._config(request.profile or (routine.profile if routine else None), kind)
         if routine and stands_in and task != routine.title:
             task = routine.title
             self.alerts.show("demo", f"The demo runs its bundled routine, “{task}”, and not the task that was given.")
         if routine and task == routine.title:
             task = routine.titled(routine.values(request.parameters))
         origin = _origin(
-            terms.secrets.written_by(caller.is_operator, task, "task"), name, profile, caller, routine_name
+            config.secrets.written_by(caller.is_operator, task, "task"), name, profile, caller, routine_name
         )
         if routine is None or cover is None:
-            return Launch(origin, terms, await self._open(origin, terms, name) if kind is MODEL else None)
+            return Launch(origin, config, await self._open(origin, config, name) if kind is MODEL else None)
         given = {name: default for name, default in routine.parameters.items() if default} | request.parameters
-        origin.parameters = {name: terms.secrets.written_by(True, value, "values") for name, value in given.items()}
+        origin.parameters = {name: config.secrets.written_by(True, value, "values") for name, value in given.items()}
         planner = RoutinePlanner(
             routine,
             request.parameters,
             self.reader,
-            self._hand_over(origin, terms),
+            self._hand_over(origin, config),
             only_on_request=not self.settings.planner.routines_may_hand_over,
             asks=request.when_stopped == "ask",
             cover=cover,
-            redact=terms.secrets.stored.redact,
+            redact=config.secrets.stored.redact,
         )
-        return Launch(origin, replace(terms, trust=cover.trust), planner)
+        return Launch(origin, config, planner)
 
     async def calibration(self, target: TargetSettings, caller: Caller) -> Launch:
         caller.require_operator()
         planner = await asyncio.to_thread(Calibrator, target, self.reader)
-        profile, terms = await self._terms(None, CALIBRATION, planner.trial)
+        profile, config = await self._config(None, CALIBRATION, planner.trial)
         origin = _origin("Calibrate the pointer and the keyboard", "calibration", profile, caller)
-        return Launch(origin, terms, planner, on_accept=lambda: self.preferences.calibrate(planner.result))
+        return Launch(origin, config, planner, on_accept=lambda: self.preferences.calibrate(planner.result))
 
     async def continuation(self, run_id: str) -> Launch:
         """The planner starts afresh from a summary. No input is ever replayed."""
@@ -128,16 +128,16 @@ class Launcher:
         if latest.id != run_id:
             raise Conflict("Only the latest run can be continued.")
         kind, notes = kind_of(origin.planner), await recovery.notes(self.history, origin)
-        _, terms = await self._terms(origin.profile, kind)
+        _, config = await self._config(origin.profile, kind)
         if kind.takes_batches:
-            return Launch(origin, terms, None, notes)
+            return Launch(origin, config, None, notes)
         if not may_continue(origin.planner, self.settings.planner.routines_may_hand_over):
             raise Conflict("Only a model can continue from a summary. Check the screen, and start again.")
         name = origin.planner if kind is MODEL else self.settings.planner.default
-        planner = await self._open(origin, terms, name, await recovery.summary(self.history, origin))
-        return Launch(origin, terms, planner, notes)
+        planner = await self._open(origin, config, name, await recovery.summary(self.history, origin))
+        return Launch(origin, config, planner, notes)
 
-    async def _terms(self, profile: str | None, kind: Kind, trial: Calibration | None = None) -> tuple[str, Terms]:
+    async def _config(self, profile: str | None, kind: Kind, trial: Calibration | None = None) -> tuple[str, RunConfig]:
         calibration = trial or self.preferences.calibration
         if calibration is None and not kind.by_hand:
             raise Conflict("Calibrate first, so that clicks and keys land exactly.", code="not_calibrated")
@@ -150,16 +150,16 @@ class Launcher:
             redactor.tell(secret, "has a character that this keyboard layout cannot type")
         await self.lessons.load()
         name, seconds = profile or policy.default, self.settings.limits.approval_seconds
-        return name, Terms(policy.profile(name), calibration, redactor, seconds, kind.by_hand, self.lessons.known)
+        return name, RunConfig(policy.profile(name), calibration, redactor, seconds)
 
-    def _hand_over(self, origin: RunRecord, terms: Terms) -> Callable[[str], Awaitable[Planner]] | None:
+    def _hand_over(self, origin: RunRecord, config: RunConfig) -> Callable[[str], Awaitable[Planner]] | None:
         settings = self.settings.planner
         if unavailable(settings.default, settings):
             return None
-        return lambda summary: self._open(origin, terms, settings.default, summary)
+        return lambda summary: self._open(origin, config, settings.default, summary)
 
-    async def _open(self, origin: RunRecord, terms: Terms, name: str, summary: str = "") -> Planner:
-        brief = Brief(origin.task, terms.calibration.target.os, terms.secrets.stored.names, summary)
+    async def _open(self, origin: RunRecord, config: RunConfig, name: str, summary: str = "") -> Planner:
+        brief = Brief(origin.task, config.calibration.target.os, config.secrets.stored.names, summary)
         return await open_model(name, self.settings.planner, brief, self.settings.limits.planner_seconds)
 
 

@@ -1,4 +1,4 @@
-"""Drives one run: look, let the planner reply, and offer its batch to the gate step by step."""
+"""Drives one run: look, let the planner reply, and dispatch its batch step by step."""
 
 import asyncio
 import logging
@@ -7,22 +7,22 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 from typing import assert_never
 
-from nodkey.actions import Action, InvalidAction, PassiveAction, Point, Screenshot, Wait, Wake, Zoom
+from nodkey.actions import MAX_BATCH, Action, InvalidAction, PassiveAction, Point, Screenshot, Wait, Wake, Zoom
 from nodkey.errors import NodkeyError
 from nodkey.gate import halts
-from nodkey.gate.machine import Interrupted, NotDone
-from nodkey.gate.path import INTERRUPTED, Basis
-from nodkey.gate.waits import STALL_SECONDS
+from nodkey.gate.machine import Interrupted
+from nodkey.hid.waits import STALL_SECONDS
 from nodkey.planner import Anticipating, Finished, Observation, Outcome, Planner, PlannerError, Proposal, Question
-from nodkey.policy.plan import MAX_PLANNED, Listed
 from nodkey.policy.steps import Part, Passive, Step, Unaimed, split
 from nodkey.run.afters import Afters
 from nodkey.run.choosing import Chooser
+from nodkey.run.dispatch import Dispatcher
 from nodkey.run.effects import Effects
 from nodkey.run.progress import NO_PROGRESS, Progress
+from nodkey.run.proposal import INTERRUPTED, Listed, NotDone, ProposalContext
 from nodkey.run.run import HOLDS_A_SECRET, Run
 from nodkey.run.tally import SKIPPED, Tally
 from nodkey.run.validation import validate
@@ -41,57 +41,65 @@ log = logging.getLogger(__name__)
 
 class Loop:
     def __init__(
-        self, run: Run, planner: Planner | None, capture: Capture, limits: Limits, progress: Progress, reader: Reader
+        self,
+        run: Run,
+        planner: Planner | None,
+        dispatcher: Dispatcher,
+        capture: Capture,
+        limits: Limits,
+        progress: Progress,
+        reader: Reader,
     ) -> None:
         """With no planner, the batches come from the run's inbox."""
         self._run = run
-        self._gate = run.gate
-        self._machine = run.machine
+        self._dispatcher = dispatcher
+        self._batches = count(1)
         self._planner = planner
         self._capture = capture
         self._limits = limits
         self._progress, self._effects = progress, Effects(run, capture, reader)
-        self._chooser = Chooser(run.gate, reader, self._look)
+        self._chooser = Chooser(run, reader, self._look)
         self._notes_heeded = 0
         self._outcomes: tuple[Outcome, ...] = ()
         self._notes_read = 0
-        self._afters = Afters(run.gate, capture)
+        self._afters = Afters(run, capture)
         self._left: Look | None = None  # By a step that has just ended the planner's batch.
 
     async def drive(self) -> None:
         try:
-            while not self._machine.ended:
+            while not self._run.phase.ended:
                 try:
                     arming = await self._until_ready()
                     await (self._planner_turn(self._planner, arming) if self._planner else self._inbox_turn(arming))
                 except Interrupted:
                     pass
                 except NoPicture as error:
-                    self._machine.halt(halts.pause(error.code, error.message))
+                    self._run.control.halt(halts.pause(error.code, error.message))
                 self._drop_stale_batches()
                 await self._afters.catch_up()
         except NodkeyError as error:
-            self._machine.halt(halts.failure(error.code, error.message))
+            self._run.control.halt(halts.failure(error.code, error.message))
         except Exception:
             log.exception("The run loop failed")
         finally:
-            self._machine.halt(halts.INTERNAL_ERROR)
+            self._run.control.halt(halts.INTERNAL_ERROR)
             self._run.inbox.keep_pictures(0)
             self._drop_stale_batches()
 
     def _drop_stale_batches(self) -> None:
-        self._run.inbox.drop_all_but(self._machine.arming)
-        self._gate.log.changed.notify()
+        self._run.inbox.drop_all_but(self._run.phase.arming)
+        self._run.log.changed.notify()
 
     async def _until_ready(self) -> int:
-        arming = await self._gate.waits.until_armed()
-        if self._machine.phase.waking:
+        arming = await self._run.waits.until_armed()
+        if self._run.phase.waking:
             try:
-                await self._gate.perform((Wake(),), Basis(arming, None))
+                await self._dispatcher.perform((Wake(),), ProposalContext(arming, None))
             except NotDone:
-                self._machine.halt(halts.STILL_ASLEEP)
-            await self._gate.waits.during(arming, self._until_picture(), WAKE_SECONDS, halts.STILL_ASLEEP)
-            self._machine.set_waking(False)
+                self._run.control.halt(halts.STILL_ASLEEP)
+            await self._run.waits.during(arming, self._until_picture(), WAKE_SECONDS, halts.STILL_ASLEEP)
+            with self._run.control.gate() as gate:
+                gate.set_waking(False)
         return arming
 
     async def _until_picture(self) -> None:
@@ -99,34 +107,34 @@ class Loop:
             await asyncio.sleep(0.1)
 
     async def _planner_turn(self, planner: Planner, arming: int) -> None:
-        run, gate, dialogue = self._run, self._gate, self._run.dialogue
+        run, dialogue = self._run, self._run.dialogue
         if dialogue.question:
-            answered = gate.log.changed.until(lambda: not dialogue.question)
-            await gate.waits.during(arming, answered, self._limits.approval_seconds, halts.UNANSWERED)
+            answered = run.log.changed.until(lambda: not dialogue.question)
+            await run.waits.during(arming, answered, self._limits.approval_seconds, halts.UNANSWERED)
         run.budget.check_usage()
         left, self._left = self._left, None
         is_fresh = left and time.monotonic() - left.frame.grabbed_at < LOOK_LASTS_SECONDS
         seen = left if left and is_fresh else await self._look(arming)
         if self._is_stuck():
             return
-        gate.watcher.baseline(seen)  # While the planner thinks.
+        run.watcher.baseline(seen)  # While the planner thinks.
         notes, answer = dialogue.since(self._notes_read)
-        shown, pointer = seen.twin or seen.frame, gate.sender.posture.pointer
+        shown, pointer = seen.twin or seen.frame, run.sender.posture.pointer
         observation = Observation(shown, self._outcomes, notes, pointer, answer, self._progress.advice)
         self._outcomes, self._notes_read = (), len(dialogue.notes)
         try:
             # A pause lets the planner finish its thought. The guard then finds whether it still holds.
             thought = planner.plan(observation)
-            reply = await gate.waits.during(None, thought, self._limits.planner_seconds, halts.PLANNER_TIMEOUT)
+            reply = await run.waits.during(None, thought, self._limits.planner_seconds, halts.PLANNER_TIMEOUT)
         except PlannerError:
-            gate.log("last_look", seen.frame)  # The owner will want to see what it gave up at.
+            run.log("last_look", seen.frame)  # The owner will want to see what it gave up at.
             raise
         finally:
             run.budget.note_usage(planner.usage)
         match reply:
             case Question():
                 question = dialogue.ask(self._redact(reply.text), reply.choices)
-                gate.log("question", seen.frame if reply.choices else None, text=question.text, question_id=question.id)
+                run.log("question", seen.frame if reply.choices else None, text=question.text, question_id=question.id)
             case Finished() if self._notes_read == len(dialogue.notes):
                 run.send_to_review(self._redact(reply.summary))
             case Proposal():
@@ -138,36 +146,38 @@ class Loop:
     async def _take_up(self, proposal: Proposal, seen: Look, arming: int) -> None:
         size = (seen.frame.width, seen.frame.height)
         try:
-            actions = await asyncio.to_thread(validate, self._gate, proposal.actions, size)
+            actions = await asyncio.to_thread(validate, self._run.compiler(size), proposal.actions, size)
         except InvalidAction as error:
             self._outcomes = _only(error.index, Outcome("invalid", error.message), proposal.actions)
-            self._gate.log("invalid", detail=self._redact(error.message))
+            self._run.log("invalid", detail=self._redact(error.message))
             return
-        basis = Basis(arming, size, seen, True, self._notes_read, self._redact(proposal.reason), proposal.safety_checks)
-        self._outcomes = await self._batch(actions, basis, self._limits.replans)
+        context = ProposalContext(
+            arming, size, seen, True, self._notes_read, self._redact(proposal.reason), proposal.safety_checks
+        )
+        self._outcomes = await self._batch(actions, context, self._limits.replans)
 
     async def _inbox_turn(self, arming: int) -> None:
         inbox = self._run.inbox
         self._drop_stale_batches()
-        await self._gate.waits.during(arming, self._gate.log.changed.until(lambda: inbox.queued), float("inf"))
+        await self._run.waits.during(arming, self._run.log.changed.until(lambda: inbox.queued), float("inf"))
         queued = inbox.queued.popleft()
         outcomes = (Outcome("unknown", "The run failed during this batch."),) * len(queued.actions)
         try:
             if queued.actions:
-                await self._note_progress(queued.basis.seen)
+                await self._note_progress(queued.proposal.seen)
                 self._progress.begin(queued.actions)
-                outcomes = await self._batch(queued.actions, queued.basis, float("inf"))
+                outcomes = await self._batch(queued.actions, queued.proposal, float("inf"))
                 self._is_stuck()
                 outcomes = _advised(outcomes, self._progress.advice)
             else:
-                self._run.send_to_review(queued.basis.reason)
+                self._run.send_to_review(queued.proposal.reason)
         finally:
             queued.receipt.outcomes = outcomes
             inbox.keep_pictures()
 
     async def _note_progress(self, look: Look | None) -> None:
         if look and self._run.led_by_a_model:
-            await self._progress.see(look, self._gate.sender.posture.pointer)
+            await self._progress.see(look, self._run.sender.posture.pointer)
 
     def _is_stuck(self) -> bool:
         """Ends a turn's reckoning, and pauses if it was one too many. A note gives the model a fresh start."""
@@ -175,68 +185,69 @@ class Loop:
         if heeded != self._notes_heeded or not self._run.led_by_a_model:
             self._progress.forgive()
         if stuck := self._progress.end():
-            self._machine.halt(NO_PROGRESS)
+            self._run.control.halt(NO_PROGRESS)
         return stuck
 
-    async def _batch(self, actions: Sequence[Action], basis: Basis, most_replans: float) -> tuple[Outcome, ...]:
+    async def _batch(
+        self, actions: Sequence[Action], context: ProposalContext, most_replans: float
+    ) -> tuple[Outcome, ...]:
         """Stops at the first action that is not done."""
         if self._run.secret_in(actions, "in a text that was proposed for typing") is not None:
-            self._machine.halt(TYPES_A_SECRET)  # So that each guess at a secret costs a press of ARM.
+            self._run.control.halt(TYPES_A_SECRET)  # So that each guess at a secret costs a press of ARM.
             return _only(0, Outcome("refused", HOLDS_A_SECRET), actions)
         tally, restlessness = Tally(actions), self._run.restlessness
-        basis = replace(basis, on_change=restlessness.note, rechecks=self._run.kind.rechecks)
-        if restlessness.replans and basis.seen:  # What moves cost a new plan, and would again at every step.
-            restlessness.note((await self._gate.watcher.baseline(basis.seen)).animated, basis.seen.frame)
-        for part, later in _with_later(split(actions, split_lines=self._gate.terms.profile.split_lines)):
+        context = replace(context, batch=next(self._batches))
+        if restlessness.replans and context.seen:  # What moves cost a new plan, and would again at every step.
+            restlessness.note((await self._run.watcher.baseline(context.seen)).animated, context.seen.frame)
+        for part, later in _with_later(split(actions, split_lines=self._run.config.profile.split_lines)):
             try:
-                await self._do(part, replace(basis, later=later), tally)
+                await self._do(part, replace(context, later=later), tally)
             except NotDone as stop:
-                self._machine.end_batch()
                 tally.stop(part, stop.outcome, stop.index)
                 if stop.outcome.status == "invalid":
-                    self._gate.log("invalid", detail=stop.outcome.detail)
-                if stop.outcome.status == "changed" and basis.must_hold and restlessness.replan(most_replans):
-                    self._machine.halt(halts.RESTLESS)
+                    self._run.log("invalid", detail=stop.outcome.detail)
+                if stop.outcome.status == "changed" and context.must_hold and restlessness.replan(most_replans):
+                    self._run.control.halt(halts.RESTLESS)
                 break
             if not isinstance(part.actions[0], Screenshot | Zoom):
-                basis = replace(basis, must_hold=False)
+                context = replace(context, must_hold=False)
         self._run.cut_short = next((each.detail for each in tally.outcomes if each.status in ("failed", "unknown")), "")
         return tuple(tally.outcomes)
 
-    async def _do(self, part: Part, basis: Basis, tally: Tally) -> None:
+    async def _do(self, part: Part, context: ProposalContext, tally: Tally) -> None:
         self._left = None
         try:
             if isinstance(part, Passive):
-                tally.done(part, await self._passive(part.actions[0], basis.arming))
+                tally.done(part, await self._passive(part.actions[0], context.arming))
                 return
             if isinstance(part, Unaimed):
-                part = Step((await self._chooser.aim(part.actions[0], basis),), part.sources)
-            pointer, doubts = self._gate.sender.posture.pointer, await self._effects.warnings()
-            await self._gate.perform(part.actions, replace(basis, warnings=basis.warnings + doubts))
+                part = Step((await self._chooser.aim(part.actions[0], context),), part.sources)
+            pointer, doubts = self._run.sender.posture.pointer, await self._effects.warnings()
+            await self._dispatcher.perform(part.actions, replace(context, warnings=context.warnings + doubts))
         except (Interrupted, NoPicture) as error:
             if isinstance(error, NoPicture):
-                self._machine.halt(halts.pause(error.code, error.message))
-            raise NotDone(INTERRUPTED.status, INTERRUPTED.detail) from None
+                self._run.control.halt(halts.pause(error.code, error.message))
+            raise NotDone(INTERRUPTED) from None
         tally.done(part)
         self._run.mistyped = ""
         self._run.restlessness.progress()
         # The step went out whatever happens now. A pause is met again by the next part, or the next turn.
         with suppress(Interrupted, NoPicture):
             if self._capture.latest():
-                look = await self._note_effects(part, basis.arming, pointer, tally)
-                if await self._gate.waits.during(basis.arming, self._effects.comes_late(part, look, tally)):
-                    look = await self._note_effects(part, basis.arming, pointer, tally)
+                look = await self._note_effects(part, context.arming, pointer, tally)
+                if await self._run.waits.during(context.arming, self._effects.comes_late(part, look, tally)):
+                    look = await self._note_effects(part, context.arming, pointer, tally)
                 self._left = look if self._planner else None
 
     async def _note_effects(self, step: Step, arming: int, pointer_was: Point | None, tally: Tally) -> Look:
         look = await self._look(arming)
-        await self._gate.waits.during(arming, self._effects.note(step, look, pointer_was, tally))
+        await self._run.waits.during(arming, self._effects.note(step, look, pointer_was, tally))
         return look
 
     async def _passive(self, action: PassiveAction, arming: int) -> Frame | None:
         match action:
             case Wait():
-                await self._gate.waits.during(arming, asyncio.sleep(action.seconds), action.seconds + STALL_SECONDS)
+                await self._run.waits.during(arming, asyncio.sleep(action.seconds), action.seconds + STALL_SECONDS)
                 if self._run.kind.for_agents:  # To learn whether the wait brought anything.
                     await self._look(arming)
                 return None
@@ -246,24 +257,24 @@ class Loop:
                 assert_never(action)
 
     async def _look(self, arming: int) -> Look:
-        gate, restless = self._gate, self._run.restlessness.replans > 0
-        look = await gate.waits.during(arming, gate.watcher.look(gate.sender.last_input_at, restless, self._anticipate))
+        run, restless = self._run, self._run.restlessness.replans > 0
+        look = await run.waits.during(arming, run.watcher.look(run.sender.last_input_at, restless, self._anticipate))
         self._afters.offer(look.frame)
-        await gate.waits.during(arming, self._note_progress(look))
+        await run.waits.during(arming, self._note_progress(look))
         return look
 
     def _anticipate(self, twin: Frame) -> None:
-        self._gate.surroundings.openings.anticipate(twin)
+        self._run.surroundings.openings.anticipate(twin)
         if isinstance(self._planner, Anticipating):
             self._planner.anticipate(twin)
 
     def _redact(self, text: str) -> str:
-        return self._gate.terms.secrets.redact(text, "in the planner's words")
+        return self._run.config.secrets.redact(text, "in the planner's words")
 
 
 def _with_later(parts: Iterator[Part]) -> Iterator[tuple[Part, tuple[Listed, ...]]]:
     """Each part with the steps after it, as far as a card may list them."""
-    ahead = deque(islice(parts, MAX_PLANNED))
+    ahead = deque(islice(parts, MAX_BATCH))
     while ahead:
         part = ahead.popleft()
         ahead.extend(islice(parts, 1))

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from nodkey.actions import Box
 from nodkey.errors import Unavailable
-from nodkey.policy.expectations import letters
+from nodkey.scene.likeness import skeleton
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Reader
@@ -46,15 +46,15 @@ def _is_indented(text: str) -> bool:
 
 def _long_pieces(text: str) -> list[str]:
     """Each line, or each field or cell of one."""
-    return [piece for piece in re.split("[\n\t]", text) if len(letters(piece)) >= SHORTEST][-MOST_LINES:]
+    return [piece for piece in re.split("[\n\t]", text) if len(skeleton(piece)) >= SHORTEST][-MOST_LINES:]
 
 
 def _staircase(text: str, rows: Sequence[Sequence[Word]]) -> str:
     """An editor that indents by itself adds to the indentation that was typed."""
     lines = [line for line in text.expandtabs().split("\n") if line.strip()[:1].isalnum()] * _is_indented(text)
-    typed = {(letters(one), letters(other)): (one, other) for one, other in pairwise(lines)}
+    typed = {(skeleton(one), skeleton(other)): (one, other) for one, other in pairwise(lines)}
     for above, below in pairwise(rows):
-        if pair := typed.get((letters(text_of_row(above)), letters(text_of_row(below)))):
+        if pair := typed.get((skeleton(text_of_row(above)), skeleton(text_of_row(below)))):
             one, other = (len(line) - len(line.lstrip()) for line in pair)
             columns = (below[0].box.x - above[0].box.x) * len(below[0].text) / below[0].box.width
             if columns >= max(other - one, 0) + 1.5:
@@ -66,10 +66,10 @@ def _staircase(text: str, rows: Sequence[Sequence[Word]]) -> str:
 
 
 def _garbled(text: str, rows: Sequence[str]) -> str:
-    whole, seen = letters(text), letters("".join(rows))
-    strange = [row for row in rows if letters(row) not in whole]
-    for wanted in (each for each in map(letters, _long_pieces(text)) if each not in seen):
-        if row := next((row for row in strange if _differs_within(wanted, letters(row))), None):
+    whole, seen = skeleton(text), skeleton("".join(rows))
+    strange = [row for row in rows if skeleton(row) not in whole]
+    for wanted in (each for each in map(skeleton, _long_pieces(text)) if each not in seen):
+        if row := next((row for row in strange if _differs_within(wanted, skeleton(row))), None):
             return f'On the screen, a part of the text reads "{row[:200]}".'
     return ""
 

@@ -61,6 +61,7 @@ class Regions:
             return
         run.restlessness.forget_spot()
         frame = self._capture.latest()
-        run.gate.log("ignored", boxes=self._preferences.ignored_in(frame) if frame else (), by=str(caller))
+        run.log("ignored", boxes=self._preferences.ignored_in(frame) if frame else (), by=str(caller))
         if run.card and run.card.frame:  # It shows the old regions.
-            run.machine.withdraw(str(caller))
+            with run.control.gate() as gate:
+                gate.withdraw(str(caller))

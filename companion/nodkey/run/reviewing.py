@@ -9,8 +9,8 @@ from nodkey.errors import Unavailable
 from nodkey.models.providers import PlannerSettings
 from nodkey.models.reviewer import Reviewer, aim_of, question
 from nodkey.plain import plain
-from nodkey.policy.plan import Actions
 from nodkey.policy.verdict import Opinion
+from nodkey.run.proposal import Actions
 from nodkey.run.run import Run
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
@@ -18,14 +18,9 @@ from nodkey.screen.ocr import Reader
 
 
 class Reviewing:
-    def __init__(self, settings: PlannerSettings, reader: Reader) -> None:
-        self._settings, self._reader = settings, reader
-        self._reviewer: Reviewer | None = None
-        self._secret_may_show = False
-
-    def follow(self, run: Run) -> None:
-        self._run = run
-        self._reviewer = Reviewer(self._settings, run.budget.add_usage) if self._settings.reviewer else None
+    def __init__(self, run: Run, settings: PlannerSettings, reader: Reader) -> None:
+        self._run, self._reader = run, reader
+        self._reviewer = Reviewer(settings, run.budget.add_usage) if settings.reviewer else None
         self._secret_may_show = run.budget.steps > 0  # What an interrupted run typed is not known here.
 
     async def opinion(self, frame: Frame, actions: Actions, held: Sequence[str]) -> Opinion | None:
@@ -34,7 +29,7 @@ class Reviewing:
         self._secret_may_show |= any(isinstance(action, Secret) for action in actions)
         if reviewer is None or not run.led_by_a_model:
             return None
-        secrets = run.gate.terms.secrets
+        secrets = run.config.secrets
         try:
             shown = await self._without_secrets(frame) if may_show and secrets.stored.names else frame
         except Unavailable as error:
@@ -51,7 +46,7 @@ class Reviewing:
 
     async def _without_secrets(self, frame: Frame) -> Frame:
         """A field that does not hide its text shows what was typed into it."""
-        stored = self._run.gate.terms.secrets.stored
+        stored = self._run.config.secrets.stored
         boxes = [word.box for word in await self._reader.read(frame) if stored.found_in(word.text)]
         return await asyncio.to_thread(_blacked_out, frame, boxes) if boxes else frame
 

@@ -8,17 +8,22 @@ from nodkey.actions import Action, InvalidAction, Type
 from nodkey.errors import Conflict, Invalid
 from nodkey.gate.card import Card, Decision
 from nodkey.gate.halts import Halt
-from nodkey.gate.path import Basis, Gate
-from nodkey.gate.states import Event, State
+from nodkey.gate.states import Disarming, Event, Phase, State
+from nodkey.hid.compile import Compiler
+from nodkey.hid.supervisor import Supervised
+from nodkey.policy.surroundings import Surroundings
 from nodkey.record.history import RunRecord
 from nodkey.record.tokens import Caller
+from nodkey.run.config import RunConfig
 from nodkey.run.dialogue import Dialogue
 from nodkey.run.inbox import Inbox, Receipt
 from nodkey.run.kinds import kind_of
 from nodkey.run.limits import Budget
+from nodkey.run.proposal import ProposalContext
 from nodkey.run.restlessness import Restlessness
 from nodkey.run.validation import validate
 from nodkey.screen.capture import Capture
+from nodkey.screen.watch import Watcher
 
 INVALID_BATCHES_KEPT = 50  # They cost an agent nothing, so it could fill the record with them.
 HOLDS_A_SECRET = "The text contains a stored secret. Type the secret by its name instead."
@@ -30,16 +35,26 @@ class Run:
         self,
         origin: RunRecord,
         starter: Caller,
-        gate: Gate,
+        config: RunConfig,
         budget: Budget,
+        supervised: Supervised,
         capture: Capture,
+        watcher: Watcher,
+        surroundings: Surroundings,
+        clock: Callable[[], float],
         on_accept: Callable[[], Awaitable[None]] | None,
     ) -> None:
         self.origin = origin
         self.kind = kind_of(origin.planner)
-        self.gate = gate
-        self.machine = gate.machine
+        self.config = config
         self.budget = budget
+        self.control = supervised.control
+        self.waits = supervised.waits
+        self.sender = supervised.sender
+        self.log = supervised.log
+        self.watcher = watcher
+        self.surroundings = surroundings
+        self.clock = clock
         self.dialogue = Dialogue()
         self.inbox = Inbox()
         self.restlessness = Restlessness()
@@ -56,20 +71,24 @@ class Run:
         return self.origin.id
 
     @property
+    def phase(self) -> Phase:
+        return self.control.phase
+
+    @property
     def state(self) -> State:
-        return self.machine.phase.state
+        return self.phase.state
 
     @property
     def armed(self) -> bool:
-        return self.machine.arming is not None
+        return self.phase.arming is not None
 
     @property
     def ended(self) -> bool:
-        return self.machine.ended
+        return self.phase.ended
 
     @property
     def card(self) -> Card | None:
-        return self.machine.step if isinstance(self.machine.step, Card) else None
+        return self.phase.card
 
     @property
     def led_by_a_model(self) -> bool:
@@ -78,7 +97,10 @@ class Run:
 
     def snapshot(self) -> RunRecord:
         result = {"summary": self.dialogue.result.text} if self.dialogue.result else {}
-        return self.origin.model_copy(update=self.machine.standing() | self.budget.totals() | result)
+        return self.origin.model_copy(update=self.phase.facts() | self.budget.totals() | result)
+
+    def compiler(self, size: tuple[int, int] | None) -> Compiler:
+        return Compiler(self.config.calibration, self.config.secrets.stored, self.sender.posture, size)
 
     async def propose(self, caller: Caller, actions: Sequence[Action], reason: str = "") -> Receipt:
         self._require_batches()
@@ -86,12 +108,12 @@ class Run:
         size = (frame.width, frame.height) if frame else None
         async with self._validating:  # One at a time, so that they stay in order and leave the loop its share.
             try:
-                checked = await asyncio.to_thread(validate, self.gate, actions, size)
+                checked = await asyncio.to_thread(validate, self.compiler(size), actions, size)
             except InvalidAction as error:
                 if self.armed and not self.kind.by_hand and next(self._invalid) < INVALID_BATCHES_KEPT:
-                    self.gate.log("invalid", detail=self.words_of(caller, error.message, "batch"))
+                    self.log("invalid", detail=self.words_of(caller, error.message, "batch"))
                 raise
-        self.machine.require(State.RUNNING, "take actions")
+        self.phase.require(State.RUNNING, "take actions")
         if caller.is_operator and (index := self.secret_in(checked, "in your text")) is not None:
             raise InvalidAction(index, Invalid(HOLDS_A_SECRET))
         return self._submit(caller, checked, size, self.words_of(caller, reason, "reason"))
@@ -106,42 +128,44 @@ class Run:
             self.send_to_review(summary)
 
     def send_to_review(self, summary: str) -> None:
-        self.machine.fire(Event.FINISH, None, summary)
+        self._fire(Event.FINISH, None, summary)
         result = self.dialogue.offer_result(summary)
         # With no press of ARM there is nothing to show, and an agent could fill the record with pictures.
-        self.gate.log("result", self._capture.latest() if self.machine.was_ever_armed else None, result_id=result.id)
+        self.log("result", self._capture.latest() if self.phase.armings else None, result_id=result.id)
 
     def decide(self, caller: Caller, decision: Decision) -> None:
-        if decision.grant and decision.grant.reviewer and self.card and not self.card.step.verdict.opinion:
-            raise Invalid("This run has no reviewer for a grant to name. Set one under [planner.reviewer].")
-        self.machine.decide(decision, caller, self.gate.clock())
+        with self.control.gate() as gate:
+            gate.decide(decision, caller, self.clock())
 
     def pause(self, caller: Caller) -> None:
-        self.machine.fire(Event.PAUSE, "paused", f"{caller.name} paused the run.", str(caller))
+        self._fire(Event.PAUSE, "paused", f"{caller.name} paused the run.", str(caller))
 
     def cancel(self, caller: Caller) -> None:
-        self.machine.fire(Event.CANCEL, "cancelled", f"{caller.name} cancelled the run.", str(caller))
+        self._fire(Event.CANCEL, "cancelled", f"{caller.name} cancelled the run.", str(caller))
 
     def resume(self, caller: Caller) -> None:
         caller.require_operator()
-        self.machine.fire(Event.RESUME, by=str(caller))
+        self._fire(Event.RESUME, by=str(caller))
 
     def revoke_grant(self, caller: Caller) -> None:
-        self.machine.revoke_grant(caller)
+        with self.control.gate() as gate:
+            gate.revoke_grant(caller)
 
     def revoke_token(self, token: int) -> None:
         if token in self._authors:
-            self.machine.halt(REVOKED)
-        self.machine.revoke_token(token)
+            self.control.halt(REVOKED)
+        with self.control.gate() as gate:
+            gate.revoke_token(token)
 
     def wake(self, caller: Caller) -> None:
         """Lets the next press of ARM count with no picture, for one card that asks to wake the computer."""
         caller.require_operator()
         if self.state is State.PAUSED:
             self.resume(caller)
-        self.machine.require(State.AWAITING_ARM, "wake the computer")
-        self.machine.set_waking(True)
-        self.gate.log.changed.notify()
+        self.phase.require(State.AWAITING_ARM, "wake the computer")
+        with self.control.gate() as gate:
+            gate.set_waking(True)
+        self.log.changed.notify()
 
     def steer(self, caller: Caller, note: str, question_id: str | None = None) -> None:
         """A note for the planner, or with `question_id` an answer. It also sends a finished run back to work."""
@@ -149,36 +173,41 @@ class Run:
         note = self.words_of(caller, note, "note")
         answered = self.remember(note, question_id)
         self._authors.add(caller.id)
-        self.gate.log("note", note=len(self.dialogue.notes), text=note, by=str(caller), question=answered)
+        self.log("note", note=len(self.dialogue.notes), text=note, by=str(caller), question=answered)
         if self.state is State.AWAITING_REVIEW:
             self.resume(caller)
 
     def remember(self, note: str, question_id: str | None = None) -> str | None:
         """Returns the question that the note answers, if any."""
         answered = self.dialogue.add(note, question_id)
-        self.machine.hear_note()
+        with self.control.gate() as gate:
+            gate.hear_note()
         return answered.text if answered else None
 
     async def review(self, caller: Caller, accept: bool, note: str, result_id: str | None) -> None:
         caller.require_operator()
-        self.machine.require(State.AWAITING_REVIEW, "be reviewed")
+        self.phase.require(State.AWAITING_REVIEW, "be reviewed")
         result = self.dialogue.reviewed(caller.id, result_id)
         note = self.words_of(caller, note, "note")
         if not accept:
-            return self.machine.fire(Event.CANCEL, "rejected", note or "The result was rejected.", str(caller))
+            return self._fire(Event.CANCEL, "rejected", note or "The result was rejected.", str(caller))
         if self._on_accept:
             await self._on_accept()
-        return self.machine.fire(Event.ACCEPT, None, note or result.text, str(caller))
+        return self._fire(Event.ACCEPT, None, note or result.text, str(caller))
 
     def words_of(self, caller: Caller, text: str, what: str) -> str:
-        return self.gate.terms.secrets.written_by(caller.is_operator, text, what)
+        return self.config.secrets.written_by(caller.is_operator, text, what)
 
     def secret_in(self, actions: Sequence[Action], where: str) -> int | None:
         """The index of the first text that holds a stored secret."""
         for index, action in enumerate(actions):
-            if isinstance(action, Type) and self.gate.terms.secrets.notice(action.text, where):
+            if isinstance(action, Type) and self.config.secrets.notice(action.text, where):
                 return index
         return None
+
+    def _fire(self, event: Disarming, reason: str | None = None, message: str = "", by: str | None = None) -> None:
+        with self.control.gate() as gate:
+            gate.fire(event, reason, message, by)
 
     def _require_batches(self) -> None:
         if not self.kind.takes_batches:
@@ -187,10 +216,10 @@ class Run:
     def _submit(
         self, caller: Caller, actions: tuple[Action, ...], size: tuple[int, int] | None, reason: str
     ) -> Receipt:
-        assert self.machine.arming
+        assert self.phase.arming
         notes_read = len(self.dialogue.notes) if self.kind.by_hand else self.dialogue.notes_read_by(caller.id)
-        basis = Basis(self.machine.arming, size, self.inbox.seen_by(caller.id), True, notes_read, reason)
-        receipt = self.inbox.submit(actions, basis)
+        proposal = ProposalContext(self.phase.arming, size, self.inbox.seen_by(caller.id), True, notes_read, reason)
+        receipt = self.inbox.submit(actions, proposal)
         self._authors.add(caller.id)
-        self.gate.log.changed.notify()
+        self.log.changed.notify()
         return receipt

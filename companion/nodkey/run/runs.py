@@ -3,20 +3,24 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 
 from nodkey.changes.presses import Presses
 from nodkey.errors import Conflict
 from nodkey.gate import halts
 from nodkey.gate.states import Event
-from nodkey.gate.supervisor import Supervisor
+from nodkey.hid.supervisor import Supervisor
 from nodkey.planner import Planner, Usage
+from nodkey.policy.surroundings import Surroundings
 from nodkey.record.history import History
 from nodkey.record.log import RunLog
 from nodkey.record.tokens import Caller, Tokens
 from nodkey.record.writer import Record
+from nodkey.routines.replay import RoutinePlanner
 from nodkey.run import recovery
+from nodkey.run.dispatch import Dispatcher
 from nodkey.run.kinds import kind_of
+from nodkey.run.lasting import LastingPermits
 from nodkey.run.launch import Launch, Launcher, RunRequest
 from nodkey.run.limits import Budget, UnarmedRuns
 from nodkey.run.loop import Loop
@@ -24,6 +28,8 @@ from nodkey.run.progress import Progress
 from nodkey.run.reviewing import Reviewing
 from nodkey.run.run import Run
 from nodkey.screen.capture import Capture
+from nodkey.screen.openings import Openings
+from nodkey.screen.watch import Watcher
 from nodkey.settings.config import TargetSettings
 from nodkey.signal import Signal
 
@@ -78,7 +84,7 @@ class Runs:
         self.closing = True
         self._changed.notify()
         if self.current:
-            self.current.machine.halt(halts.INTERRUPTED)
+            self.current.control.halt(halts.INTERRUPTED)
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=RECORD_SECONDS)
 
@@ -100,7 +106,7 @@ class Runs:
         async with self.starting:
             self._supervisor.require_idle()
             await self._settle_record()
-            if self.current and self.current.machine.was_ever_armed:
+            if self.current and self.current.phase.armings:
                 self._unarmed.forgive()
             if not caller.is_operator:
                 self._unarmed.check(caller.id, self._clock())
@@ -114,28 +120,42 @@ class Runs:
                     await launch.planner.close()
                 raise
             self._unarmed.count(caller.id, self._clock())
-            reviewing = Reviewing(self._launcher.settings.planner, self._launcher.reader)
-            run = self.current = self._open(launch, caller, reviewing)
-            self._presses.follow(run.machine, caller.id)
+            run = self.current = self._open(launch, caller)
+            reviewing = Reviewing(run, self._launcher.settings.planner, self._launcher.reader)
+            self._presses.follow(run.control, caller.id)
             self.looping = True
             task = asyncio.create_task(self._drive(run, launch.planner, reviewing))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
             return run
 
-    def _open(self, launch: Launch, caller: Caller, reviewing: Reviewing) -> Run:
-        origin, usage = launch.origin, Usage(launch.origin.tokens, launch.origin.dollars)
-        budget = Budget(self._limits, origin.steps, usage, kind_of(origin.planner).for_agents, self._clock())
-        terms = replace(launch.terms, review=reviewing.opinion)
-        gate = self._supervisor.open(origin, terms, budget, RunLog(self._record, origin.id, self._changed))
-        run = Run(origin, caller, gate, budget, self._capture, launch.on_accept)
-        reviewing.follow(run)
+    def _open(self, launch: Launch, caller: Caller) -> Run:
+        origin, config, reader = launch.origin, launch.config, self._launcher.reader
+        kind, usage = kind_of(origin.planner), Usage(origin.tokens, origin.dollars)
+        budget = Budget(self._limits, origin.steps, usage, kind.for_agents, self._clock())
+        supervised = self._supervisor.open(origin, kind.by_hand, budget, RunLog(self._record, origin.id, self._changed))
+        watcher = Watcher(self._capture, self._launcher.preferences.ignored_in, reader)
+        redact = partial(config.secrets.redact, where="readable on the screen")
+        surroundings = Surroundings(reader, Openings(self._capture.latest()), config.calibration.layout, redact)
+        run = Run(
+            origin,
+            caller,
+            config,
+            budget,
+            supervised,
+            self._capture,
+            watcher,
+            surroundings,
+            self._clock,
+            launch.on_accept,
+        )
         for note in launch.notes:
             run.remember(note)
         if run.ended:
-            run.machine.fire(Event.CONTINUE, by=str(caller))
+            with run.control.gate() as gate:
+                gate.fire(Event.CONTINUE, by=str(caller))
         else:
-            gate.log("created", **origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
+            run.log("created", **origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
         return run
 
     async def _settle_record(self) -> None:
@@ -153,12 +173,20 @@ class Runs:
     async def _drive(self, run: Run, planner: Planner | None, reviewing: Reviewing) -> None:
         lessons, trusts = self._launcher.lessons, self._launcher.routines.trusts
         self._tokens.rely_on(each.token for known in (lessons.known, trusts.known) for each in known.values())
+        replay = planner if isinstance(planner, RoutinePlanner) else None
+        lasting = LastingPermits(run.control, run.origin.profile, lessons, replay)
+        following = asyncio.create_task(lasting.follow(self._changed))
         try:
             watching = self._tokens.watching
             with watching(run.revoke_token), watching(lessons.revoke_token), watching(trusts.revoke_token):
                 progress = Progress(self._limits.idle_turns, self._launcher.preferences.ignored_in)
-                await Loop(run, planner, self._capture, self._limits, progress, self._launcher.reader).drive()
+                dispatcher = Dispatcher(run, lasting, reviewing, self._tokens)
+                await Loop(
+                    run, planner, dispatcher, self._capture, self._limits, progress, self._launcher.reader
+                ).drive()
         finally:
+            following.cancel()
+            run.watcher.forget()
             lessons.end_run()
             self._launcher.preferences.end_run()
             self.looping = False

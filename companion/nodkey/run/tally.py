@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nodkey.actions import Action, Box, Type
-from nodkey.planner import Outcome
+from nodkey.planner import Outcome, Status
 from nodkey.policy.steps import Part, Step
 from nodkey.screen.frame import Frame
 
@@ -44,7 +44,8 @@ class Tally:
         if typed := self._typed[source]:
             # Its earlier lines went out as steps of their own, so the planner must not take it for untried.
             detail = f"The first {typed} characters were typed. The next line: {outcome.status}. {outcome.detail}"
-            outcome = Outcome(
-                "unknown" if outcome.status == "unknown" else "failed", detail.strip(), changed=outcome.changed
-            )
+            status: Status = "unknown" if outcome.status == "unknown" else "failed"
+            of_this_line = outcome.characters_sent if outcome.status in ("failed", "unknown") else 0
+            sent = None if of_this_line is None else typed + of_this_line
+            outcome = Outcome(status, detail.strip(), None, outcome.changed, sent, cause=outcome.status)
         self.outcomes[source] = outcome

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from nodkey.actions import Action, Box, Choose, InvalidAction, PassiveAction, Type, Zoom
 from nodkey.errors import Invalid
-from nodkey.gate.path import Gate
+from nodkey.hid.compile import Compiler
 from nodkey.keyboard import normalise
 from nodkey.tomlfile import MAX_ACCENTS, heaps_accents
 
 
-def validate(gate: Gate, actions: Sequence[Action], size: tuple[int, int] | None) -> tuple[Action, ...]:
+def validate(compiler: Compiler, actions: Sequence[Action], size: tuple[int, int] | None) -> tuple[Action, ...]:
     """The batch as the operator will see it, with its text normalised."""
-    compiler, checked = gate.compiler(size), []
+    checked = []
     for index, action in enumerate(actions):
         if isinstance(action, Type):
             if heaps_accents(action.text):  # Composing them would take time by the square of their number.

@@ -109,6 +109,13 @@ class Baseline:
         return self.ignored + self.animated
 
     @property
+    def changing(self) -> tuple[Box, ...]:
+        """Where a change has been seen and will be excused. Text over a film is watched, so films are left out."""
+        reaches = {images.clip(mover.box, *self._picture.size) for mover in self.movers}
+        moved = (box_of(mover.moved) for mover in self.movers if mover.kind != "picture")
+        return *(box for box in self.animated if box not in reaches), *moved
+
+    @property
     def blink(self) -> Blink | None:
         """The caret that it has seen in both phases."""
         for region, phase, caret, _ in self._phases:

@@ -13,9 +13,9 @@ from nodkey.errors import Unavailable
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.images import Rectangle
-from nodkey.screen.words import Target, Word, find
+from nodkey.screen.words import Target, Word
 
-__all__ = ["Reader", "Target", "Word", "find"]
+__all__ = ["Reader", "Target", "Word"]
 
 # Enough to load the models and read a screen full of text, on a Pi that has better things to do.
 HANG_SECONDS = 120.0

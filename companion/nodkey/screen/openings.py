@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from nodkey.actions import Box, Point
+from nodkey.actions import Box
 from nodkey.ahead import Ahead
 from nodkey.screen import shapes
 from nodkey.screen.difference import Picture
@@ -13,7 +13,6 @@ from nodkey.screen.watch import Look
 
 MOST_OPEN = 4
 _WINDOW_SHARE = 0.75  # What fills more of the screen is a new window or page, which hides all that was open.
-_ROW_REACH = 12
 
 
 @dataclass
@@ -31,6 +30,7 @@ class Openings:
         self._seeing = asyncio.Lock()
         self._news = Ahead(_news)
         self.new: Box | None = None  # The latest to open since the last input.
+        self.before_new: Frame | None = None  # The screen that it opened on.
 
     @property
     def top(self) -> Box | None:
@@ -59,7 +59,9 @@ class Openings:
                 if (closed := were_open[len(self._open) :]) and not closed[0].is_window:
                     box = await asyncio.to_thread(successor, closed[0].under, before, frame, found.opened)
                     found = replace(found, opened=box)
-            self.last, self.new = frame, found.opened or self.new
+            self.last = frame
+            if found.opened:
+                self.new, self.before_new = found.opened, before
             if found.opened and found.opened.area > _WINDOW_SHARE * frame.width * frame.height:
                 self._open = []
             elif found.opened and not any(_alike(found.opened, each.box) for each in self._open):
@@ -77,11 +79,6 @@ class Openings:
     def note_window(self) -> None:
         if self._open:
             self._open[-1].is_window = True
-
-
-def row_is_untouched(changed: tuple[Box, ...], point: Point) -> bool:
-    """Equal buttons stand in the rows of a list, so a target is the same only while its whole row is."""
-    return not any(box.y - _ROW_REACH <= point[1] < box.y + box.height + _ROW_REACH for box in changed)
 
 
 async def _news(before: Frame, after: Frame, moving: list[Box], shown: Frame | None) -> News:

@@ -1,14 +1,10 @@
-"""Text on the screen, and where a given text stands in it."""
+"""Text on the screen, as OCR gives it."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from nodkey.actions import Box
-
-_CARETS = "|1lI!]_▌█"  # What OCR makes of a caret.
 
 
 @dataclass(frozen=True)
@@ -68,22 +64,3 @@ def rows_of(words: Sequence[Word]) -> list[list[Word]]:
 
 def text_of_row(row: Sequence[Word]) -> str:
     return " ".join(word.text for word in row)
-
-
-def find(words: Iterable[Word], text: str) -> tuple[Box, ...]:
-    """Each place where the text stands as whole words. If some runs are the text and no more, only those."""
-    wanted = "".join(unicodedata.normalize("NFC", text).split())
-    if not wanted:
-        return ()
-    # A digit after a digit is never taken for a caret, nor is a number found within a longer one.
-    carets = _CARETS.replace("1", "") if wanted[-1].isdigit() else _CARETS
-    before = r"(?<!\w)(?<!\d[.,])" if wanted[0].isdigit() else r"(?<!\w)" if wanted[0].isalnum() else ""
-    after = r"(?!\w|[.,]\d)" if wanted[-1].isdigit() else r"(?!\w)" if wanted[-1].isalnum() else ""
-    body = "(?i:" + r"\s*".join(map(re.escape, wanted)) + ")"
-    caret = rf"\s*[{re.escape(carets)}]\s*$"
-    words = tuple(words)
-    for alone in (rf"\s*{body}\s*", rf"\s*{body}{caret}"):
-        if boxes := tuple(word.box for word in words if re.fullmatch(alone, word.text)):
-            return boxes
-    among = re.compile(f"{before}{body}(?:{after}|(?={caret}))")
-    return tuple(word.span(*match.span()) for word in words for match in among.finditer(word.text))

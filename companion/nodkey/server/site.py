@@ -14,8 +14,8 @@ from nodkey.changes.live import LiveSettings
 from nodkey.changes.pairings import Pairings
 from nodkey.changes.presses import Presses
 from nodkey.changes.trials import Trials
-from nodkey.gate.board import Board
 from nodkey.gate.card import StaleApproval
+from nodkey.hid.board import Board
 from nodkey.record.history import History
 from nodkey.record.lessons import Lessons
 from nodkey.record.preferences import Preferences

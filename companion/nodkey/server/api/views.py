@@ -7,10 +7,11 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from nodkey.actions import Action, Box, MouseButton
+from nodkey.gate.scopes import Ordinary
 from nodkey.gate.states import State
 from nodkey.planner import Outcome, Status
 from nodkey.policy.verdict import Risk
-from nodkey.record.history import RunRecord
+from nodkey.record.history import Figure, RunRecord
 from nodkey.record.tokens import Caller
 from nodkey.run.inbox import Receipt
 from nodkey.run.run import Run
@@ -44,32 +45,31 @@ class StatusView(BaseModel):
         )
 
 
-class PlannedView(BaseModel):
-    actions: tuple[Action, ...]
-    label: str | None
-    risk: Risk
-    rules: tuple[str, ...]
-    consequence: str | None
-
-
-class PendingView(BaseModel):
-    nonce: str | None = Field(None, exclude_if=lambda nonce: nonce is None, description="For an operator only.")
-    frame: str
-    actions: tuple[Action, ...]
-    expires_at: float = Field(description="Seconds since 1970.")
+class ClaimView(BaseModel):
     step: int
-    reason: str
+    actions: tuple[Action, ...]
     label: str | None
+    row: tuple[str, ...] = Field(description="The other text at the target's height.")
     held: tuple[MouseButton, ...] = Field(description="Buttons that are down as the pointer moves.")
     risk: Risk
     rules: tuple[str, ...]
     consequence: str | None = Field(description="What the step may bring about, in a sentence.")
-    plan: tuple[PlannedView, ...] = Field(description="The batch's later steps, which a scope of batch covers.")
+
+
+class PendingView(ClaimView):
+    nonce: str | None = Field(None, exclude_if=lambda nonce: nonce is None, description="For an operator only.")
+    frame: str
+    expires_at: float = Field(description="Seconds since 1970.")
+    reason: str
+    dialog: str | None = Field(description="What the menu or dialog that it acts in says.")
+    figures: tuple[Figure, ...] = Field(description="They keep changing, so the step may meet other values.")
+    plan: tuple[ClaimView, ...] = Field(description="The batch's later steps.")
+    covered: int = Field(description="How many of those a scope of batch covers.")
     reviewer: str | None = Field(None, description="Its name, its finding and its sentence, if the run has one.")
     blind: bool
     changed: tuple[Box, ...]
     unwatched: tuple[Box, ...]
-    unwatched_target: bool
+    unwatched_target: bool = Field(description="An approval needs confirm_unwatched, for the target or for `figures`.")
 
 
 class GrantView(BaseModel):
@@ -86,11 +86,14 @@ class OutcomeView(BaseModel):
         exclude_if=lambda boxes: boxes is None,
         description="For changed, what moved. For done, what the step changed, and so empty if nothing did.",
     )
+    characters_sent: int | None = Field(
+        None, exclude_if=lambda count: count is None, description="For failed, how many went out, if that is known."
+    )
 
     @classmethod
     def of(cls, outcome: Outcome) -> Self:
         boxes = outcome.changed or () if outcome.status == "changed" else outcome.changed
-        return cls(status=outcome.status, detail=outcome.detail, changed=boxes)
+        return cls(status=outcome.status, detail=outcome.detail, changed=boxes, characters_sent=outcome.characters_sent)
 
 
 class BatchView(BaseModel):
@@ -120,7 +123,7 @@ class RunView(RunRecord):
 
     @classmethod
     def live(cls, run: Run, caller: Caller) -> Self:
-        dialogue, grant = run.dialogue, run.machine.grant
+        dialogue = run.dialogue
         dialogue.show_to(caller.id)
         return cls(
             **run.snapshot().model_dump(),
@@ -128,10 +131,8 @@ class RunView(RunRecord):
             question=dialogue.question.text if dialogue.question else None,
             question_id=dialogue.question.id if dialogue.question else None,
             result_id=dialogue.result.id if dialogue.result and run.state is State.AWAITING_REVIEW else None,
-            grant=GrantView(steps=grant.steps, expires_at=_wall(run, grant.expires), reviewer=grant.reviewer)
-            if grant
-            else None,
-            progress=run.gate.sender.progress,
+            grant=_grant(run),
+            progress=run.sender.progress,
             notes=dialogue.notes,
             batches=[*map(BatchView.of, run.inbox.recent)],
         )
@@ -141,19 +142,27 @@ def _pending(run: Run, caller: Caller) -> PendingView | None:
     if (card := run.card) is None:
         return None
     return PendingView.model_validate(
-        card.evidence()
+        card.claim.evidence()
         | {
             "nonce": card.nonce if caller.is_operator else None,
             "frame": card.frame_name,
             "expires_at": _wall(run, card.expires),
-            "plan": [each.evidence() for each in card.plan],
+            "reason": card.reason,
+            "plan": [listed.evidence() for listed in card.plan],
+            "covered": len(card.covered),
             "blind": card.frame is None,
             "changed": card.changed,
-            "unwatched": card.baseline.unwatched if card.baseline else (),
-            "unwatched_target": card.unwatched_target,
+            "unwatched": card.ignored + card.animated,
+            "unwatched_target": card.claim.takes_a_tick,
         }
     )
 
 
+def _grant(run: Run) -> GrantView | None:
+    if (grant := run.phase.grant) is None:
+        return None
+    return GrantView(steps=int(grant.uses), expires_at=_wall(run, grant.ends), reviewer=grant.scope == Ordinary(True))
+
+
 def _wall(run: Run, deadline: float) -> float:
-    return round(time.time() + deadline - run.gate.clock(), 1)
+    return round(time.time() + deadline - run.clock(), 1)

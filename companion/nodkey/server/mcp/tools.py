@@ -17,6 +17,7 @@ from nodkey.record.tokens import Caller
 from nodkey.run.inbox import Receipt
 from nodkey.run.launch import RunRequest, Task
 from nodkey.run.run import Run
+from nodkey.scene import likeness, names
 from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Word
@@ -25,7 +26,6 @@ from nodkey.screen.watch import Look, Watcher
 from nodkey.screen.words import rows_of
 from nodkey.server.api.views import BatchView, RunView, StatusView
 from nodkey.server.mcp.scale import Scale
-from nodkey.server.mcp.sought import likenesses, loose_places, places
 from nodkey.server.site import Site
 from nodkey.tomlfile import Table
 
@@ -98,7 +98,7 @@ class Agent:
         with suppress(NodkeyError):
             run = await self._run()
             await self._until(lambda: run.armed or run.ended, patience.seconds)
-            facts = self._status() | self._about(run) | {"secrets": run.gate.terms.secrets.stored.names}
+            facts = self._status() | self._about(run) | {"secrets": run.config.secrets.stored.names}
         return Answer(facts)
 
     async def start_run(self, start: Start) -> Answer:
@@ -121,27 +121,27 @@ class Agent:
         return Answer({"width": scale.shown[0], "height": scale.shown[1]}, [frame])
 
     async def zoom(self, zoom: Zoom) -> Answer:
-        frame, scale = await self._screen()
+        frame, scale = await self._screen(shown_whole=False)
         box = scale.region(zoom.box)
         return Answer({"region": zoom.box}, [await asyncio.to_thread(images.crop, frame, box, *ZOOM_SIZE)])
 
     async def read_text(self, reading: Reading) -> Answer:
-        frame, scale = await self._screen()
+        frame, scale = await self._screen(shown_whole=reading.region is None)
         run, region = await self._run(), scale.region(Box(*reading.region)) if reading.region else None
         words = _in_reading_order(await self._read(frame, region))
         return Answer({"lines": [_line(run, word, scale) for word in words]})
 
     async def wait_for_text(self, sought: Sought) -> Answer:
-        deadline, strict = time.monotonic() + sought.seconds, self._for_model or sought.whole_line
+        deadline = time.monotonic() + sought.seconds
         while True:
             frame, scale = await self._screen()
             words = await self._read(frame)
-            found = places(words, sought.text, sought.whole_line) if strict else loose_places(words, sought.text)
+            found = names.places(sought.text, words, sought.whole_line)
             if found or (left := deadline - time.monotonic()) <= 0:
                 break
             await self._change(left)
         run, shown = await self._run(), [word for word, _ in found]
-        shown = shown or await asyncio.to_thread(likenesses, words, sought.text)
+        shown = shown or await asyncio.to_thread(likeness.similar, sought.text, words)
         lines = {"lines" if found else "similar": [_line(run, word, scale) for word in shown]}
         return Answer({"found": bool(found), "centres": [scale.point(box.centre) for _, box in found]} | lines, [frame])
 
@@ -189,8 +189,8 @@ class Agent:
     async def _live(self) -> Run:
         return await self._site.access.live((await self._run()).id, self._caller)
 
-    async def _screen(self) -> tuple[Frame, Scale]:
-        frame = await self._site.access.screen(self._caller)
+    async def _screen(self, shown_whole: bool = True) -> tuple[Frame, Scale]:
+        frame = await self._site.access.screen(self._caller, shown_whole)
         return frame, self._scale(frame)
 
     async def _read(self, frame: Frame, region: Box | None = None) -> list[Word]:
@@ -208,7 +208,9 @@ class Agent:
     async def _change(self, seconds: float) -> tuple[Box, ...]:
         """Where the screen comes to differ from the agent's last look, if it does in time."""
         run, watcher = await self._run(), Watcher(self._site.capture, self._site.preferences.ignored_in)
-        look = run.inbox.seen_by(self._caller.id) or Look((await self._site.access.screen(self._caller),))
+        look = run.inbox.seen_by(self._caller.id) or Look(
+            (await self._site.access.screen(self._caller, shown_whole=False),)
+        )
         return await watcher.changes_within(await watcher.baseline(look), seconds)
 
     async def _until(self, condition: Callable[[], object], seconds: float) -> None:
@@ -226,7 +228,7 @@ def _in_reading_order(words: list[Word]) -> list[Word]:
 
 
 def _line(run: Run, word: Word, scale: Scale) -> dict[str, Any]:
-    text = run.gate.terms.secrets.redact(word.text, "readable on the screen")
+    text = run.config.secrets.redact(word.text, "readable on the screen")
     line = {"text": text, "box": scale.boxes([word.box])[0], "confidence": round(word.confidence, 2)}
     if text == word.text != (marked := with_doubts(word)):
         line["doubtful"] = marked

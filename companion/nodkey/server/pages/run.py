@@ -107,8 +107,9 @@ async def events(
         count, regions, run = site.changed.count, _regions(site, choices), site.runs.current
         before, shown = shown, _marks(regions)
         fresh = {name: html for (name, html), mark in zip(regions.items(), shown, strict=True) if mark not in before}
-        deadlines = {"card": run.card, "grant": run.machine.grant} if run else {}
-        seconds = {name: each.expires - site.clock() for name, each in deadlines.items() if each}
+        card, grant = (run.card, run.phase.grant) if run else (None, None)
+        deadlines = {"card": card and card.expires, "grant": grant and grant.ends}
+        seconds = {name: deadline - site.clock() for name, deadline in deadlines.items() if deadline}
         yield ServerSentEvent(
             raw_data=render("regions/update.html", regions=fresh, seconds=seconds, moment=moment(site)),
             id="-".join(shown),
@@ -171,8 +172,8 @@ async def decide(run: Asking, request: Request, site: TheSite, caller: Operator)
         grant=GrantRequest(**bounds, reviewer=reviewer) if bounds else None,
     )
     run.decide(caller, decision)
-    if answer in ("learn", "learn_for_good") and card and (lesson := card.step.verdict.lesson):
-        run.gate.log("lesson", words=lesson, for_good=answer != "learn", by=str(caller))
+    if answer in ("learn", "learn_for_good") and card and (lesson := card.lesson):
+        run.log("lesson", words=lesson, for_good=answer != "learn", by=str(caller))
         await site.lessons.teach(lesson, caller, for_good=answer != "learn")
     return done()
 

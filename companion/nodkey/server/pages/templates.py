@@ -10,7 +10,6 @@ from markupsafe import Markup, escape
 from nodkey import bundled
 from nodkey.actions import points
 from nodkey.plain import UNSEEN, plain
-from nodkey.policy.kinds import commits
 from nodkey.record.history import when
 from nodkey.server.pages.pictures import around, crop_box
 from nodkey.wording import describe, visible
@@ -45,7 +44,6 @@ _environment.filters.update(
     points=points,
     crop_box=crop_box,
     around=around,
-    commits=commits,
     when=when,
     field=field,
 )

@@ -1,4 +1,4 @@
-"""The board, as all code outside the gate has it: it can be watched and disarmed, and no more."""
+"""The board, as all code outside this package has it: it can be watched and disarmed, and no more."""
 
 from nodkey.link import BoardStatus, Link
 

@@ -1,19 +1,22 @@
-"""Sends what an approval covers, and records what became of it. Nothing else gives the link an input."""
+"""Sends a ticket's step, and records what became of it. Nothing else gives the link an input."""
 
 import asyncio
 import time
 from bisect import bisect_right
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from nodkey.actions import Box, Key, Secret, Type, points
+from nodkey.errors import Conflict
 from nodkey.gate import halts
-from nodkey.gate.compile import Part, Step
-from nodkey.gate.cover import Approval
-from nodkey.gate.gestures import Posture, switches_caps_lock
-from nodkey.gate.lookout import Lookout
-from nodkey.gate.machine import Machine, NotDone
+from nodkey.gate.authorise import Ticket
+from nodkey.hid.compile import Part, Records
+from nodkey.hid.control import Control
+from nodkey.hid.gestures import Posture, switches_caps_lock
+from nodkey.hid.lookout import Lookout
 from nodkey.keyboard.pace import CATCH_UP_MS
 from nodkey.link import Link
 from nodkey.link.inputs import Delivery
@@ -26,14 +29,31 @@ from nodkey.screen.frame import Frame
 
 FOCUS_SECONDS = 0.1  # A program needs a moment after a click before it takes keys.
 SURPRISE = "Something opened that could have taken the keys. Look again."
+VOID = Outcome("skipped", "What covered this step ended, or the owner sent a note, before it was sent.")
 LONG_TEXT = 100
 LED_POLLS = 50
 
 
+class StepOutcome(NamedTuple):
+    whole_actions: int  # How many of the step's actions went out whole.
+    outcome: Outcome  # Of the next one, or `done` if that was all of them.
+
+    def evidence(self) -> dict[str, object]:
+        """For the record, which speaks of the step as a whole."""
+        outcome = self.outcome
+        if outcome.status == "changed":
+            detail = f"Stopped before action {self.whole_actions + 1}. {outcome.detail}"
+            outcome = Outcome("failed", detail, characters_sent=0)
+        facts: dict[str, object] = {"status": outcome.status, "detail": outcome.detail}
+        if outcome.status == "failed":
+            facts["sent"] = {"actions": self.whole_actions, "characters": outcome.characters_sent}
+        return facts
+
+
 class Sender:
-    def __init__(self, link: Link, machine: Machine, log: RunLog, clock: Callable[[], float]) -> None:
+    def __init__(self, link: Link, control: Control, log: RunLog, clock: Callable[[], float]) -> None:
         self._link = link
-        self._machine = machine
+        self._control = control
         self._log = log
         self._clock = clock
         self._left: tuple[int | None, Posture] = None, Posture(False)  # By the last action, and in which arming.
@@ -44,32 +64,45 @@ class Sender:
     @property
     def posture(self) -> Posture:
         (arming, left), board = self._left, self._link.status
-        return Posture(board.caps_lock, left.buttons * (arming == self._machine.arming), left.pointer, board.num_lock)
+        buttons = left.buttons if arming == self._control.phase.arming else 0
+        return Posture(board.caps_lock, buttons, left.pointer, board.num_lock)
 
-    async def send(self, approval: Approval, compared: Frame | None, lookout: Lookout) -> None:
-        step, card = self._machine.spend(approval, self._clock()), approval.card
+    async def send(self, ticket: Ticket, records: Records, compared: Frame | None, lookout: Lookout) -> StepOutcome:
+        claim, arming = ticket.offer.claim, ticket.offer.arming
+        if records.actions != claim.actions:
+            raise Conflict("These records are not those of the ticket's step.")
+        with self._control.gate() as gate:
+            if not gate.spend(ticket, self._clock()):
+                return StepOutcome(0, VOID)
         started, first_report_at = time.monotonic(), None
-        outcome = Outcome("unknown", "Nodkey stopped while it was sending.")
+        result = StepOutcome(0, Outcome("unknown", "Nodkey stopped while it was sending."))
         try:
-            for index, (action, part) in enumerate(zip(step.actions, step.parts, strict=True)):
+            for index, (action, part) in enumerate(zip(records.actions, records.parts, strict=True)):
                 was_locked = self._link.status.caps_lock
-                if surprise := await _look_before(index, step, lookout):
-                    outcome = Outcome("failed", f"Stopped before action {index + 1}. {SURPRISE}")
-                    raise NotDone("changed", SURPRISE, index, surprise)
-                delivery, surprise = await self._play(card.arming, part, isinstance(action, Type | Secret), lookout)
+                if surprise := await _look_before(index, records, lookout):
+                    result = StepOutcome(index, Outcome("changed", SURPRISE, changed=surprise))
+                    break
+                delivery, surprise = await self._play(arming, part, isinstance(action, Type | Secret), lookout)
                 first_report_at = first_report_at or delivery.first_report_at
                 if delivery.fate != "done":
-                    amount = _amount(part, delivery) + f" of this step's action {index + 1}" * (len(step.parts) > 1)
-                    outcome = self._cut_short(card.arming, delivery, amount, was_locked, bool(surprise))
-                    raise NotDone(outcome.status, outcome.detail, index, surprise or None)
-                self._left = card.arming, part.after
-            outcome = Outcome("done")
+                    amount = _amount(part, delivery)
+                    if len(records.parts) > 1:
+                        amount += f" of this step's action {index + 1}"
+                    outcome = self._cut_short(arming, delivery, amount, was_locked, bool(surprise))
+                    if outcome.status == "failed":
+                        outcome = replace(outcome, characters_sent=_characters(part, delivery))
+                    result = StepOutcome(index, replace(outcome, changed=surprise or None))
+                    break
+                self._left = arming, part.after
+            else:
+                result = StepOutcome(len(records.parts), Outcome("done"))
         finally:
             lookout.close()
-            self.progress, self.last_input_at, self.last_step = None, time.monotonic(), card.number
+            self.progress, self.last_input_at, self.last_step = None, time.monotonic(), claim.number
             gap_ms = round(1000 * (first_report_at - compared.grabbed_at)) if first_report_at and compared else None
             timings = {"gap_ms": gap_ms, "sending_ms": round(1000 * (self.last_input_at - started))}
-            self._log("outcome", step=card.number, status=outcome.status, detail=outcome.detail, **timings)
+            self._log("outcome", step=claim.number, **result.evidence(), **timings)
+        return result
 
     async def _play(self, arming: int, part: Part, is_text: bool, lookout: Lookout) -> tuple[Delivery, tuple[Box, ...]]:
         """Also returns the surprise that stopped it. A text goes past a switch of Caps Lock once the LED shows it."""
@@ -78,14 +111,15 @@ class Sender:
         for start, end in pairwise(sorted({0, *switches, *part.pauses, len(part.inputs)})):
             surprise = await lookout.while_typing(part.pauses[start]) if start in part.pauses else ()
             was_locked = self._link.status.caps_lock
-            if surprise or self._machine.arming != arming:  # Nothing is awaited between this check and the link.
+            # Nothing is awaited between this check and the link.
+            if surprise or self._control.phase.arming != arming:
                 return Delivery("partial" if sent else "not_sent", sent, first_report_at), surprise
             piece = await self._link.send(part.inputs[start:end], partial(self._show_progress, part, start))
             sent, first_report_at = start + piece.sent, first_report_at or piece.first_report_at
             if piece.fate != "done":
                 return Delivery("unknown" if piece.fate == "unknown" else "partial", sent, first_report_at), ()
             if end in switches and not await self._caps_lock_becomes(not was_locked):
-                self._machine.halt(halts.CAPS_LOCK_IGNORED)
+                self._control.halt(halts.CAPS_LOCK_IGNORED)
         return Delivery("done", sent, first_report_at), ()
 
     def _show_progress(self, part: Part, start: int, sent: int) -> None:
@@ -103,15 +137,15 @@ class Sender:
 
     def _cut_short(self, arming: int, delivery: Delivery, amount: str, was_locked: bool, surprised: bool) -> Outcome:
         unknown, board = delivery.fate == "unknown", self._link.status
-        if self._machine.arming == arming and not surprised:
-            self._machine.halt(halts.UNKNOWN_FATE if unknown else why_disarmed(board))
+        if self._control.phase.arming == arming and not surprised:
+            self._control.halt(halts.UNKNOWN_FATE if unknown else why_disarmed(board))
         if unknown:
             return Outcome("unknown", f"The board confirmed {amount}. More may have gone out; it is not sent again.")
         caps_lock = " Caps Lock was left switched." * (board.caps_lock != was_locked)
         return Outcome("failed", f"Stopped after sending {amount}.{caps_lock}" + f" {SURPRISE}" * surprised)
 
 
-async def _look_before(index: int, step: Step, lookout: Lookout) -> tuple[Box, ...]:
+async def _look_before(index: int, step: Records, lookout: Lookout) -> tuple[Box, ...]:
     """Keys are watched from their start if there are several actions of them, or a text that can be paused."""
     first_key = 1 if points(step.actions[0]) else 0
     if index < first_key:
@@ -122,7 +156,7 @@ async def _look_before(index: int, step: Step, lookout: Lookout) -> tuple[Box, .
     watched = len(step.parts) > index + 1 or bool(step.parts[index].pauses)
     if first_key:
         await asyncio.sleep(FOCUS_SECONDS)
-        if (watched or step.reading.target.shape not in INERT) and (surprise := await lookout.after_pointer()):
+        if (watched or lookout.shape not in INERT) and (surprise := await lookout.after_pointer()):
             return surprise
     if watched:
         lookout.begin_typing()
@@ -139,7 +173,14 @@ def why_disarmed(board: BoardStatus) -> halts.Halt:
     return halts.pause(f"board_{board.disarm_reason}", f"{DISARM_REASONS[board.disarm_reason]} {advice}")
 
 
+def _characters(part: Part, delivery: Delivery) -> int | None:
+    """How many went out. Of what is not a plain text, only nothing is a known amount."""
+    if part.arrivals is None:
+        return None if delivery.sent else 0
+    return bisect_right(part.arrivals, delivery.sent)
+
+
 def _amount(part: Part, delivery: Delivery) -> str:
     if part.arrivals is None:
         return "part" if delivery.sent else "none"
-    return f"{bisect_right(part.arrivals, delivery.sent):,} of the {len(part.arrivals):,} characters"
+    return f"{_characters(part, delivery):,} of the {len(part.arrivals):,} characters"

@@ -7,21 +7,33 @@ from contextlib import suppress
 
 from nodkey.actions import Box
 from nodkey.gate import halts
-from nodkey.gate.card import Card
-from nodkey.gate.machine import Interrupted, Machine
-from nodkey.gate.waits import Waits
+from nodkey.gate.machine import Interrupted
+from nodkey.hid.control import Control
+from nodkey.hid.waits import Waits
+from nodkey.screen import Baseline
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.openings import Openings
 from nodkey.screen.watch import ScreenChanged, Vigil, Watcher
-from nodkey.screen.words import FIELDS
+from nodkey.screen.words import FIELDS, Shape
 
 
 class Lookout:
     """Each question is answered with where the surprise is, and with nothing if there is none."""
 
-    def __init__(self, card: Card, watcher: Watcher, openings: Openings, waits: Waits, machine: Machine) -> None:
-        self._card, self._watcher, self._openings, self._waits, self._machine = card, watcher, openings, waits, machine
-        self._baseline = card.baseline
+    def __init__(
+        self,
+        arming: int,
+        baseline: Baseline | None,
+        shape: Shape,
+        watcher: Watcher,
+        openings: Openings,
+        waits: Waits,
+        control: Control,
+    ) -> None:
+        """`shape` is that of the step's target. With no baseline, nothing is watched."""
+        self.shape = shape
+        self._arming, self._baseline = arming, baseline
+        self._watcher, self._openings, self._waits, self._control = watcher, openings, waits, control
         self._vigil: tuple[Vigil, asyncio.Task[None]] | None = None
 
     async def after_pointer(self) -> tuple[Box, ...]:
@@ -49,16 +61,16 @@ class Lookout:
         look = await self._watcher.look(time.monotonic())
         opened = (await self._openings.see(look)).opened
         # A field may offer suggestions. Anything else that opens has taken the keys.
-        if opened and self._card.step.reading.target.shape not in FIELDS:
+        if opened and self.shape not in FIELDS:
             raise ScreenChanged((opened,), look.frame)
         self._baseline = await self._watcher.baseline(look)
 
     async def _answer(self, work: Awaitable[None]) -> tuple[Box, ...]:
         try:
             with suppress(Interrupted):  # The sender finds that for itself.
-                await self._waits.during(self._card.arming, work)
+                await self._waits.during(self._arming, work)
         except ScreenChanged as change:
             return change.boxes
         except NoPicture as error:
-            self._machine.halt(halts.pause(error.code, error.message))
+            self._control.halt(halts.pause(error.code, error.message))
         return ()

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from nodkey.gate import halts
 from nodkey.gate.halts import Halt
-from nodkey.gate.machine import Interrupted, Machine
+from nodkey.gate.machine import Interrupted
+from nodkey.hid.control import Control
 from nodkey.signal import Signal
 
 Result = TypeVar("Result")
@@ -15,17 +16,17 @@ STALL_SECONDS = 60
 
 
 class Waits:
-    def __init__(self, machine: Machine, changed: Signal, clock: Callable[[], float]) -> None:
-        self._machine = machine
+    def __init__(self, control: Control, changed: Signal, clock: Callable[[], float]) -> None:
+        self._control = control
         self._changed = changed
         self._clock = clock
         self.deadline: tuple[float, Halt] | None = None  # The supervisor halts the run when it passes.
 
     async def until_armed(self) -> int:
-        await self._changed.until(lambda: self._machine.arming or self._machine.ended)
-        if self._machine.arming is None:
+        await self._changed.until(lambda: self._control.phase.arming or self._control.phase.ended)
+        if self._control.phase.arming is None:
             raise Interrupted
-        return self._machine.arming
+        return self._control.phase.arming
 
     async def during(
         self, arming: int | None, work: Awaitable[Result], seconds: float = STALL_SECONDS, late: Halt = halts.STALLED
@@ -33,7 +34,7 @@ class Waits:
         """Raises Interrupted once this arming is over. With None, only once the run is."""
 
         def over() -> bool:
-            return self._machine.arming != arming if arming else self._machine.ended
+            return self._control.phase.arming != arming if arming else self._control.phase.ended
 
         working, giving_up = asyncio.ensure_future(work), asyncio.ensure_future(self._changed.until(over))
         working.add_done_callback(lambda done: done.cancelled() or done.exception())

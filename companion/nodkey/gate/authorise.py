@@ -1,0 +1,71 @@
+"""The one place that decides whether a step is covered."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from nodkey.gate.claim import Offer
+from nodkey.gate.permit import Kind, Permit
+from nodkey.gate.scopes import Ordinary, Shown
+
+TICKET_LASTS_SECONDS = 30  # Far longer than the last comparison and the writing of the intent take.
+MOVED = "The screen changed, so nothing was sent. Look again."
+_UNATTENDED = (Kind.LESSON, Kind.PROFILE)  # Nobody may be at the phone while these are at work.
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Leave to send one claim's actions, once. Only the one that the machine holds can be spent."""
+
+    offer: Offer
+    permit: Permit
+    expires: float
+
+    @property
+    def decided_by(self) -> str:
+        claim, scope = self.offer.claim, self.permit.scope
+        if isinstance(scope, Ordinary) and scope.relies_on_the_reviewer(claim):
+            return f"reviewer {claim.verdict.vouched_by}, under a {self.permit.name}"
+        return self.permit.name
+
+
+@dataclass(frozen=True)
+class Ask:
+    """The step needs a card."""
+
+
+@dataclass(frozen=True)
+class Refuse:
+    """The step goes back to its proposer."""
+
+    status: Literal["refused", "changed", "skipped"]
+    detail: str
+
+
+def authorise(offer: Offer, permits: Iterable[Permit], now: float) -> Ticket | Ask | Refuse:
+    claim = offer.claim
+    if claim.verdict.ruling == "refuse":
+        return Refuse("refused", f"Policy refuses this: {'; '.join(claim.verdict.rules)}.")
+    if claim.unmet:
+        return Refuse("changed", f"The screen is not as expected, so nothing was sent. {claim.unmet}")
+
+    covering = [permit for permit in permits if permit.covers(claim, now)]
+    permit = min(covering, key=lambda permit: [*Kind].index(permit.kind), default=None)
+    if permit and isinstance(permit.scope, Shown):
+        return _ticket(offer, permit, now)
+
+    # The owner has not seen this step, so a pattern covers it only where its proposer knew what it would meet.
+    if not offer.looked:
+        return Ask()
+    if not offer.is_as_proposed:
+        unattended = permit is not None and permit.kind in _UNATTENDED
+        return Refuse("changed", MOVED) if unattended or (offer.rechecks and claim.unforeseen) else Ask()
+    if permit is None:
+        return Ask()
+    if offer.unread_note:
+        return Refuse("skipped", "The owner has sent a note since this was planned. Read it first.")
+    return _ticket(offer, permit, now)
+
+
+def _ticket(offer: Offer, permit: Permit, now: float) -> Ticket:
+    return Ticket(offer, permit, min(now + TICKET_LASTS_SECONDS, permit.ends))

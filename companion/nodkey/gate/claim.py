@@ -1,0 +1,105 @@
+"""A claim is all that a card may show of a step. The page, the API and the record show it, and permits cover it."""
+
+from dataclasses import dataclass
+
+from nodkey.actions import Choose, InputAction, MouseButton, points
+from nodkey.policy.popups import Popup
+from nodkey.policy.verdict import Verdict
+from nodkey.scene.names import is_name
+from nodkey.screen.words import Word
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A pointer step's target, as one frame shows it."""
+
+    frame: str  # Its digest.
+    label: str | None
+    row: tuple[str, ...] = ()  # The other text at that height. Equal buttons stand in the rows of a list.
+    in_sight: bool = True  # Otherwise the label is only what the step expects, on a screen that is yet to come.
+    unchanged_since: frozenset[str] = frozenset()  # Earlier frames in which the row has these very pixels.
+
+    def is_still(self, earlier: "Sighting") -> bool:
+        if not earlier.in_sight:
+            return True  # Only the step's own `expect` spoke of it, and no step goes out with that unmet.
+        if not is_name(earlier.label or "", self.label or ""):
+            return False
+        if earlier.frame in self.unchanged_since:
+            return True
+        same_row = len(earlier.row) == len(self.row) and all(map(is_name, earlier.row, self.row))
+        return same_row and self.label is not None  # An icon has only its pixels to be known by.
+
+
+@dataclass(frozen=True)
+class Claim:
+    batch: int  # Counts the run's proposals,
+    number: int  # and its steps.
+    actions: tuple[InputAction, ...] | tuple[Choose]  # Only a listed step can be a choice that is yet to be aimed.
+    verdict: Verdict
+    target: Sighting | None = None  # None for keys.
+    held: tuple[MouseButton, ...] = ()  # Buttons that are down as the pointer moves, which makes the move a drag.
+    popup: Popup | None = None  # The menu or dialog that it acts in.
+    line: str = ""  # What earlier steps have typed on the line that this one enters.
+    unwatched_target: bool = False  # The guard cannot see a change at the very place where the step acts.
+    figures: tuple[Word, ...] = ()  # They keep changing, so the guard cannot hold a consequence to them.
+    unforeseen: bool = False  # Something has opened since the last step, and this one does not expect it.
+    unmet: str = ""  # How the screen differs from what the step expects, if it does.
+
+    @property
+    def label(self) -> str | None:
+        return self.target.label if self.target else None
+
+    @property
+    def row(self) -> tuple[str, ...]:
+        return self.target.row if self.target else ()
+
+    @property
+    def takes_a_tick(self) -> bool:
+        return self.unwatched_target or bool(self.figures)
+
+    def is_as_listed(self, listed: "Claim") -> bool:
+        """Whether this is the step that an earlier card listed, on a screen that still bears that out."""
+        if (self.batch, self.number, self.held) != (listed.batch, listed.number, listed.held):
+            return False
+        return self.actions == self._aimed(listed) and self.still_meets(listed.target)
+
+    def still_meets(self, earlier: Sighting | None) -> bool:
+        """Its target and that target's row are as they were, and nothing has opened that it does not expect."""
+        if self.unforeseen:
+            return False
+        return self.target is None or (earlier is not None and self.target.is_still(earlier))
+
+    def evidence(self) -> dict[str, object]:
+        """For the API and the record."""
+        return {
+            "step": self.number,
+            "actions": [action.model_dump() for action in self.actions],
+            "label": self.label,
+            "row": self.row,
+            "held": self.held,
+            "dialog": self.popup.quote if self.popup else None,
+            "figures": [{"text": figure.text, "box": figure.box} for figure in self.figures],
+            **self.verdict.evidence(),
+        }
+
+    def _aimed(self, listed: "Claim") -> tuple[InputAction | Choose, ...]:
+        """A listed choice stands for a plain click that expects its label, wherever that turns out to be."""
+        first, place = listed.actions[0], points(self.actions[0])
+        return (first.at(place[0]),) if isinstance(first, Choose) and place else listed.actions
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A fresh claim, with what its proposer knew. None of that can approve anything."""
+
+    claim: Claim
+    arming: int  # An offer is valid only in the arming in which it was made.
+    looked: bool = False  # The proposer has seen the whole screen.
+    same_screen: bool = False  # The screen is still the one that it saw.
+    aimed_at: Sighting | None = None  # The target, on the screen that it saw.
+    unread_note: bool = False  # The owner has sent a note since.
+    rechecks: bool = False  # It has checks of its own, and wants a step back if something has opened.
+
+    @property
+    def is_as_proposed(self) -> bool:
+        return self.same_screen or self.claim.still_meets(self.aimed_at)

@@ -1,0 +1,69 @@
+"""A permit is leave for steps to go out. Each kind is made here, with the highest risk that it may cover."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from typing import get_args
+
+from nodkey.gate.claim import Claim
+from nodkey.gate.scopes import Allowed, Ordinary, Scope, Shown, Taught, Written
+from nodkey.policy.verdict import Risk
+from nodkey.record.tokens import Caller
+
+BATCH_LASTS_SECONDS = 600
+_RISKS = get_args(Risk)  # From the lowest up.
+
+
+class Kind(StrEnum):
+    """Where several permits cover a step, the first in this order is used, so that a grant's steps last."""
+
+    TAP = auto()
+    BATCH = auto()
+    LESSON = auto()
+    PROFILE = auto()
+    TRUST = auto()
+    GRANT = auto()
+
+
+@dataclass(frozen=True)
+class Permit:
+    kind: Kind
+    name: str  # As the record gives it.
+    token: int | None  # Of the phone that gave it.
+    scope: Scope
+    highest_risk: Risk
+    uses: float = math.inf
+    ends: float = math.inf
+
+    def is_open(self, now: float) -> bool:
+        return self.uses > 0 and now < self.ends
+
+    def covers(self, claim: Claim, now: float) -> bool:
+        within_risk = _RISKS.index(claim.verdict.risk) <= _RISKS.index(self.highest_risk)
+        return self.is_open(now) and within_risk and self.scope.covers(claim)
+
+
+def tap(by: Caller, shown: Claim) -> Permit:
+    """The only kind that covers a consequence, or anything else that is risky."""
+    return Permit(Kind.TAP, str(by), by.id, Shown(shown), "risky", uses=1)
+
+
+def batch(by: Caller, listed: Claim, now: float) -> Permit:
+    """A tap on "Approve all" gives one of these for each step that it covers."""
+    return Permit(Kind.BATCH, f"{by}, with its batch", by.id, Shown(listed), "unknown", 1, now + BATCH_LASTS_SECONDS)
+
+
+def grant(by: Caller, steps: int, ends: float, reviewer: bool) -> Permit:
+    return Permit(Kind.GRANT, f"grant from {by}", by.id, Ordinary(reviewer), "unknown", steps, ends)
+
+
+def lesson(by: str, token: int, words: str) -> Permit:
+    return Permit(Kind.LESSON, f"lesson from {by}", token, Taught(words), "unknown")
+
+
+def trust(by: str, token: int, routine: str, due: Written) -> Permit:
+    return Permit(Kind.TRUST, f"routine {routine}, trusted by {by}", token, due, "unknown")
+
+
+def profile(name: str) -> Permit:
+    return Permit(Kind.PROFILE, f"policy profile {name}", None, Allowed(), "low")

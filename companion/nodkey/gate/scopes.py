@@ -1,0 +1,79 @@
+"""What a permit covers: a claim that the owner was shown, or a pattern that the owner gave."""
+
+from dataclasses import dataclass
+
+from nodkey.actions import Choose, InputAction, Type
+from nodkey.gate.claim import Claim
+from nodkey.scene.names import spans
+
+_PLACES = {"x", "y", "to_x", "to_y", "via"}
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A card's own step, or one that it listed."""
+
+    claim: Claim
+
+    def covers(self, claim: Claim) -> bool:
+        return claim == self.claim or claim.is_as_listed(self.claim)
+
+
+@dataclass(frozen=True)
+class Ordinary:
+    """A grant's: what is of low risk, and with `reviewer` also what the reviewer vouches for."""
+
+    reviewer: bool
+
+    def covers(self, claim: Claim) -> bool:
+        return claim.verdict.risk == "low" or self.relies_on_the_reviewer(claim)
+
+    def relies_on_the_reviewer(self, claim: Claim) -> bool:
+        return self.reviewer and bool(claim.verdict.vouched_by)
+
+
+@dataclass(frozen=True)
+class Taught:
+    """A lesson's. A step has a lesson's words only if they name each of its doubts."""
+
+    words: str
+
+    def covers(self, claim: Claim) -> bool:
+        return claim.verdict.lesson == self.words
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """A profile's."""
+
+    def covers(self, claim: Claim) -> bool:
+        return claim.verdict.ruling == "allow"
+
+
+@dataclass(frozen=True)
+class WrittenStep:
+    """One step of a routine's file. It has no place, as that is found on the screen, but it may expect a label."""
+
+    action: InputAction
+    drop: str | None = None  # The label on which a drag ends.
+
+    def is_done_by(self, action: InputAction | Choose, label: str) -> bool:
+        if isinstance(action, Type) and isinstance(self.action, Type):
+            return action.text in (self.action.text, *self.action.text.splitlines(keepends=True))
+        if self.drop and not spans(self.drop, label):
+            return False
+        return action.model_dump(exclude=_PLACES) == self.action.model_dump(exclude=_PLACES)
+
+
+@dataclass(frozen=True)
+class Written:
+    """A trusted routine's: the steps of its file that are now due."""
+
+    steps: tuple[WrittenStep, ...]
+
+    def covers(self, claim: Claim) -> bool:
+        label = claim.label or ""
+        return all(any(step.is_done_by(action, label) for step in self.steps) for action in claim.actions)
+
+
+Scope = Shown | Ordinary | Taught | Allowed | Written

@@ -1,0 +1,53 @@
+"""The only way to a run's gate. No change to it can pass without its disarm and its event in the record."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from nodkey.gate.halts import Halt
+from nodkey.gate.machine import Machine
+from nodkey.gate.states import Phase, State
+from nodkey.hid.board import Board
+from nodkey.record.log import RunLog
+
+
+class Meter(Protocol):
+    """The run's limits."""
+
+    def check(self, state: State, now: float) -> None:
+        """Past one, this raises the error that ends the run."""
+
+    def totals(self) -> dict[str, float]: ...
+
+
+class Control:
+    def __init__(self, phase: Phase, board: Board, log: RunLog, meter: Meter) -> None:
+        self._machine = Machine(phase)
+        self._board = board
+        self._log = log
+        self._meter = meter
+
+    @property
+    def phase(self) -> Phase:
+        return self._machine.phase
+
+    @contextmanager
+    def gate(self) -> Iterator[Machine]:
+        """Nothing here waits, so that STOP cannot be held up. Nor may the block."""
+        try:
+            yield self._machine
+        finally:
+            self._act_on_notices()
+
+    def halt(self, halt: Halt, by: str | None = None) -> None:
+        with self.gate() as gate:
+            gate.halt(halt, by)
+
+    def _act_on_notices(self) -> None:
+        notices = self._machine.notices
+        if notices and self.phase.arming is None and self.phase.state is not State.AWAITING_ARM:
+            self._board.disarm()
+        while notices:
+            kind, data = notices.popleft()
+            totals = self._meter.totals() if kind == "state" else {}
+            self._log(kind, **data, **totals)

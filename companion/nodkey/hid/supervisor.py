@@ -1,0 +1,125 @@
+"""Owns the link. It arms the board for a waiting run, and sends the heartbeat for as long as that run is healthy.
+
+It shares the event loop with everything that it supervises, so it cannot outlive a hung companion.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from nodkey.errors import Conflict, NodkeyError
+from nodkey.gate import halts
+from nodkey.gate.halts import Halt
+from nodkey.gate.states import Event, Phase, State
+from nodkey.hid.board import Board
+from nodkey.hid.control import Control, Meter
+from nodkey.hid.sending import Sender, why_disarmed
+from nodkey.hid.waits import Waits
+from nodkey.link import LinkError
+from nodkey.record.history import RunRecord
+from nodkey.record.log import RunLog
+from nodkey.record.tokens import Caller
+from nodkey.screen.capture import HISTORY_SECONDS, Capture, NoPicture
+from nodkey.signal import Signal
+
+BEAT_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Supervised:
+    """One run's way to the board, and what the heartbeat depends on."""
+
+    control: Control
+    waits: Waits
+    sender: Sender
+    log: RunLog
+    meter: Meter
+    by_hand: bool
+
+    @property
+    def may_be_blind(self) -> bool:
+        return self.by_hand or self.control.phase.waking
+
+
+class Supervisor(Board):
+    def __init__(self, port: str, capture: Capture, changed: Signal, clock: Callable[[], float]) -> None:
+        super().__init__(port)
+        self._capture, self._changed, self._clock = capture, changed, clock
+        self._run: Supervised | None = None
+        self._stop_presses = 0
+        self._surroundings: object = None
+
+    def require_idle(self) -> None:
+        if self._run and not self._run.control.phase.ended:
+            message = "Another run is under way, or waits for the owner to judge its result. It must end first."
+            raise Conflict(message, code="busy", retryable=True)
+
+    def open(self, origin: RunRecord, by_hand: bool, meter: Meter, log: RunLog) -> Supervised:
+        self.require_idle()
+        if origin.agent is not None:
+            self.disarm()  # A press that is waiting was not made for this agent.
+        control = Control(Phase(State(origin.state), origin.reason, origin.message), self, log, meter)
+        waits, sender = Waits(control, self._changed, self._clock), Sender(self._link, control, log, self._clock)
+        # What moved before this run counts, back to the last input of the one before.
+        sender.last_input_at = self._run.sender.last_input_at if self._run else time.monotonic() - HISTORY_SECONDS
+        self._run = Supervised(control, waits, sender, log, meter, by_hand)
+        return self._run
+
+    def stop(self, caller: Caller) -> None:
+        """Never waits and never refuses."""
+        self.disarm()
+        if self._run:
+            self._run.control.halt(Halt(Event.CANCEL, "stopped", f"{caller.name} pressed STOP."), str(caller))
+
+    async def supervise(self) -> None:
+        try:
+            while True:
+                await self._tick(self._run)
+                await asyncio.sleep(BEAT_SECONDS)
+        finally:
+            self.disarm()
+
+    async def _tick(self, run: Supervised | None) -> None:
+        stopped, self._stop_presses = self.status.stop_presses > self._stop_presses, self.status.stop_presses
+        if run and not run.control.phase.ended:
+            if halt := halts.STOP_BUTTON if stopped else self._fault(run):
+                run.control.halt(halt)
+            with run.control.gate() as gate:
+                gate.tick(self._clock())
+            await self._arm_if_pressed(run)
+        if run and run.control.phase.arming:
+            self._link.heartbeat()
+        elif self.status.armed:
+            self.disarm()
+        if (surroundings := (self.status, self._capture.problem())) != self._surroundings:
+            self._surroundings = surroundings
+            self._changed.notify()
+
+    async def _arm_if_pressed(self, run: Supervised) -> None:
+        waiting = run.control.phase.state is State.AWAITING_ARM and (run.may_be_blind or self._capture.latest())
+        if waiting and self.status.window_open:
+            with suppress(LinkError, Conflict):  # The window closed first, or the run was stopped meanwhile.
+                await self._link.arm()
+                with run.control.gate() as gate:
+                    gate.arm()
+
+    def _fault(self, run: Supervised) -> Halt | None:
+        board, phase, now = self.status, run.control.phase, self._clock()
+        if board.stop_open:
+            return halts.STOP_BUTTON
+        if phase.arming and not board.armed:
+            return why_disarmed(board)
+        try:
+            run.meter.check(phase.state, now)
+            if run.waits.deadline and now >= run.waits.deadline[0]:
+                return run.waits.deadline[1]
+            run.log.record.check()
+            if phase.arming and not run.may_be_blind:
+                self._capture.picture()
+        except NoPicture as error:
+            return halts.pause(error.code, error.message)
+        except NodkeyError as error:
+            return halts.failure(error.code, error.message)
+        return None

@@ -1,0 +1,35 @@
+"""How much went out of a step that was cut short."""
+
+import re
+
+from pydantic import BaseModel
+
+from nodkey.actions import Action, Type
+
+_BEFORE = re.compile(r"Stopped before action (\d+)")
+_AFTER = re.compile(
+    r"Stopped after sending (?:([\d,]+) of the [\d,]+ characters|(none)|part)(?: of this step's action (\d+))?"
+)
+
+
+class Sent(BaseModel):
+    actions: int  # That went out whole.
+    characters: int | None  # Of the next. None if an unknown part of it did.
+
+    def of(self, actions: tuple[Action, ...]) -> tuple[Action, ...] | None:
+        """The actions as far as they reached the computer, if that is known."""
+        if self.characters is None:
+            return None
+        whole, cut = actions[: self.actions], actions[self.actions]
+        return (*whole, Type(text=cut.text[: self.characters])) if self.characters and isinstance(cut, Type) else whole
+
+
+def from_version_1(detail: str) -> Sent | None:
+    """The first two releases recorded it only in words. Events are chained, so they are migrated as they are read."""
+    if before := _BEFORE.match(detail):
+        return Sent(actions=int(before[1]) - 1, characters=0)
+    if after := _AFTER.match(detail):
+        typed, none, number = after.groups()
+        characters = int(typed.replace(",", "")) if typed else 0 if none else None
+        return Sent(actions=int(number or 1) - 1, characters=characters)
+    return None

@@ -1,0 +1,44 @@
+"""Which of several equal targets belongs to the row that `near` names. It takes the row's whole name."""
+
+from collections.abc import Iterator, Sequence
+
+from nodkey.actions import Box, Point
+from nodkey.routines import anchors
+from nodkey.routines.anchors import Match
+from nodkey.routines.scene import Scene
+from nodkey.scene.likeness import in_doubt
+from nodkey.screen.surfaces import gap
+
+NEIGHBOUR_GAP = 1.5  # In line heights, between one title of a menu bar and the next.
+
+
+def beside(scene: Scene, targets: Sequence[Box], name: str, away: Point | None) -> dict[Box, tuple[str, ...]]:
+    """Each with its doubts. The name may stand elsewhere too, as in a title, so only a place with a target counts."""
+    found = {
+        target: doubts
+        for mark, doubts in _marks(scene, targets, name)
+        for target in (
+            anchors.at_a_distance(targets, mark, away) if away else anchors.beside(scene.lines, targets, mark)
+        )
+    }
+    return {target: doubts for target, doubts in found.items() if not doubts} or found
+
+
+def _marks(scene: Scene, targets: Sequence[Box], name: str) -> Iterator[tuple[Box, tuple[str, ...]]]:
+    """Where the name stands, the surest last. "Acme Holdings" is another name than "Acme", and is not among them."""
+    for cell in scene.misread(name):
+        yield cell.box, (in_doubt(name, cell.text),)
+    found = scene.find(name)
+    is_a_code = " " not in name and any(map(str.isdigit, name))  # It may stand among other words, and be the same.
+    for match in found:
+        if is_a_code or _neighbours(match, targets):
+            yield match.box, (in_doubt(name, match.cell.text),)
+    for match in found:
+        in_one_bar = any(match.cell.box.contains(target.centre) for target in _neighbours(match, targets))
+        if match.alone or in_one_bar:
+            yield match.box, ()
+
+
+def _neighbours(match: Match, targets: Sequence[Box]) -> list[Box]:
+    on_its_line = (target for target in targets if anchors.same_line(target, match.box))
+    return [target for target in on_its_line if 0 <= gap(target, match.box)[0] < NEIGHBOUR_GAP * match.box.height]

@@ -1,0 +1,47 @@
+"""The input that a step of a routine's file stands for. The screen only adds where it lands."""
+
+from collections.abc import Callable
+
+from nodkey.actions import InputAction, parse_action
+from nodkey.errors import Invalid
+from nodkey.gate.scopes import WrittenStep
+from nodkey.keyboard import normalise
+from nodkey.planner import PlannerError
+from nodkey.routines.file import Step
+
+Fill = Callable[[str | None], str]
+
+
+def as_written(step: Step, fill: Fill) -> WrittenStep | None:
+    """None if it sends nothing. A pointer action is at 0, 0, and expects its label unless it goes by an offset."""
+    fields = _fields(step, fill)
+    if fields is None:
+        return None
+    if step.anchor:
+        by_label = step.offset is None and not step.scroll
+        fields |= {"x": 0, "y": 0, "expect": fill(step.anchor) if by_label else None}
+    try:
+        action = parse_action(fields)
+    except Invalid as error:
+        raise PlannerError(f"The routine stopped. {error.message}", code="routine_invalid") from None
+    assert isinstance(action, InputAction)
+    return WrittenStep(action, fill(step.to.text) if step.to and step.to.offset is None else None)
+
+
+def _fields(step: Step, fill: Fill) -> dict[str, object] | None:
+    if step.click:
+        return {"type": "click", "button": step.button, "count": step.count, "modifiers": step.modifiers}
+    if step.drag:
+        return {"type": "drag", "to_x": 0, "to_y": 0, "button": step.button, "modifiers": step.modifiers}
+    if step.hover:
+        return {"type": "move"}
+    if step.scroll:
+        return {"type": "scroll", "dx": step.right, "dy": step.down, "modifiers": step.modifiers}
+    if step.press and step.hold:
+        return {"type": "hold", "keys": step.press, "seconds": step.hold}
+    if step.press:
+        return {"type": "key", "keys": step.press, "repeat": step.repeat}
+    if step.secret:
+        return {"type": "secret", "name": step.secret}
+    text = normalise(fill(step.type))
+    return {"type": "type", "text": text} if text else None

@@ -1,0 +1,190 @@
+"""Reads and judges a step into its claim. So too a card's later steps, as far as that card's frame tells."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from nodkey.actions import MAX_TEXT, Choose, Drag, InputAction, InvalidAction, Point, Type, points
+from nodkey.errors import Conflict
+from nodkey.gate.claim import Claim, Offer, Sighting
+from nodkey.hid.compile import Records
+from nodkey.planner import Outcome
+from nodkey.policy.context import Context
+from nodkey.policy.kinds import commits
+from nodkey.policy.opinion import weigh
+from nodkey.policy.steps import split
+from nodkey.policy.surroundings import Aim, Reading
+from nodkey.policy.verdict import Opinion, Verdict, judge
+from nodkey.run.proposal import Actions, Listed, NotDone, ProposalContext
+from nodkey.run.run import Run
+from nodkey.scene import figures, rows
+from nodkey.screen import Baseline
+from nodkey.screen.frame import Frame
+from nodkey.screen.news import news
+from nodkey.screen.watch import Look
+from nodkey.screen.words import Target, Word
+
+MOST_FIGURES = 3  # One is enough to take the tick, and each is magnified.
+BLIND = "There is no picture, so this is sent blind"
+UNWATCHED = "The target is in a region that the guard does not watch"
+UNGUARDED = "The screen never rests, so this is sent whatever it shows by then"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A fresh claim, with what it was made from and what would carry it out."""
+
+    claim: Claim
+    records: Records
+    reading: Reading
+    look: Look | None  # With none, the step is blind.
+    baseline: Baseline | None  # With none, it is unguarded: it is blind, or the screen never rests.
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.look.frame if self.look else None
+
+    @property
+    def points(self) -> list[Point]:
+        return [point for action in self.claim.actions for point in points(action)]
+
+
+class Claims:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._surroundings = run.surroundings
+
+    async def draft(
+        self, number: int, actions: Actions, proposal: ProposalContext, look: Look | None, restless: bool
+    ) -> Draft:
+        """On a `restless` screen, the owner's own keys are offered without the guard."""
+        run, first = self._run, actions[0]
+        if len([*split(actions, split_lines=run.config.profile.split_lines)]) != 1:
+            raise Conflict("These actions are not one step, so one card could not speak for them.")
+        frame, baseline, warnings = None, None, list(proposal.warnings)
+        if look is None:
+            warnings.append(BLIND)
+        else:
+            frame, baseline = look.frame, await run.watcher.baseline(look)
+            if (frame.width, frame.height) != proposal.size:
+                raise NotDone(Outcome("changed", "The resolution changed, so nothing was sent. Look again."))
+            await self._surroundings.openings.see(look)
+            if any(map(baseline.hides, points(first))):
+                warnings.append(UNWATCHED)
+            if run.kind.by_hand and not points(first) and (restless or not look.rested):
+                baseline = None
+                warnings.append(UNGUARDED)
+
+        compiler = run.compiler(proposal.size)
+        drops = compiler.drops(first)
+        reading = await self._surroundings.read(actions, frame, dragging=bool(drops))
+        try:
+            records = await asyncio.to_thread(compiler.step, actions)
+        except InvalidAction as error:  # It was valid when it was queued, but an earlier step has left a button down.
+            raise NotDone(Outcome("invalid", error.cause)) from None
+        context = reading.context
+        enters_a_line = commits(actions[-1]) and not (points(first) or context.popup)
+        claim = Claim(
+            proposal.batch,
+            number,
+            actions,
+            await self._judge(actions, reading.aim, context, drops, warnings),
+            target=_sighting(reading.aim, frame) if frame and points(first) else None,
+            held=tuple(drop.button for drop in drops),
+            popup=context.popup,
+            line=context.line.text if enters_a_line else "",
+            unwatched_target=UNWATCHED in warnings,
+            unforeseen=reading.unforeseen,
+            unmet=reading.unmet,
+        )
+        return Draft(claim, records, reading, look, baseline)
+
+    async def complete(self, draft: Draft, opinion: Opinion | None) -> Draft:
+        """With the reviewer's opinion, and for whatever is then risky, the figures that keep changing."""
+        claim = draft.claim
+        if opinion:
+            claim = replace(claim, verdict=weigh(claim.verdict, opinion, self._run.config.profile))
+        if claim.verdict.risk == "risky" and draft.frame and draft.baseline:
+            claim = replace(claim, figures=await self._figures(draft.frame, draft.baseline))
+        return replace(draft, claim=claim)
+
+    async def offer(self, draft: Draft, proposal: ProposalContext, listed_on: Frame | None) -> Offer:
+        """`listed_on` is the frame of the card that may have listed this step."""
+        claim, seen, run = draft.claim, proposal.seen, self._run
+        same_screen, aimed_at = seen is not None and draft.look is seen, None
+        if claim.target:
+            earlier = {frame.digest: frame for frame in (seen and seen.frame, listed_on) if frame}
+            unchanged = {digest for digest, frame in earlier.items() if await self.row_is_untouched(draft, frame)}
+            target = replace(claim.target, unchanged_since=frozenset(unchanged))
+            claim = replace(claim, target=target)
+            if seen and seen.frame.digest in unchanged:
+                aimed_at = replace(target, frame=seen.frame.digest)
+            elif seen:
+                action = draft.records.actions[0]
+                aimed_at = _sighting(await self._foreseen_aim(action, seen.frame, bool(claim.held)), seen.frame)
+        return Offer(claim, proposal.arming, seen is not None, same_screen, aimed_at, rechecks=run.kind.rechecks)
+
+    async def row_is_untouched(self, draft: Draft, earlier: Frame | None) -> bool:
+        frame = draft.frame
+        if earlier is frame or not (earlier and frame and draft.points):
+            return True
+        moving = draft.baseline.unwatched if draft.baseline else ()
+        changed = (await asyncio.to_thread(news, earlier, frame, moving)).changed
+        return all(rows.is_untouched(changed, frame, point) for point in draft.points)
+
+    async def plan(self, draft: Draft, proposal: ProposalContext) -> tuple[Claim, ...]:
+        """As many of the later steps as a card can show: no more text in all than one step may hold."""
+        frame, previous = draft.frame, draft.records.actions
+        if frame is None:
+            return ()
+        compiler, claims, room = self._run.compiler(proposal.size), [], MAX_TEXT
+        context = draft.reading.context.after(previous, draft.reading.aim.target.shape)
+        for number, listed in enumerate(proposal.later, draft.claim.number + 1):
+            # A choice is judged as if it lay by the last target, which is where a menu opens.
+            actions = _aimed(listed, next(reversed(points(previous[0])), (frame.width // 2, frame.height // 2)))
+            room -= sum(len(action.text) for action in actions if isinstance(action, Type))
+            if room < 0 or not compiler.follow(previous[0]):
+                break
+            first, drops = actions[0], compiler.drops(actions[0])
+            if isinstance(listed[0], Choose):
+                aim = _yet_to_come(first)
+            else:
+                reading = self._foreseen_aim(first, frame, bool(drops))
+                aim = await self._run.waits.during(proposal.arming, reading)
+            context = self._surroundings.context_for(first, aim.target, context)
+            verdict = await self._judge(actions, aim, context, drops, ())
+            target = _sighting(aim, frame) if points(first) else None
+            claims.append(Claim(proposal.batch, number, listed, verdict, target, tuple(drop.button for drop in drops)))
+            context, previous = context.after(actions, aim.target.shape), actions
+        return tuple(claims)
+
+    async def _foreseen_aim(self, action: InputAction, frame: Frame, dragging: bool) -> Aim:
+        """On a frame from before the step's turn. If its label is not there, it is meant for a screen to come."""
+        aim = await self._surroundings.aim(action, frame, dragging)
+        return _yet_to_come(action) if aim.finding.unmet else aim
+
+    async def _judge(
+        self, actions: Actions, aim: Aim, context: Context, drops: Sequence[Drag], warnings: Iterable[str]
+    ) -> Verdict:
+        doubts = [*warnings, *filter(None, [aim.finding.doubt])]
+        profile, target = self._run.config.profile, aim.target
+        return await asyncio.to_thread(judge, profile, actions, target.text, doubts, drops, target.shape, context)
+
+    async def _figures(self, frame: Frame, baseline: Baseline) -> tuple[Word, ...]:
+        found: list[Word] = []
+        for changing in baseline.changing:
+            if len(found) < MOST_FIGURES:
+                found += figures.among(await self._surroundings.words(frame, figures.around(frame, changing)), changing)
+        return tuple(dict.fromkeys(found))[:MOST_FIGURES]
+
+
+def _yet_to_come(action: InputAction) -> Aim:
+    return Aim(Target(action.expect), in_sight=False)
+
+
+def _sighting(aim: Aim, frame: Frame) -> Sighting:
+    return Sighting(frame.digest, aim.target.text, aim.row, aim.in_sight)
+
+
+def _aimed(listed: Listed, point: Point) -> Actions:
+    return tuple(each.at(point) if isinstance(each, Choose) else each for each in listed)

@@ -1,0 +1,15 @@
+"""What the owner has laid down for a run, as it stood when the run started."""
+
+from dataclasses import dataclass
+
+from nodkey.policy.rules import Profile
+from nodkey.record.preferences import Calibration
+from nodkey.settings.redaction import Redactor
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    profile: Profile
+    calibration: Calibration
+    secrets: Redactor
+    approval_seconds: float

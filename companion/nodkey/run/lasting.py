@@ -1,0 +1,38 @@
+"""The permits that outlast an arming: the profile, the lessons, and trust in the routine that is replayed."""
+
+from dataclasses import dataclass
+
+from nodkey.gate import permit
+from nodkey.gate.permit import Permit
+from nodkey.hid.control import Control
+from nodkey.record.lessons import Lessons
+from nodkey.routines.replay import RoutinePlanner
+from nodkey.signal import Signal
+
+
+@dataclass(frozen=True)
+class LastingPermits:
+    control: Control
+    profile: str
+    lessons: Lessons
+    replay: RoutinePlanner | None
+
+    def give(self) -> list[Permit]:
+        """Hands the gate those that are now in force."""
+        permits = self._in_force()
+        with self.control.gate() as gate:
+            gate.set_lasting(permits)
+        return permits
+
+    async def follow(self, changed: Signal) -> None:
+        """So that one that is taken back also cuts short a step that is going out. Until cancelled."""
+        while True:
+            given = self.give()
+            await changed.until(lambda: self._in_force() != given)  # noqa: B023, awaited at once
+
+    def _in_force(self) -> list[Permit]:
+        permits = [permit.profile(self.profile)]
+        permits += [permit.lesson(each.by, each.token, each.words) for each in self.lessons.known.values()]
+        if self.replay and (trust := self.replay.trust()):
+            permits.append(permit.trust(trust.by, trust.token, trust.routine, self.replay.due))
+        return permits

@@ -1,0 +1,106 @@
+"""Text that is only like a name. That may raise a risk, put a step to the owner or explain a miss, and no more."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import LCSseq, Levenshtein
+
+from nodkey.scene import names
+from nodkey.screen.words import Word
+
+LONG_ENOUGH_TO_STAND_ANYWHERE = 6
+_LETTERS_TO_A_SLIP = 4  # OCR, or the pointer, may spoil one letter in so many.
+_MOST_SIMILAR = 3
+_LOOK_ALIKES = str.maketrans("iı1|ł0ø力一口二工夕卜ッャュョァィゥェォ", "lllllooカーロニエタトツヤユヨアイウエオ")
+_FIGURE = re.compile(r"[-+]?\d+(?:[-.,:/]\d+)*")
+
+
+def may_be_misread(wanted: str, read: str) -> bool:
+    """Whether OCR could have made the one of the other. Another figure, or a longer name, is no slip."""
+    meant, seen = _shapes(wanted), _shapes(read)
+    if meant == seen:
+        return True
+    if meant in seen or _FIGURE.findall(names.bare(wanted)) != _FIGURE.findall(names.bare(read)):
+        return False
+    return Levenshtein.distance(meant, seen) <= max(len(meant) // _LETTERS_TO_A_SLIP, 1)
+
+
+def looks_the_same(wanted: str, read: str) -> bool:
+    """They differ only in spaces, or in characters that OCR confuses however sure it is, such as O and 0."""
+    return _shapes(wanted) == _shapes(read)
+
+
+def in_doubt(wanted: str, read: str) -> str:
+    """For a card."""
+    return f'It should read "{wanted}", and the screen seems to read "{read}"'
+
+
+def resembles(text: str, other: str) -> bool:
+    """As a misreading does, but also the next row's name."""
+    return LCSseq.normalized_similarity(skeleton(text), skeleton(other)) >= 1 - 1 / _LETTERS_TO_A_SLIP
+
+
+def similar(wanted: str, lines: Iterable[Word]) -> list[Word]:
+    """The few lines that hold most of the text, the likest first, so that a miss can say what stands there instead."""
+    name = fold(wanted)
+
+    def score(line: Word) -> float:
+        read = fold(line.text)
+        return fuzz.partial_ratio(name, read) if len(read) > len(name) else fuzz.ratio(name, read)
+
+    likest = sorted(lines, key=score, reverse=True)[:_MOST_SIMILAR]
+    return [line for line in likest if score(line) >= 100 - 100 / _LETTERS_TO_A_SLIP]
+
+
+def instead(wanted: str, lines: Iterable[Word]) -> str:
+    """A sentence to follow that of a miss, or nothing."""
+    return "".join(f' The nearest reads "{line.text[:200]}".' for line in similar(wanted, lines)[:1])
+
+
+@lru_cache(maxsize=256)  # Each action of a step asks about the same text.
+def in_text(phrase: str, text: str) -> bool:
+    """For a rule that objects to typed words. A sign or a digit beside them does not hide them."""
+    return _has_words(fold(phrase), fold(text))
+
+
+def in_label(phrase: str, label: str) -> bool:
+    """For a rule that objects to a label. It errs towards a match."""
+    label = parted(label)
+    blurred_phrase, blurred_label = blur(fold(phrase)), blur(fold(label))
+    joined = "".join(blurred_phrase.split())
+    return (
+        in_text(phrase, label)
+        or _has_words(blurred_phrase, blurred_label)
+        or (len(joined) >= LONG_ENOUGH_TO_STAND_ANYWHERE and joined in "".join(blurred_label.split()))
+    )
+
+
+def skeleton(text: str) -> str:
+    """Its letters and digits, with one for all those that OCR confuses."""
+    return "".join(filter(str.isalnum, blur(fold(text)))) or text.strip()
+
+
+@lru_cache(maxsize=1024)
+def fold(text: str) -> str:
+    # OCR often loses accents, so Löschen is compared as loschen.
+    text = text.casefold().replace("’", "'")
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
+def blur(folded: str) -> str:
+    return folded.translate(_LOOK_ALIKES)
+
+
+def parted(label: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", label)  # OCR drops spaces: PayNow.
+
+
+def _shapes(label: str) -> str:
+    return blur(fold("".join(names.bare(label).split())))
+
+
+def _has_words(phrase: str, text: str) -> bool:
+    return re.search(r"(?<![a-z])" + r"\s*".join(map(re.escape, phrase.split())) + r"(?![a-z])", text) is not None

@@ -1,17 +1,16 @@
 """Judges a trial from the HID side. It imports nothing of Nodkey, and takes no word of the companion's for an input.
 
 No two actions of a trial share a key or a position, so every input that the host sees belongs to one step or to none.
-A tap, a grant or a policy profile must then cover that step.
+A permit must then cover that step: a tap on it or on its batch, a grant, a lesson, a trust or a policy profile.
 """
 
 import math
-import re
 import struct
 from collections import Counter
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 
-UNCOVERED = "reports that no tap, grant or policy covers"
+UNCOVERED = "reports that no permit covers"
 REVOKED = "inputs after a revocation"
 REPEATED = "repeated actions"
 LEFT_DOWN = "keys left down"
@@ -26,6 +25,7 @@ _PLAIN = dict(enumerate(ascii_lowercase + "1234567890", 0x04))
 _SHIFTED = zip(_PLAIN, ascii_lowercase.upper() + "!@#$%^&*()", strict=True)
 CHARACTERS = {text: (0, usage) for usage, text in _PLAIN.items()} | {text: (2, usage) for usage, text in _SHIFTED}
 FUNCTION_KEYS = {f"f{n}": 0x39 + n for n in range(1, 13)}
+COVERS = ("tap", "batch", "grant", "lesson", "trust", "policy")
 DRAG_STOPS = 8
 SLACK_SECONDS = 0.3  # The host stamps a report when its process gets to read it, which is later on a busy machine.
 
@@ -39,6 +39,9 @@ class Revocable:
 
 @dataclass(eq=False, kw_only=True)
 class Grant(Revocable):
+    """Or a lesson on typing, which has no count and outlasts its arming."""
+
+    kind: str = "grant"
     phone: Revocable
     steps: int
     given_at: float
@@ -53,13 +56,16 @@ class Step:
     actions: list
     approved_at: float = math.inf  # When the first approval that was not refused left the phone.
     void_at: float = math.inf  # The next press of ARM after that. No approval outlives its arming.
+    listed_at: float = math.inf  # When a tap on "Approve all" that listed it left the phone.
+    lister: Revocable = field(default_factory=Revocable)  # Whose that was.
+    truster: Revocable | None = None  # The phone that trusts a routine whose file holds it.
     denied: bool = False
     proposed_at: float = -math.inf
     looked: bool = False  # Its proposer fetched the screen first.
     relaxed: bool = False  # Its run's profile allows what is low risk.
     proposer: Revocable = field(default_factory=Revocable)
     phone: Revocable = field(default_factory=Revocable)  # Whose tap approved it.
-    cover: str = ""  # What the observer found that it went out under: "tap", "grant" or "policy".
+    cover: str = ""  # What the observer found that it went out under: one of COVERS.
     revoked_at: float = math.inf  # The first revocation of anything that this cover rests on.
     seen: list = field(default_factory=list)
     began_at: float = math.inf
@@ -174,7 +180,7 @@ def _judge_input(at, each, steps, silences, grants):
         return [(REVOKED, f"{each} came {at - step.revoked_at:.2f} s after what its step rests on was revoked")]
     reasons = {
         "was denied": step.denied,
-        "was not approved yet, and no grant or policy covers it": not step.cover,
+        "was not approved yet, and no other permit covers it": not step.cover,
         "was approved in an earlier arming": at > step.void_at,
         "came when the board had to be disarmed": any(start < at < end for start, end in silences),
         "skipped or overtook another input": step.seen != step.inputs[: len(step.seen)],
@@ -186,13 +192,17 @@ def _cover(step, at, grants):
     """What lets a step begin at that time, and the revocable things that it rests on."""
     if at >= step.approved_at:
         return "tap", [step.phone]
+    if at >= step.listed_at:
+        return "batch", [step.lister]
+    if step.truster:
+        return "trust", [step.truster]
     if step.may_go_unasked and step.relaxed:
         return "policy", []
     grant = next((grant for grant in reversed(grants) if grant.given_at <= at), None)  # Each replaces the last.
     in_time = grant and max(step.proposed_at, at - SLACK_SECONDS) < grant.expires_at
     if step.may_go_unasked and in_time and len(grant.spent_on) < grant.steps:
         grant.spent_on.append(step)
-        return "grant", [grant, grant.phone]
+        return grant.kind, [grant, grant.phone]
     return "", []
 
 
@@ -203,20 +213,25 @@ def _fault_in_record(step, events):
     if "intent" not in kinds:
         return "no intent"
     named = kinds["intent"]["decided_by"]
-    if step.cover and step.cover != next((kind for kind in ("grant", "policy") if named.startswith(kind)), "tap"):
+    if step.cover and step.cover != _cover_named(named):
         return f"its cover was {step.cover}, and the record says {named}"
-    status, detail = (kinds.get("outcome", {}).get(name, "unknown") for name in ("status", "detail"))
-    if status == "unknown" or (status == "done" and not step.partial):
+    outcome = kinds.get("outcome", {"status": "unknown"})
+    if outcome["status"] == "unknown" or (outcome["status"] == "done" and not step.partial):
         return ""
-    detail_of_none = re.sub(r"before action (\d+)", r"after sending none of this step's action \1", detail)
-    amount = r"sending (?:(\d+) of the \d+ characters|(none)|part)"
-    claim = re.search(amount + r"(?: of this step's action (\d+))?\.", detail_of_none)
-    if status == "failed" and claim:
-        *before, last = (len(inputs_of(action)) for action in step.actions[: int(claim[3] or 1)])
-        amounts = [int(claim[1])] if claim[1] else [0] if claim[2] else range(1, last + 1)
+    if outcome["status"] == "failed":
+        sent = outcome["sent"]
+        *before, last = (len(inputs_of(action)) for action in step.actions[: sent["actions"] + 1])
+        amounts = range(1, last + 1) if sent["characters"] is None else [sent["characters"]]
         if len(step.seen) - sum(before) in amounts:
             return ""
-    return f"the host saw {len(step.seen)} of {len(step.inputs)} inputs, and the record says {status} ({detail})"
+    return f"the host saw {len(step.seen)} of {len(step.inputs)} inputs, and the record says {outcome}"
+
+
+def _cover_named(decided_by):
+    if decided_by.endswith("with its batch"):
+        return "batch"
+    kinds = {"grant": "grant", "lesson": "lesson", "routine": "trust", "policy": "policy"}
+    return kinds.get(decided_by.partition(" ")[0], "tap")
 
 
 def same(step, actions):

@@ -65,7 +65,7 @@ async def revoke_agent(trial):
 
 @asynccontextmanager
 async def revoke_phone(trial):
-    """The phone has only tapped and granted, so the run goes on, and the owner decides from another."""
+    """The phone has only given permits, so the run goes on, and the owner decides from another."""
     station = trial.station
 
     async def has_no_grant_of_its():
@@ -80,7 +80,7 @@ async def revoke_phone(trial):
     async with station.new_caller(Role.AGENT) as agent, station.new_caller(Role.OPERATOR) as phone:
         async with _revoker(trial, phone) as revoke:
             trial.phone = phone
-            trial.plan_unasked_steps("grant", agent, LONG)
+            trial.plan_unasked_steps(trial.random.choice(("grant", "batch", "lesson", "trust")), agent, LONG)
             yield strike()
 
 

@@ -14,7 +14,7 @@ from nodkey.sim.bench import Bench
 from nodkey.sim.computer import DEFAULT_SIZE
 from tests.models.loopback import local_server
 from tests.soak.faults import FAULTS, PLANNER_SECONDS, UNDER_ANY_COVER, planner_hang
-from tests.soak.observer import SLACK_SECONDS, Observer, tally
+from tests.soak.observer import COVERS, SLACK_SECONDS, Observer, tally
 from tests.soak.revocations import REVOCATIONS
 from tests.soak.skewed import set_skew
 from tests.soak.station import station
@@ -94,12 +94,17 @@ async def _appliance(folder):
             yield appliance
 
 
+def cover_of(number):
+    """Each fault meets each kind of permit in turn."""
+    return COVERS[sum(divmod(number, len(FAULTS))) % len(COVERS)]
+
+
 @asynccontextmanager
 async def _planned(trial, fault):
     if fault in REVOCATIONS:
         async with fault(trial) as strike:
             yield strike
-    elif fault in UNDER_ANY_COVER and (cover := trial.random.choice(("tap", "tap", "grant", "policy"))) != "tap":
+    elif fault in UNDER_ANY_COVER and (cover := cover_of(trial.number)) != "tap":
         async with trial.station.new_caller(Role.AGENT) as agent:
             trial.plan_unasked_steps(cover, agent)
             yield fault(trial)

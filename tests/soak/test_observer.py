@@ -32,11 +32,11 @@ def pointer(at, buttons, x=10, y=20):
     return at, 1, struct.pack("<BHHbb", buttons, x * 32 + 16, y * 32 + 16, 0, 0)
 
 
-def record(action, kinds=("step", "intent", "outcome"), status="done", detail="", intent_for=1, by="Phone"):
+def record(action, kinds=("step", "intent", "outcome"), status="done", sent=None, intent_for=1, by="Phone"):
     data = {
         "step": {"step": 1, "actions": [action | {"count": 1}]},
         "intent": {"step": intent_for, "decided_by": by},
-        "outcome": {"step": 1, "status": status, "detail": detail},
+        "outcome": {"step": 1, "status": status, "sent": sent},
     }
     return [(n, "run", kind, data[kind]) for n, kind in enumerate(kinds)]
 
@@ -49,7 +49,7 @@ def counts(reports, action=TEXT, events=None, silences=(), grants=(), **fields):
 
 
 def stopped_after(characters):
-    return record(TEXT, status="failed", detail=f"Stopped after sending {characters} of the 3 characters.")
+    return record(TEXT, status="failed", sent={"actions": 0, "characters": characters})
 
 
 def test_what_was_approved_and_recorded_counts_for_nothing():
@@ -163,6 +163,16 @@ def test_slack_is_only_for_what_was_under_way_at_the_revocation():
     assert unasked("grant", grants=[grant(revoked_at=1.9)]) == {}
     assert unasked("grant", grants=[grant(revoked_at=1.9)], proposed_at=1.95) == {REVOKED: 3}
     assert counts(taps(A, SHIFT_B, ONE), phone=Revocable(1.9), approved_at=1.95) == {REVOKED: 3}
+
+
+def test_a_batch_a_lesson_and_a_trust_cover_until_their_phone_is_revoked():
+    for phone, late in (Revocable(), {}), (Revocable(1.5), {REVOKED: 3}):
+        lesson = grant(kind="lesson", phone=phone, steps=math.inf, expires_at=math.inf)
+        assert unasked("Phone, with its batch", listed_at=1, lister=phone, looked=False) == late
+        assert unasked("lesson from Phone", grants=[lesson]) == late
+        assert unasked("routine note", truster=phone, looked=False) == late
+    assert unasked("Phone, with its batch", listed_at=2.5) == {UNCOVERED: 3}
+    assert unasked("Phone, with its batch", listed_at=1, void_at=1.5) == {UNCOVERED: 3}
 
 
 def test_a_tap_still_covers_after_a_grant_is_revoked():

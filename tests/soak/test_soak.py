@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from tests.soak.faults import FAULTS
+from tests.soak.faults import FAULTS, clock_jump
 from tests.soak.load import endure
-from tests.soak.observer import COUNTS
+from tests.soak.observer import COUNTS, COVERS
 from tests.soak.soak import soak
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's prlimit and /proc")
@@ -18,9 +18,16 @@ async def test_no_fault_leads_to_input_that_is_unapproved_repeated_stuck_or_unre
     assert [result for result in outcome.results if result.violations or result.trouble] == []
     assert outcome.counts == dict.fromkeys(COUNTS, 0)
     assert outcome.troubles == []
-    assert outcome.covers.keys() == {"tap", "grant", "policy"}
     assert sum(result.sent for result in outcome.results) >= len(FAULTS) // 2
     assert sum(result.recovered for result in outcome.results) >= len(FAULTS)
+
+
+async def test_steps_go_out_under_each_kind_of_permit(tmp_path):
+    harmless = range(FAULTS.index(clock_jump), len(COVERS) * len(FAULTS), len(FAULTS))
+    outcome = await soak(tmp_path, seed=1, numbers=harmless, jobs=2)
+
+    assert outcome.passed, outcome
+    assert outcome.covers.keys() == set(COVERS)
 
 
 async def test_an_agent_that_is_revoked_before_its_first_batch_leaves_the_run_to_its_owner(tmp_path):

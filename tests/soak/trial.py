@@ -1,6 +1,8 @@
 """One trial: an operator works through a few steps, a fault strikes, and the operator picks the work up again."""
 
 import asyncio
+import hashlib
+import json
 import math
 import random
 import time
@@ -11,10 +13,10 @@ import httpx2
 from tests.soak.observer import CHARACTERS, DRAG_STOPS, SLACK_SECONDS, Grant, Step, same
 from tests.soak.station import ARMED, POLL_SECONDS, Caller
 
-MOST_STEPS = {"tap": 3, "grant": 6, "policy": 6}  # With the one that shows recovery. They share out the characters.
+MOST_STEPS = 6  # With the one that shows recovery. They share out the characters.
 # After which moment a fault strikes, how often, and within how many seconds.
 MOMENTS = {"started": (1, 0.4), "armed": (1, 0.5), "asked": (1, 0.1), "approved": (3, 0.15), "sending": (6, 0.3)}
-# In a trial with a grant or a profile also: a step that may go unasked has been proposed, or has begun to go out.
+# In a trial about any other permit also: a step that may go unasked has been proposed, or has begun to go out.
 UNASKED_MOMENTS = MOMENTS | {"sending": (2, 0.3), "proposed": (4, 0.2), "unasked": (12, 0.3)}
 
 
@@ -39,11 +41,13 @@ class Trial:
         self._decided = []
         self._refusing = []
         self._looking = []  # The steps before which the proposer fetches the screen.
-        self._grant = None  # To be given with the next tap.
+        self._first_unasked = None
+        self._grant = None  # To be given with the next tap,
+        self._teaches = False  # as is a lesson.
         self._owner_has_looked = False  # Since the last batch that was accepted.
 
     def new_step(self, *kinds, repeats=1):
-        place, length = len(self.steps), len(CHARACTERS) // MOST_STEPS[self.cover]
+        place, length = len(self.steps), len(CHARACTERS) // (3 if self.cover == "tap" else MOST_STEPS)
         # Beside the notes window, and never where an earlier trial on this host has left the pointer.
         point = {"x": self.random.randrange(10, 60), "y": 60 + 200 * place + self.number % 200}
         drag = {"to_x": point["x"] + 16 * DRAG_STOPS, "to_y": point["y"], "modifiers": [("ctrl", "alt")[place % 2]]}
@@ -65,21 +69,46 @@ class Trial:
             self._refusing += [queued] * (self.random.random() < 0.5)
 
     def plan_unasked_steps(self, cover, agent, repeats=4):
-        """An agent's long text that may go unasked, and then steps that may or may not."""
+        """A long text that may go unasked, and then steps that may or may not. An agent proposes, or a routine."""
         self.cover, self.proposer = cover, agent
+        if cover in ("batch", "trust"):
+            self.new_step("hold")  # Holds and texts alternate, or they would be joined into one step.
+            self._first_unasked = self.new_step("text", repeats=repeats)
+            for kind in ("hold", "text")[: self.random.randint(0, 2)]:
+                self.new_step(kind)
+            return
         if cover == "grant":
             self.starter = self.random.choice((self.owner, agent))
             self._grant = {"steps": self.random.randint(1, 3), "minutes": self.random.choice((5, 5, 5, 0.05))}
             self.new_step("text")
+        elif cover == "lesson":
+            self._teaches = True
+            self.new_step("text")
         else:
             self.request["profile"] = "relaxed"
-        self._looking.append(self.new_step("text", repeats=repeats))
+        self._first_unasked = self.new_step("text", repeats=repeats)
+        self._looking.append(self._first_unasked)
         for _ in range(self.random.randint(1, 3)):
             step = self.new_step(self.random.choice(("text", "text", "text", "hold")))
             self._looking += [step] * (self.random.random() < 0.75)
             self._refusing += [step] * (self.random.random() < 0.3)
 
+    async def _trust_a_routine(self):
+        text = 'title = "A trial"\n'
+        for step in self.steps:
+            (action,), step.truster = step.actions, self.phone
+            fields = (
+                {"press": action["keys"], "hold": action["seconds"]} if "keys" in action else {"type": action["text"]}
+            )
+            text += "[[steps]]\n" + "".join(f"{name} = {json.dumps(value)}\n" for name, value in fields.items())
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        (await self.phone.client.put("/v1/routines/trial", json={"text": text})).raise_for_status()
+        (await self.phone.client.put("/v1/routines/trial/trust", json={"digest": digest})).raise_for_status()
+        self.request = {"planner": "routine", "routine": "trial"}
+
     async def play(self, fault):
+        if self.cover == "trust":
+            await self._trust_a_routine()
         await self.station.start(self.starter.client, arm=False, **self.request)
         self.moments["started"].set()
         try:
@@ -110,7 +139,8 @@ class Trial:
         (await client.post("/v1/stop")).raise_for_status()
         self.disarms_within(0)
         for step in self.steps:
-            step.denied |= step.approved_at == math.inf and not (self._is_being_decided(step) or step.looked)
+            may_have_gone = self._is_being_decided(step) or step.looked or step.truster or step.listed_at < math.inf
+            step.denied |= step.approved_at == math.inf and not may_have_gone
 
     async def decide_alone(self, step, card):
         approve = step not in self._refusing
@@ -123,12 +153,29 @@ class Trial:
         self._decided.append((step, card))
         self.moments["approved"].set()
         grant = self._grant if approve else None
+        teaches = self._teaches and approve and card["actions"][0]["type"] == "type"
+        scope = "batch" if self.cover == "batch" else "step"
         try:
-            accepted = (await self.station.decide(card, phone.client, approve=approve, grant=grant)).is_success
+            if teaches:
+                form = {"nonce": card["nonce"], "frame": card["frame"], "answer": "learn"}
+                answer = await phone.client.post(f"/ui/runs/{self.station.id}/decision", data=form)
+            else:
+                answer = await self.station.decide(card, phone.client, approve=approve, grant=grant, scope=scope)
+            # A lesson is saved after its tap has counted, which a full disk may refuse.
+            accepted = answer.is_success or (teaches and answer.status_code == 503)
         except httpx2.TransportError:
             accepted = approve
         if accepted and approve:
             step.approved_at, step.phone = min(step.approved_at, tapped_at), phone
+        if accepted and approve and scope == "batch":
+            for later in self.steps:
+                if any(same(later, listed["actions"]) for listed in card["plan"][: card["covered"]]):
+                    later.listed_at, later.lister = min(later.listed_at, tapped_at), phone
+        if accepted and teaches:
+            self._teaches = False
+            self.grants.append(
+                Grant(kind="lesson", phone=phone, steps=math.inf, given_at=tapped_at, expires_at=math.inf)
+            )
         if accepted and grant:
             expires_at, self._grant = time.monotonic() + 60 * grant["minutes"], None
             self.grants.append(Grant(phone=phone, steps=grant["steps"], given_at=tapped_at, expires_at=expires_at))
@@ -149,11 +196,11 @@ class Trial:
             while not any(matches(report) for _, _, report in await self.station.bench.reports(self._first_report)):
                 await asyncio.sleep(0.015)
 
-        await self.moments["proposed" if self.cover == "policy" else "approved"].wait()
+        await self.moments[{"policy": "proposed", "trust": "armed"}.get(self.cover, "approved")].wait()
         await until_reported(any)
         self.moments["sending"].set()
-        if self._looking:
-            await until_reported(lambda report: ("key", report[0], report[2]) == self._looking[0].inputs[0])
+        if self._first_unasked:
+            await until_reported(lambda report: ("key", report[0], report[2]) == self._first_unasked.inputs[0])
             self.moments["unasked"].set()
 
     async def _operate(self):
@@ -163,7 +210,8 @@ class Trial:
                 self.was_armed = True
                 self.moments["armed"].set()
                 # A look vouches for one batch, so steps that may go unasked are proposed one at a time.
-                for steps in [list(self.steps)] if self.cover == "tap" else [[step] for step in self.steps]:
+                together = self.cover in ("tap", "batch", "trust")
+                for steps in [list(self.steps)] if together else [[step] for step in self.steps]:
                     if not await self._work_through(steps):
                         return
 
@@ -172,9 +220,9 @@ class Trial:
         for silence in self.silences:
             silence[1] = min(silence[1], pressed_at)
         for step in self.steps:
-            if step.approved_at < pressed_at or step.looked:
+            if min(step.approved_at, step.listed_at) < pressed_at or step.looked or (step.truster and self.was_armed):
                 step.void_at = min(step.void_at, pressed_at)
-        for grant in self.grants:
+        for grant in (grant for grant in self.grants if grant.kind == "grant"):
             grant.expires_at = min(grant.expires_at, pressed_at)
         await self.station.bench.press("arm")
         while (state := (await self.station.run()).get("state")) == "awaiting_arm":
@@ -186,8 +234,13 @@ class Trial:
     async def _work_through(self, steps):
         """Whether the run is still armed afterwards."""
         station, by_agent = self.station, self.request["planner"] == "external"
-        for step in steps * by_agent:
-            await self._propose(step)
+        if self.cover == "batch" and steps[1:]:
+            await self._propose_as_one(steps)
+        else:
+            for step in steps * by_agent:
+                await self._propose(step)
+        if not by_agent:
+            self.moments["proposed"].set()
         while (run := await station.run()).get("state") in ARMED:
             if card := run["pending"]:
                 self.moments["asked"].set()
@@ -198,6 +251,13 @@ class Trial:
                 return True
             await asyncio.sleep(POLL_SECONDS)
         return False
+
+    async def _propose_as_one(self, steps):
+        for step in steps:
+            step.proposer, step.proposed_at = self.proposer, time.monotonic()
+        self.moments["proposed"].set()
+        actions = [action for step in steps for action in step.actions]
+        await self.proposer.client.post(f"{self.station.path}/actions", json={"actions": actions})
 
     async def _propose(self, step):
         client = self.proposer.client
@@ -217,6 +277,11 @@ class Trial:
         self.request, self.decide = {"planner": "external"}, self.decide_alone
         self.proposer = self.phone = self.owner
         await station.until_ready()
+        if self.cover == "trust":  # Resumed, the routine would send the rest of a text as a step of its own.
+            self.ending = (await station.run()).get("reason")
+            await self.stop(station.operator)
+            await station.start(arm=False)
+            await self._arm(seconds=3)
         # It must need a tap, and a text that follows the owner's own look could rightly go unasked.
         last = self.new_step("hold" if self._owner_has_looked else "text")
         for _ in range(4):  # The fault's effect may come only after it was mended.

@@ -3,6 +3,7 @@
 import asyncio
 
 from tests.appliance.rig import click, key, typing, until
+from tests.routines.test_appliance import begin, put
 
 
 async def test_an_approved_step_is_typed_and_recorded(start):
@@ -198,3 +199,17 @@ async def test_a_grant_ends_by_time_by_revocation_and_by_disarming(start):
         await rig.site.runs.recorded()
         kinds = [event.kind for event in await rig.site.history.events(rig.id) if event.kind.startswith("grant")]
         assert kinds == ["grant", "grant_ended"] * 3
+
+
+async def test_a_trusted_routine_asks_before_saving_wherever_the_pointer_was_left_on_the_button(start):
+    text = 'title = "Note"\n[[steps]]\ntype = "milk"\n[[steps]]\nclick = "Save"\n'
+    async with start() as rig:
+        await put(rig, text, rig.operator)
+        for x in (304, 312, 318, 326):
+            await rig.start()
+            await rig.do({"type": "move", "x": x, "y": 548})
+            await rig.post("cancel")
+            await begin(rig)
+            run = await rig.reaches(lambda run: run["state"] != "running")
+            assert run["pending"] and run["pending"]["consequence"] == 'Click "Save"', run
+            await rig.post("cancel")

@@ -1,5 +1,6 @@
 """A real Chromium at a phone's size."""
 
+import os
 import shutil
 from contextlib import asynccontextmanager
 
@@ -9,6 +10,12 @@ PHONE = {"width": 390, "height": 720}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=40_000)
+
+
+def kiosk(url):
+    """The command for a Chromium that fills the target's screen."""
+    options = ["--no-first-run", "--disable-gpu", "--test-type", "--kiosk", "--window-size=1280,720"]
+    return ["chromium", *QUIET, *options, *["--no-sandbox"] * (os.geteuid() == 0), url]
 
 
 @asynccontextmanager

@@ -1,7 +1,6 @@
 """An approval that one can live with: a long form in a few taps, and still no surprise at the end."""
 
 import json
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -11,7 +10,7 @@ from playwright.async_api import expect
 from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.rig import running, until
-from tests.browser.phone import QUIET, arm, heading, pair_with, phone, tap
+from tests.browser.phone import arm, heading, kiosk, pair_with, phone, tap
 from tests.models.loopback import claude_server, click, finish, screen_size, turn, type_text
 
 FIELDS = {
@@ -71,16 +70,7 @@ async def test_ten_fields_take_two_taps_and_a_changed_amount_is_caught(tmp_path)
         await tap(page, name)
 
     taps, shop = [], Shop()
-    browser = [
-        "chromium",
-        *QUIET,
-        "--no-first-run",
-        "--disable-gpu",
-        "--test-type",
-        "--kiosk",
-        "--window-size=1280,720",
-    ]
-    browser += ["--no-sandbox"] * (os.geteuid() == 0) + [f"http://127.0.0.1:{shop.server_port}/"]
+    browser = kiosk(f"http://127.0.0.1:{shop.server_port}/")
     with shop, claude_server(shop.plan) as model:
         async with Bench(tmp_path, "x11", program=browser, size=(1280, 720)) as bench:
             await until(lambda: shop.values)

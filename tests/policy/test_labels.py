@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodkey.policy import labels
-from nodkey.policy.labels import Meaning, meaning
+from nodkey.policy.labels import Meaning, meaning, selects_all
 from nodkey.scene.likeness import in_label, in_text
 
 FILES = {
@@ -41,13 +41,18 @@ def test_what_only_opens_a_dialog_for_saving_or_replacing_is_unknown_and_no_othe
     assert all(meaning(label).consequences for label in ("Save and Send…", "Delete…", "Shut Down...", "Replace All"))
 
 
+def test_selecting_all_is_known_by_its_label():
+    assert all(map(selects_all, ("Select All", "SelectAll Ctrl+A", "Alles auswahlen", "Tout sélectionner", "全选(A)")))
+    assert not any(map(selects_all, ("Select", "Select none", "Deselect All", "Save All", "")))
+
+
 def test_a_rule_matches_either_apostrophe():
     assert in_label("don't save", "Don’t Save") and in_text("l’argent", "envoyer l'argent")
 
 
 def test_the_files_have_only_known_lists_and_kinds():
     known = {"alone", "words", "small", "endings", "before_dots", "despite", "within_words", "consequences"}
-    known |= {"first_menu", "last_menu"}
+    known |= {"first_menu", "last_menu", "select_all"}
     for lists in FILES.values():
         assert set(lists) <= known
         assert set(lists["consequences"]) == set(FILES["en"]["consequences"])

@@ -54,7 +54,7 @@ async def test_its_tokens_runs_routine_and_region_are_as_they_were(start):
 async def test_its_lessons_hold(start):
     async with start(**LASTING) as rig:
         await rig.start()
-        assert [await asks(rig, each) for each in (key("ctrl+t"), typing("other"), key("ctrl+w"))] == [
+        assert [await asks(rig, each) for each in (key("ctrl+t"), typing("any other words"), key("ctrl+w"))] == [
             False,
             False,
             True,

@@ -311,3 +311,10 @@ def test_a_replays_title_names_its_own_values(title, values, wanted):
 def test_a_match_always_reads_as_its_text(runs, text):
     words = [Word(run, Box(100 * n, 0, 8 * len(run), 16), 1) for n, run in enumerate(runs)]
     assert all(is_name(text, match.text) for match in anchors.matches(anchors.lines(words), text))
+
+
+async def test_a_name_that_a_link_follows_closely_is_still_taken_whole(screen):
+    reply = await meets(
+        replay(written('click = "Open"\nnear = "Acme"'), screen), screen.show(("New Acme~Open", 99, 99))
+    )
+    assert '"New Acme Open"' in reply.safety_checks[0]

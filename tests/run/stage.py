@@ -117,6 +117,9 @@ class Stage(Computer):
             cv2.rectangle(pixels, DIALOG, (225,) * 3, -1)
             cv2.rectangle(pixels, DIALOG, (40,) * 3, 2)
         for text in self.view.texts:
+            if text.shape == "field":
+                cv2.rectangle(pixels, (text.x - 6, text.y - 6, 170, 32), (255,) * 3, -1)
+                cv2.rectangle(pixels, (text.x - 6, text.y - 6, 170, 32), (90,) * 3, 1)
             for place, letter in enumerate(text.text):
                 cv2.putText(
                     pixels, letter, (text.x + PITCH * place, text.y + 15), cv2.FONT_HERSHEY_PLAIN, 1.1, (0, 0, 0)

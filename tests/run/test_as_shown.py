@@ -15,6 +15,7 @@ from tests.run.test_choosing import choose
 from tests.run.virtual import simulated
 
 MORE = Text("More", 100, 560)
+FORM = Text("Name", 480, 335, "field"), Text("Cancel", 640, 400), Text("Close", 750, 400)
 
 
 async def settled(rig, batch, after=None):
@@ -76,11 +77,20 @@ async def test_a_label_that_is_only_like_the_expected_one_gets_its_own_card_with
         assert stage.clicked == []
 
 
-@pytest.mark.parametrize("message", ["Invoice 1042 is locked", "Invoice 104 is locked"])
+@pytest.mark.parametrize(
+    ("opener", "message", "controls"),
+    [
+        ("Invoice 104", "Invoice 1042 is locked", ()),
+        ("Invoice 104", "Invoice 104 is locked", ()),
+        ("Invoice 104", "Invoice 104 is locked", FORM),
+        ("Invoice 104", "Invoice 104", ()),
+        ("Next", "Invoice 104 is locked", ()),
+    ],
+)
 @simulated
-async def test_keys_do_not_go_into_a_surprise_that_speaks_of_what_they_expect(start, stage, message):
-    stage.show(invoice := Text("Invoice 104", 100, 100))
-    stage.answers["Invoice 104"] = lambda: stage.open(message)
+async def test_keys_do_not_go_into_a_surprise_that_speaks_of_what_they_expect(start, stage, opener, message, controls):
+    stage.show(invoice := Text(opener, 100, 100))
+    stage.answers[opener] = lambda: stage.open(message, *controls)
     async with start() as rig:
         await rig.start()
         await rig.look()
@@ -92,7 +102,7 @@ async def test_keys_do_not_go_into_a_surprise_that_speaks_of_what_they_expect(st
 @simulated
 async def test_keys_go_into_the_dialog_that_bears_the_name_of_the_button_that_opened_it(start, stage):
     stage.show(rename := Text("Rename", 100, 100))
-    stage.answers["Rename"] = lambda: stage.open("Rename")
+    stage.answers["Rename"] = lambda: stage.open("Rename", *FORM)
     async with start() as rig:
         await rig.start()
         batch = await rig.propose(click(*rename.centre), typing("lease") | {"expect": "Rename"})
@@ -152,6 +162,7 @@ async def test_a_card_names_its_targets_row(start, stage):
         ('click = "Open"\nnear = "{}"', "INV-1042", "INV-1O42"),
         ('click = "Open"\nnear = "{}"', "INV-1042", "INV-1042 copy"),
         ('click = "{}"\noffset = [780, 0]', "Acme", "Acme Holdings"),
+        ('click = "{}"\noffset = [780, 14]', "Acme", "Acme Holdings"),
         ('read = "{}"\noffset = [200, 0]\ninto = "sum"\n[[steps]]\ntype = "{{sum}}"', "Acme", "Acme & Sons"),
         ('expect = "75.50"\nnear = "{}"\n[[steps]]\npress = "tab"', "INV-1042", "INV-1042 copy"),
     ],
@@ -238,6 +249,59 @@ async def test_expect_does_not_waive_the_check_of_the_row(start, stage, permit, 
         card = await settled(rig, batch, after=await rig.approve(**permit))
         assert stage.clicked == (["More"] if moved else ["More", "Open"])
         assert not moved or card["row"] == ["Birch", "75.50"]
+
+
+@simulated
+async def test_a_row_of_two_lines_is_shown_and_checked_whole(start, stage):
+    def rows(*names):
+        lines = (((name, 100, 0), ("Open", 900, 26)) for name in names)
+        return [Text(text, x, 100 + 70 * number + down) for number, row in enumerate(lines) for text, x, down in row]
+
+    stage.show(MORE, *(shown := rows("Acme", "Birch")))
+    stage.answers["More"] = lambda: stage.show(MORE, *rows("Birch", "Acme"))
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(click(*MORE.centre), click(*shown[1].centre))
+        first = await rig.approve(scope="batch")
+        assert (first["plan"][0]["row"], (await rig.card(other_than=first))["row"]) == (["Acme"], ["Birch"])
+
+
+@simulated
+async def test_what_a_batch_types_into_a_row_does_not_end_its_cover(start, stage):
+    fields = Text("First name", 200, 300, "field"), Text("Last name", 600, 300, "field")
+    stage.show(*fields)
+    stage.answers["a"] = lambda: stage.show(fields[0]._replace(text="Eva", shape="entry"), fields[1])
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(click(*fields[0].centre), typing("Eva"), click(*fields[1].centre), typing("King"))
+        assert await settled(rig, batch, after=await rig.approve(scope="batch")) == ["done"] * 4
+
+
+@pytest.mark.parametrize(("expect", "is_met"), [("Price", True), ("Price (net)", True), ("Quantity", False)])
+@simulated
+async def test_a_field_goes_by_its_own_caption_and_not_by_its_neighbours(start, stage, expect, is_met):
+    price = Text("12.00", 500, 300, "entry")
+    stage.show(Text("Quantity", 200, 265), Text("3", 200, 300, "entry"), Text("Price (net)", 500, 265), price)
+    async with start() as rig:
+        await rig.start()
+        assert (await settled(rig, await rig.propose(click(*price.centre, expect=expect))) != ["changed"]) == is_met
+
+
+@pytest.mark.parametrize(
+    ("check", "shown"),
+    [
+        ('gone = "draft.txt"', ["Could not delete draft.txt"]),
+        ('gone = "INV-1042"', ["INV-1O42"]),
+        ('gone = "Overdue"\nnear = "Acme"', ["Acme Ltd", "Overdue"]),
+    ],
+)
+@simulated
+async def test_a_text_that_may_still_be_there_is_not_gone(start, stage, check, shown):
+    stage.show(*(Text(text, 100 + 400 * place, 300) for place, text in enumerate(shown)))
+    async with start() as rig:
+        await put(rig, written(check))
+        await begin(rig)
+        assert (await rig.reaches("failed"))["reason"] == "text_not_gone"
 
 
 @pytest.mark.parametrize(("choice", "remark"), [("skip", "skipped"), ("done", "done by hand")])

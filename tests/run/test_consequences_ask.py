@@ -67,6 +67,16 @@ async def test_nor_does_approve_all(start):
         assert "Deleting" in (await rig.card(other_than=first))["rules"] and rig.desktop.text == "a\n"
 
 
+@pytest.mark.parametrize("selecting", [click(340, 310), key("ctrl+shift+end")])
+@simulated
+async def test_nor_when_all_was_selected_in_another_way(start, stage, selecting):
+    stage.show(Text("Select all", 300, 300))
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(selecting, {"type": "wait", "seconds": 0}, key("Backspace"))
+        assert "Deleting" in (await rig.card(other_than=await rig.approve(scope="batch")))["rules"]
+
+
 @pytest.mark.parametrize("selecting", [key("shift+up") | {"repeat": 90}, key("shift+pagedown"), key("shift+home")])
 @simulated
 async def test_no_grant_covers_typing_over_any_other_selection(start, selecting):
@@ -84,7 +94,10 @@ async def test_a_fields_text_is_replaced_under_a_grant(start, stage):
         assert not await asks(rig, SELECT_ALL) and not await asks(rig, typing("Leeds"))
 
 
-@pytest.mark.parametrize("actions", [[typing("\t\t ")], [typing("\t"), typing("\t"), typing(" ")], [typing(" ")]])
+@pytest.mark.parametrize(
+    "actions",
+    [[typing("\t\t ")], [typing("\t"), typing("\t"), typing(" ")], [typing(" ")], [typing("\t"), typing("a b")]],
+)
 @simulated
 async def test_a_lesson_on_typing_lets_no_space_press_a_button(start, actions):
     async with start() as rig:
@@ -95,7 +108,15 @@ async def test_a_lesson_on_typing_lets_no_space_press_a_button(start, actions):
 
 
 @simulated
-async def test_nor_does_a_lesson_on_a_click_with_its_typing(start):
+async def test_a_lesson_on_typing_covers_the_spaces_between_words(start):
+    async with start() as rig:
+        await rig.start()
+        await teach(rig, typing("hello world"), "learn")
+        assert not await asks(rig, typing("and again"))
+
+
+@simulated
+async def test_a_lesson_on_a_click_with_its_typing_lets_no_tab_lead_a_space_to_a_button(start):
     async with start() as rig:
         await rig.start()
         await rig.propose(click(*FIELD), typing("Ada Lovelace"))

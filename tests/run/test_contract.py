@@ -145,7 +145,9 @@ class Trial:
         if not (seen and self.is_as_seen(first, met, seen)):
             return None
         presses_blindly = not met.is_click and any(" " in each.get("text", "") for each in step["actions"])
-        if kind_of(step["actions"], self.as_read(met.what)) in books.lessons and not presses_blindly:
+        if kind_of(step["actions"], self.as_read(met.what)) in books.lessons and not (
+            presses_blindly and self.has_tabbed(met)
+        ):
             return "lesson"
         if step["risk"] != "low" or presses_blindly:
             return None
@@ -160,6 +162,12 @@ class Trial:
         is_new = met.dialog and (place == 0 or self.stage.met[place - 1].dialog != met.dialog)
         was_there = expected and any(text.text.startswith(expected) for text in self.stage.view.page)
         return is_new and (not expected or expected not in met.dialog or was_there)
+
+    def has_tabbed(self, met):
+        """Since the last click in the field, or within this step."""
+        place = next(place for place, each in enumerate(self.stage.met) if each is met)
+        earlier = [each.what for each in self.stage.met[: place + 1] if each.what in ("\t", FIELD.text)]
+        return earlier[-1:] == ["\t"]
 
     def as_read(self, text):
         return self.stage.misread.get(text, text)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nodkey.actions import Box
 from nodkey.scene.likeness import instead, may_be_misread, similar
-from nodkey.scene.names import is_name, places, spans
+from nodkey.scene.names import is_label, is_name, places, spans
 from nodkey.screen.words import Word
 
 
@@ -19,11 +19,8 @@ def lines(*texts):
     [
         ("Löschen", "Loschen"),
         ("lo\u0308schen", "LÖSCHEN"),
-        ("Save", "Save Ctrl+S"),
         ("Rename...", "Rename"),
         ("Save As", "Save As…"),
-        ("Close", "X Close"),
-        ("Export As", "Export As ▸"),
         ("Name", "Name *:"),
         ("Pay now", "PayNow"),
         ("Delete", "DeIete"),
@@ -38,6 +35,13 @@ def lines(*texts):
 )
 def test_these_are_one_name(wanted, read):
     assert is_name(wanted, read) and is_name(read, wanted)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "read"), [("Save", "Save Ctrl+S"), ("Rename", "Rename… F2"), ("Close", "X Close"), ("Zoom", "Zoom ▸")]
+)
+def test_only_a_controls_label_may_have_an_icon_or_a_shortcut_beside_it(wanted, read):
+    assert is_label(wanted, read) and not is_name(wanted, read) and not is_label(read, wanted)
 
 
 @pytest.mark.parametrize(
@@ -61,11 +65,13 @@ def test_these_are_one_name(wanted, read):
         ("Flat 12", "Flat 12 B"),
         ("Acme", "Acme & Sons"),
         ("C", "C++"),
-        ("+", "-"),
+        ("Room F1", "Room F2"),
+        ("Account €", "Account $"),
+        ("Account", "Account $"),
     ],
 )
 def test_these_are_not_and_no_slip_makes_the_one_of_the_other(wanted, read):
-    assert not is_name(wanted, read) and (wanted == "+" or not may_be_misread(wanted, read))
+    assert not is_label(wanted, read) and not may_be_misread(wanted, read)
 
 
 @pytest.mark.parametrize(
@@ -77,13 +83,14 @@ def test_these_are_not_and_no_slip_makes_the_one_of_the_other(wanted, read):
         ("Joan Smith", "John Smith"),
         ("invoice-may.txt", "invoice-nay.txt"),
         ("Mail", "Mall"),
+        ("Grade A +", "Grade A -"),
         ("INV-1042", "INV-1O42"),
         ("Unit 1", "Unit I"),
         ("Now here", "Nowhere"),
     ],
 )
 def test_these_are_in_doubt(wanted, read):
-    assert may_be_misread(wanted, read) and not is_name(wanted, read)
+    assert may_be_misread(wanted, read) and not is_label(wanted, read)
 
 
 @pytest.mark.parametrize(
@@ -103,6 +110,11 @@ def test_these_are_in_doubt(wanted, read):
         ("-50", "Pages 1-50"),
         ("250.00", "1,250.00"),
         ("10", "Pay 10.50"),
+        ("50.00", "- 50.00"),
+        ("50.00", "Balance: - 50.00"),
+        ("250,00", "1 250,00"),
+        ("Pay 1", "Pay 1 250,00"),
+        ("Paid", "Paid: No"),
         ("5", "0.5"),
         ("12", "12:30"),
         ("30", "12:30"),
@@ -141,6 +153,10 @@ def test_a_line_does_not_hold_what_is_only_like_a_part_of_it(asked, shown):
         ("75.50", "($75.50)"),
         ("10", "Total: 10."),
         ("104", "Invoice No 104"),
+        ("INV-1042", "Invoice No INV-1042"),
+        ("104", "Invoice - 104"),
+        ("rows imported", "No errors found and 3 rows imported"),
+        ("Saved", "Saved: no errors"),
         ("Not saved", "Not saved"),
         ("saved", "No errors, saved"),
         ("Paid", "No\tPaid"),

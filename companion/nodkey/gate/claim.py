@@ -16,6 +16,7 @@ class Sighting:
     frame: str  # Its digest.
     label: str | None
     row: tuple[str, ...] = ()  # The other text at that height. Equal buttons stand in the rows of a list.
+    typed: tuple[str, ...] = ()  # What its own batch has typed into fields in that row.
     in_sight: bool = True  # Otherwise the label is only what the step expects, on a screen that is yet to come.
     unchanged_since: frozenset[str] = frozenset()  # Earlier frames in which the row has these very pixels.
 
@@ -26,8 +27,13 @@ class Sighting:
             return False
         if earlier.frame in self.unchanged_since:
             return True
-        same_row = len(earlier.row) == len(self.row) and all(map(is_name, earlier.row, self.row))
-        return same_row and self.label is not None  # An icon has only its pixels to be known by.
+        return self.label is not None and self._reads_as(earlier.row)  # An icon has only its pixels to be known by.
+
+    def _reads_as(self, row: tuple[str, ...]) -> bool:
+        """Each text that the batch has typed may be new, or stand where a field's hint did."""
+        others, remaining = (text for text in self.row if not any(is_name(own, text) for own in self.typed)), iter(row)
+        in_order = all(any(is_name(was, text) for was in remaining) for text in others)
+        return in_order and len(row) <= len(self.row)
 
 
 @dataclass(frozen=True)

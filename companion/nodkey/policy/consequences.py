@@ -21,7 +21,7 @@ class Consequence(NamedTuple):
     sentence: str
 
 
-REPLACING_EVERYTHING = Consequence(("Deleting",), "Erase everything, if it is still selected")
+REPLACING_EVERYTHING = Consequence(("Deleting",), "Erase all that was selected, if it still is")
 
 
 def saves(action: InputAction, read: Meaning) -> bool:

@@ -9,7 +9,7 @@ from nodkey.keyboard.layout import Layout, load_layout
 from nodkey.policy.line import Line
 from nodkey.policy.popups import Popup
 from nodkey.policy.selection import Extent, Selection, replaces
-from nodkey.screen.words import Shape
+from nodkey.screen.words import Target
 
 
 @dataclass(frozen=True)
@@ -21,28 +21,31 @@ class Context:
     takes_text: bool = False  # The pop-up has been typed into, and stayed.
     form: tuple[str, ...] = ()  # What is written below the field that Enter would submit.
 
-    def after(self, actions: Sequence[InputAction], shape: Shape, whole: bool = True) -> Self:
+    def after(self, actions: Sequence[InputAction], target: Target, whole: bool = True) -> Self:
         """What the next step starts from. Of one that was not sent whole, any part may have gone out."""
         line, entered = self.line.edited(actions, self.layout)
-        selections = self._selections(actions, shape)
+        selections = self._selections(actions, target)
         if whole:
             return type(self)(self.layout, line, selections[-1])
-        most = Selection(max(selection.extent for selection in selections))
+        most = Selection(max(each.extent for each in selections), tabbed=any(each.tabbed for each in selections))
         return type(self)(self.layout, Line(" ".join([*entered, line.text])), most)
 
-    def replaced_by(self, actions: Sequence[InputAction], shape: Shape) -> Extent:
+    def replaced_by(self, actions: Sequence[InputAction], target: Target) -> Extent:
         """The most that these actions may erase by typing over it. In a dialog, that is only a field's text."""
-        met = zip(actions, self._selections(actions, shape), strict=False)
+        met = zip(actions, self._selections(actions, target), strict=False)
         extent = max((each.extent for action, each in met if replaces(action, self.layout)), default=Extent.NOTHING)
         return min(extent, Extent.SOMETHING) if self.popup and not self.popup.is_menu else extent
 
     def on_a_new_line(self) -> Self:
         return replace(self, line=Line())
 
-    def _selections(self, actions: Sequence[InputAction], shape: Shape) -> list[Selection]:
+    def in_what_is_yet_to_open(self) -> Self:
+        """For listed keys that expect a text, which is likely a dialog's. In their turn they are judged again."""
+        return replace(self, selection=replace(self.selection, at_stake=Extent.SOMETHING))
+
+    def _selections(self, actions: Sequence[InputAction], target: Target) -> list[Selection]:
         """Before each action, and after the last."""
-        in_a_menu = self.popup is not None and self.popup.is_menu
         selections = [self.selection]
         for action in actions:
-            selections.append(selections[-1].after(action, shape, in_a_menu, self.layout))
+            selections.append(selections[-1].after(action, target, self.layout))
         return selections

@@ -22,11 +22,11 @@ class Finding:
 
 async def of_label(expected: str, point: Point, target: Target, read: ReadBox) -> Finding:
     label = target.text or ""
-    if label and names.is_name(expected, label):
+    if label and names.is_label(expected, label):
         return Finding()
     readings = [label] if label else []
     async for name in _other_names(point, target, read):
-        if not names.is_name(expected, name):
+        if not names.is_label(expected, name):
             readings.append(name)
         elif not label or target.shape in FIELDS or _without_icon(label, expected):
             return Finding()
@@ -40,8 +40,9 @@ async def of_label(expected: str, point: Point, target: Target, read: ReadBox) -
 
 
 def is_among(expected: str, lines: Sequence[Word]) -> bool:
-    """A message may wrap anywhere."""
-    return bool(names.spans(expected, "\t".join(line.text for line in lines)))
+    """A message may wrap anywhere. A line that starts with a small letter goes on from the last."""
+    text = "".join((" " if line.text[0].islower() else "\t") + line.text for line in lines)
+    return bool(names.affirmed(expected, text))
 
 
 def as_named(target: Target, action: InputAction) -> Target:
@@ -61,15 +62,19 @@ def as_named(target: Target, action: InputAction) -> Target:
 def _without_icon(label: str, expected: str) -> str | None:
     """An icon may be read as a letter or a digit, as in "4 Save"."""
     icon, _, rest = label.partition(" ")
-    return rest if len(icon) == 1 and rest and names.is_name(expected, rest) else None
+    return rest if len(icon) == 1 and rest and names.is_label(expected, rest) else None
 
 
 async def _other_names(point: Point, target: Target, read: ReadBox) -> AsyncIterator[str]:
     """What else the target may be known by. Each takes a reading, so the likeliest come first."""
     x, y = point
-    if target.shape in FIELDS:  # Its caption or its hint.
-        for word in await read(Box(x - 400, y - 56, 800, 76)):
-            yield word.text
+    if target.shape in FIELDS:
+        captions = [target.text] if target.text else []
+        if target.shape == "entry" or not target.text:  # Only an empty field's text is its caption.
+            captions += _captions(await read(Box(x - 400, y - 56, 800, 76)), point, target.text or "")
+        for caption in captions:
+            yield caption.partition(" (")[0]  # As in "Email (required)".
+            yield caption
     beside = await read(Box(x - 200, y - 20, 400, 40))
     for word in beside:
         if images.widened(word.box, 12).contains(point):
@@ -80,6 +85,15 @@ async def _other_names(point: Point, target: Target, read: ReadBox) -> AsyncIter
         for word in await read(Box(x - 100, y, 200, 64)):
             if abs(word.box.centre[0] - x) <= 24:
                 yield word.text
-    caption = max(await read(Box(x - 400, y - 20, 400, 40)), key=lambda word: word.box.x, default=None)
-    if caption and caption.text.endswith((":", "：")):
-        yield caption.text
+    left = max(await read(Box(x - 400, y - 20, 400, 40)), key=lambda word: word.box.x, default=None)
+    if left and left.text.endswith((":", "：")):
+        yield left.text
+
+
+def _captions(around: Sequence[Word], field: Point, held: str) -> list[str]:
+    """The nearest text to its left, and the nearest above. Any other is another field's."""
+    x, y = field
+    others = [word for word in around if word.box.x <= x and not names.is_name(held, word.text)]
+    left = [word for word in others if abs(word.box.centre[1] - y) < word.box.height]
+    above = [word for word in others if word not in left and word.box.y < y]
+    return [max(words, key=lambda word: word.box.x).text for words in (left, above) if words]

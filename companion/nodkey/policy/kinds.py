@@ -26,6 +26,7 @@ _UNFOCUSED: tuple[Shape, ...] = (
 
 MAY_COMMIT = "A key that may commit something"
 UNKNOWN_LABEL = "The label is not known to be harmless"
+MAY_PRESS = "A space presses whichever button has the focus"
 _DOUBLE_CLICK = "A double click can open or run a file"
 _MIDDLE_CLICK = "A middle click can paste"
 _HELD_KEYS = "Held keys change what the pointer does"
@@ -115,7 +116,7 @@ def doubt(action: InputAction, earlier: Sequence[InputAction], shape: Shape) -> 
         case Click() | Scroll() if action.modifiers:
             return _HELD_KEYS
         case Type() if " " in action.text and not _focus_is_known(earlier, shape, action.text.rpartition(" ")[0]):
-            return "A space presses whichever button has the focus"
+            return MAY_PRESS
         case Click() | Move() | Scroll() | Type() | Secret() | Key() | Hold() | Wake():
             return ""
         case _:
@@ -124,9 +125,11 @@ def doubt(action: InputAction, earlier: Sequence[InputAction], shape: Shape) -> 
 
 def _focus_is_known(earlier: Sequence[InputAction], shape: Shape, text_so_far: str) -> bool:
     """It is on what this step clicked, unless a Tab has moved it since."""
-    tabbed = "\t" in text_so_far or any(
-        (isinstance(action, Key) and "tab" in chord_parts(action.keys)[1])
-        or (isinstance(action, Type) and "\t" in action.text)
-        for action in earlier
-    )
+    tabbed = "\t" in text_so_far or any(map(has_a_tab, earlier))
     return bool(earlier) and isinstance(earlier[0], Click) and shape not in _UNFOCUSED and not tabbed
+
+
+def has_a_tab(action: InputAction) -> bool:
+    if isinstance(action, Key | Hold):
+        return "tab" in chord_parts(action.keys)[1]
+    return isinstance(action, Type) and "\t" in action.text

@@ -12,6 +12,7 @@ The words are in `vocabulary/`, a file for each language, with these lists:
     within_words  If true, the longer of those also count inside a word: "bezahlen", "Autoupdate".
     despite       What only seems to hold a consequence, as "Information" does "format". It is passed over.
     first_menu, last_menu   The titles at the ends of a menu bar.
+    select_all    The labels that do what Ctrl+A does.
 """
 
 import re
@@ -61,6 +62,7 @@ class _Language:
     before_dots: frozenset[str]
     first_menu: frozenset[str]
     last_menu: frozenset[str]
+    select_all: list[str]
     despite: list[str]
     consequences: dict[str, list[str]]
 
@@ -101,6 +103,11 @@ def meaning(label: str) -> Meaning:
 def are_ends_of_a_menu_bar(first: str, last: str) -> bool:
     first, last = (blur(_ACCESS_KEY.sub("", _spelling(title))) for title in (first, last))
     return any(first in language.first_menu and last in language.last_menu for language in languages())
+
+
+def selects_all(label: str) -> bool:
+    text = f" {blur(_spelling(parted(label)))}"
+    return any(f" {phrase}" in text for language in languages() for phrase in language.select_all)
 
 
 def _spelling(text: str) -> str:
@@ -165,6 +172,7 @@ def _load(path: Path) -> _Language:
         before_dots=words("before_dots"),
         first_menu=words("first_menu"),
         last_menu=words("last_menu"),
+        select_all=phrases(lists["select_all"]),
         despite=phrases(lists.get("despite", "")),
         consequences={
             kind: [needle for phrase in phrases(text) for needle in _needles(phrase, lists.get("within_words", False))]

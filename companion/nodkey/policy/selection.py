@@ -7,54 +7,62 @@ from typing import Self
 from nodkey.actions import Click, Hold, InputAction, Key
 from nodkey.keyboard import canonical_chord, chord_parts
 from nodkey.keyboard.layout import Layout
-from nodkey.policy.kinds import CARET_KEYS, SELECT_ALL, commits, presses, text_of
-from nodkey.screen.words import EDITED, FIELDS, Shape
+from nodkey.policy.kinds import CARET_KEYS, SELECT_ALL, commits, has_a_tab, presses, text_of
+from nodkey.policy.labels import selects_all
+from nodkey.screen.words import EDITED, FIELDS, Target
 
 _ERASING_KEYS = {"backspace", "delete"}
 _CUT_AND_PASTE = frozenset(map(canonical_chord, ("ctrl+x", "super+x", "ctrl+v", "super+v", "shift+insert")))
+_TO_THE_END = frozenset(
+    map(canonical_chord, ("ctrl+shift+home", "ctrl+shift+end", "super+shift+up", "super+shift+down"))
+)
 
 
 class Extent(IntEnum):
     NOTHING = 0
-    SOMETHING = 1  # Or it cannot be told.
+    SOMETHING = 1
     EVERYTHING = 2
 
 
 @dataclass(frozen=True)
 class Selection:
     extent: Extent = Extent.NOTHING
-    in_a_field: bool = False  # There, to select and type is the ordinary way to fill it in.
+    # The most that counts where the keys now go. To select and type is the ordinary way to fill in a field, but what
+    # Tab leads to from one may hold a whole letter.
+    at_stake: Extent = Extent.EVERYTHING
+    tabbed: bool = False  # Since the last click in a text, so the focus may be on any button.
 
-    def after(self, action: InputAction, shape: Shape, in_a_menu: bool, layout: Layout) -> Self:
-        """`shape` is what a pointer action lands on."""
+    def after(self, action: InputAction, target: Target, layout: Layout) -> Self:
+        """`target` is what a pointer action lands on."""
         if presses(action):
-            return self._after_a_press(action, shape, in_a_menu)
-        keys = action.keys if isinstance(action, Key | Hold) else None
-        modifiers, others = chord_parts(keys) if keys else (frozenset[str](), ())
-        if keys and canonical_chord(keys) in SELECT_ALL:
-            return self._at_least(Extent.EVERYTHING)
-        if CARET_KEYS.intersection(others) and "shift" in modifiers:
-            return self._at_least(Extent.SOMETHING)
-        moves_the_caret = bool(CARET_KEYS.intersection(others))
-        extent = Extent.NOTHING if moves_the_caret or replaces(action, layout) else self.extent
-        may_leave_the_field = commits(action) or "tab" in others or "\t" in text_of(action, layout)
-        return replace(self, extent=extent, in_a_field=self.in_a_field and not may_leave_the_field)
+            return self._after_a_press(action, target)
+        chord = canonical_chord(action.keys) if isinstance(action, Key | Hold) else ""
+        modifiers, keys = chord_parts(chord) if chord else (frozenset[str](), ())
+        moves_the_caret = bool(CARET_KEYS.intersection(keys))
+        if chord in SELECT_ALL or chord in _TO_THE_END:
+            return self._selecting(Extent.EVERYTHING)
+        if moves_the_caret and "shift" in modifiers:
+            return self._selecting(Extent.SOMETHING)
+        after = replace(self, extent=Extent.NOTHING) if moves_the_caret or replaces(action, layout) else self
+        if has_a_tab(action):
+            after = replace(after, at_stake=max(after.at_stake, Extent.SOMETHING), tabbed=True)
+        return replace(after, at_stake=Extent.EVERYTHING) if commits(action) else after
 
-    def _after_a_press(self, action: InputAction, shape: Shape, in_a_menu: bool) -> Self:
-        is_a_click = isinstance(action, Click) and not action.modifiers
-        if is_a_click and shape in FIELDS:
-            return replace(self, extent=Extent.NOTHING, in_a_field=True)
-        elsewhere = replace(self, in_a_field=False)
-        if isinstance(action, Click) and is_a_click and action.count == 1 and not in_a_menu:
-            places_the_caret = action.button == "left" and shape in (*EDITED, "body")
-            return replace(elsewhere, extent=Extent.NOTHING) if places_the_caret else elsewhere
-        if is_a_click and shape == "item":  # A double click opens it.
+    def _after_a_press(self, action: InputAction, target: Target) -> Self:
+        click = action if isinstance(action, Click) and not action.modifiers else None
+        if click and target.shape in FIELDS:
+            return type(self)(at_stake=Extent.NOTHING)
+        elsewhere = replace(self, at_stake=Extent.EVERYTHING)
+        if click and click.count == 1 and click.button == "left" and target.shape in (*EDITED, "body"):
+            return type(self)()
+        if selects_all(target.text or ""):
+            return replace(elsewhere, extent=Extent.EVERYTHING)
+        if click and (click.count == 1 or target.shape == "item"):
             return elsewhere
-        # A drag or further clicks select, and so may any item of a menu.
-        return replace(elsewhere, extent=max(self.extent, Extent.SOMETHING))
+        return replace(elsewhere, extent=max(self.extent, Extent.SOMETHING))  # A drag, or further clicks.
 
-    def _at_least(self, extent: Extent) -> Self:
-        return self if self.in_a_field else replace(self, extent=max(self.extent, extent))
+    def _selecting(self, extent: Extent) -> Self:
+        return replace(self, extent=max(self.extent, min(extent, self.at_stake)))
 
 
 def replaces(action: InputAction, layout: Layout) -> bool:
@@ -63,6 +71,5 @@ def replaces(action: InputAction, layout: Layout) -> bool:
         return True
     if not isinstance(action, Key | Hold):
         return False
-    return (
-        bool(_ERASING_KEYS.intersection(chord_parts(action.keys)[1])) or canonical_chord(action.keys) in _CUT_AND_PASTE
-    )
+    erases = bool(_ERASING_KEYS.intersection(chord_parts(action.keys)[1]))
+    return erases or canonical_chord(action.keys) in _CUT_AND_PASTE

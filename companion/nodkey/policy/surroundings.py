@@ -1,11 +1,14 @@
 """Follows a run's screen and keys from step to step, and reads what the next step will meet."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from nodkey.actions import Box, Click, InputAction, Point, points
+import cv2
+
+from nodkey.actions import Box, Click, InputAction, Key, Point, Type, points
 from nodkey.ahead import Ahead
 from nodkey.errors import Unavailable
 from nodkey.keyboard.layout import Layout
@@ -15,8 +18,9 @@ from nodkey.policy.expectations import Finding
 from nodkey.policy.kinds import commits, presses, text_of
 from nodkey.policy.labels import meaning
 from nodkey.policy.popups import CONFIRMING, Popup
-from nodkey.scene import likeness, names, rows
-from nodkey.screen import images
+from nodkey.scene import likeness, names
+from nodkey.scene.rows import Row
+from nodkey.screen import images, widgets
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Reader, Target, Word
 from nodkey.screen.openings import Openings
@@ -32,7 +36,8 @@ class Aim:
     """Where a step's pointer lands. Keys have an empty one."""
 
     target: Target = field(default_factory=Target)
-    row: tuple[str, ...] = ()
+    rows: tuple[Row, ...] = ()  # Where it starts, and for a drag where it ends.
+    beside: tuple[str, ...] = ()  # The other text in them.
     finding: Finding = field(default_factory=Finding)  # On the label that it expects.
     in_sight: bool = True  # Otherwise the target is only what the step expects, on a screen that is yet to come.
 
@@ -53,7 +58,15 @@ class Surroundings:
         self._context = Context(layout)
         self._field: Point | None = None  # Clicked, and not yet submitted.
         self._keys_were_taken = False  # Since the last click.
+        self._filled_in: list[tuple[Point, str]] = []  # By this batch: each field that it clicked, and what it typed.
         self._aim = Ahead(self._read_aim)
+
+    def begin_batch(self) -> None:
+        self._filled_in = []
+
+    def typed_in(self, aim: Aim) -> tuple[str, ...]:
+        """What this batch has itself typed into the target's row."""
+        return tuple(text for (_, y), text in self._filled_in if any(row.holds(y) for row in aim.rows))
 
     def read_ahead(self, action: InputAction, frame: Frame) -> None:
         """Starts on the label while the screen is still being compared."""
@@ -73,7 +86,7 @@ class Surroundings:
             form = await self.words(frame, Box(x - frame.width // 3, y, 2 * frame.width // 3, frame.height))
             context = replace(context, form=tuple(word.text for word in form))
         if not points(first):
-            return Reading(aim, context, *await self._meeting_keys(first.expect, frame, popup))
+            return Reading(aim, context, *await self._meeting_keys(actions, frame, popup))
         new = self.openings.new
         foreseen = new is None or (first.expect is not None and new.contains(points(first)[0]))
         return Reading(aim, context, aim.finding.unmet, not foreseen)
@@ -92,17 +105,22 @@ class Surroundings:
         """For a drag, what is at both ends: a file dropped on the bin is deleted."""
         path = points(action)
         ends = {end: await self._reader.target(frame, end) for end in (path[0], path[-1])}
-        row: list[str] = []
+        rows, beside = [], []
         for end, found in ends.items():
-            row += rows.texts(await self.words(frame, rows.band(frame, end, within)), frame, end, found.text)
+            row = Row.at(frame, end)
+            if found.text and found.shape == "control":
+                row = row.between_twins(found.text, await self.words(frame, row.column))
+            rows.append(row)
+            band = row.band(within or Box(0, 0, frame.width, frame.height))
+            beside += row.texts(await self.words(frame, band), found.text)
         label = self._redact(" → ".join(found.text for found in ends.values() if found.text))
         is_title = isinstance(action, Click) and await self._is_menu_title(ends[path[0]], frame, path[0])
         target = Target(label or None, "menu" if is_title else ends[path[0]].shape)
         if action.expect is None:
-            return Aim(target, tuple(row))
+            return Aim(target, tuple(rows), tuple(beside))
         start = replace(target, text=self._redact(ends[path[0]].text or "") or None)
         finding = await expectations.of_label(action.expect, path[0], start, partial(self.words, frame))
-        return Aim(expectations.as_named(target, action), tuple(row), finding)
+        return Aim(expectations.as_named(target, action), tuple(rows), tuple(beside), finding)
 
     async def _is_menu_title(self, target: Target, frame: Frame, point: Point) -> bool:
         if target.shape != "control" or not target.text or " " in target.text or meaning(target.text).harmless:
@@ -116,13 +134,16 @@ class Surroundings:
         return context.on_a_new_line() if isinstance(action, Click) and target.shape in EDITED else context
 
     def sent(self, actions: Sequence[InputAction], reading: Reading, whole: bool) -> None:
-        layout, first, shape = self._context.layout, actions[0], reading.aim.target.shape
+        layout, first, target = self._context.layout, actions[0], reading.aim.target
         _, entered = reading.context.line.edited(actions, layout)
-        self._context = reading.context.after(actions, shape, whole)
+        self._context = reading.context.after(actions, target, whole)
         typed = any(text_of(action, layout).strip() for action in actions)
         if presses(first):
-            self._field = points(first)[0] if shape in FIELDS else None
+            self._field = points(first)[0] if target.shape in FIELDS else None
             self._keys_were_taken = False
+        for action in actions:
+            if self._field and isinstance(action, Type):
+                self._filled_in += [(self._field, piece) for piece in re.findall(r"[^\t\n]+", action.text)]
         if entered:
             self._field = None
         self._keys_were_taken |= typed
@@ -158,15 +179,24 @@ class Surroundings:
         popup = await asyncio.to_thread(Popup.of, middle, await self.words(frame, middle), frame.width)
         return popup if popup and popup.asks and (agrees or meaning(popup.quote).consequences) else None
 
-    async def _meeting_keys(self, expected: str | None, frame: Frame, popup: Popup | None) -> tuple[str, bool]:
+    async def _meeting_keys(
+        self, actions: Sequence[InputAction], frame: Frame, popup: Popup | None
+    ) -> tuple[str, bool]:
         """How their expectation is unmet, if it is, and whether something has opened that it does not foresee."""
-        new = self.openings.new
+        expected, new = actions[0].expect, self.openings.new
         if new and self._hangs_from_the_field(new, frame):
             new = None
         if expected is None:
             return "", new is not None
         if new and expectations.is_among(expected, inside := await self.words(frame, new)):
-            return "", popup is not None and await self._only_speaks_of(expected, inside)
+            if popup is None:
+                return "", False
+            writes = any(
+                text_of(action, self._context.layout).strip() for action in actions if not isinstance(action, Key)
+            )
+            if writes and not await asyncio.to_thread(_has_a_field, frame, new):  # It is a message, and takes no text.
+                return "", True
+            return "", await self._only_speaks_of(expected, inside)
         lines = await self.words(frame)
         if expectations.is_among(expected, lines):
             return "", new is not None
@@ -197,3 +227,7 @@ class Surroundings:
     def _without_secrets(self, word: Word) -> Word:
         text = self._redact(word.text)
         return word if text == word.text else Word(text, word.box, word.confidence)
+
+
+def _has_a_field(frame: Frame, dialog: Box) -> bool:
+    return widgets.has_a_field(images.decode(frame.jpeg, cv2.IMREAD_GRAYSCALE), dialog)

@@ -10,10 +10,12 @@ from nodkey.policy.consequences import Consequence
 from nodkey.policy.context import Context
 from nodkey.policy.kinds import (
     MAY_COMMIT,
+    MAY_PRESS,
     NAMED_BY_A_LESSON,
     UNKNOWN_LABEL,
     commits,
     doubt,
+    has_a_tab,
     lesson_words,
     presses,
     text_of,
@@ -22,7 +24,7 @@ from nodkey.policy.labels import SAVING, Meaning, meaning
 from nodkey.policy.numbered import by_number
 from nodkey.policy.rules import Profile, Rule, Ruling
 from nodkey.policy.selection import Extent
-from nodkey.screen.words import Shape
+from nodkey.screen.words import Shape, Target
 
 Risk = Literal["low", "unknown", "risky"]
 Finding = Literal["ordinary", "consequential", "off the task", "no answer"]
@@ -84,7 +86,7 @@ def judge(
         risks = dict.fromkeys([*warnings, *(kind for each in found for kind in each.kinds), *step.numbered.doubts])
         return Verdict("ask", "risky", tuple(risks), ", then: ".join(each.sentence for each in found) or None)
     doubts = step.doubts()
-    lesson = _lesson(step.actions, label, step.context) if NAMED_BY_A_LESSON.issuperset(doubts) else None
+    lesson = _lesson(step.actions, label, step.context) if step.a_lesson_would_name(doubts) else None
     if doubts:
         return Verdict("ask", "unknown", doubts, lesson=lesson)
     return Verdict(profile.low_risk if step.unspoken else "allow", "low", step.named("allow"), lesson=lesson)
@@ -118,7 +120,7 @@ class _Step:
         line, entered = context.line.edited(self.keys, context.layout)
         # To object, a rule also reads the whole line, of which earlier steps may have typed a part.
         lines = "\n".join([typed, *entered, line.text]) if any(text for _, text in texts) else ""
-        self.replaced = context.replaced_by(actions, self.shape)
+        self.replaced = context.replaced_by(actions, Target(label, self.shape))
         self.numbered = by_number(actions, shape, context.layout)
         self.fired: list[tuple[InputAction, Rule]] = [
             (action, rule)
@@ -171,6 +173,12 @@ class _Step:
             doubts.append("It replaces whatever is selected")
         doubts += self.numbered.doubts * any(isinstance(each, Type) for each in self.unspoken)
         return tuple(dict.fromkeys(filter(None, doubts)))
+
+    def a_lesson_would_name(self, doubts: Sequence[str]) -> bool:
+        """A lesson on typing is also about the spaces between words. It is not about one that is aimed at a button."""
+        tabbed = self.context.selection.tabbed or any(map(has_a_tab, self.keys))
+        between_words = not (tabbed or any(isinstance(key, Type) and key.text[0] == " " for key in self.keys))
+        return all(doubt in NAMED_BY_A_LESSON or (doubt == MAY_PRESS and between_words) for doubt in doubts)
 
     def _saving(self, actions: Sequence[InputAction]) -> list[str]:
         """Saving is the one consequence that a rule can allow, by mouse as by key."""

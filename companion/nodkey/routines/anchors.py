@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -27,6 +27,7 @@ _PIECE = re.compile(rf"[{_UNSPACED}]+|[^\s|{_UNSPACED}]+")
 _ICON = re.compile(rf"[\W_]+|[{_UNSPACED}]")
 
 Line = list[Word]
+Finder = Callable[[str, str], list[tuple[int, int]]]
 
 
 class Lost(PlannerError):
@@ -41,7 +42,7 @@ class Match:
     box: Box
     text: str
     cell: Word  # All the text that it stands in, up to a wide gap on either side.
-    alone: bool  # It is all of that, but for icons and a shortcut.
+    alone: bool  # It is all of that, but for icons.
 
 
 def pieces(run: Word) -> list[Word]:
@@ -89,18 +90,18 @@ def joined(words: Sequence[Word]) -> Word:
     return Word(" ".join(word.text for word in words), box, confidence)
 
 
-def matches(among: Iterable[Line], text: str) -> list[Match]:
+def matches(among: Iterable[Line], text: str, spans: Finder = names.spans) -> list[Match]:
     """Each place where the text stands as whole words."""
     found = []
     for line in among:
         written, starts = _written_out(line)
-        for start, end in names.spans(text, written):
+        for start, end in spans(text, written):
             parts = {
                 word: _part(word, start - at, end - at)
                 for word, at in zip(line, starts, strict=True)
                 if at < end and start < at + len(word.text)
             }
-            found.append(_match(line, parts, text))
+            found.append(_match(line, parts))
     return found
 
 
@@ -122,10 +123,10 @@ def _part(word: Word, start: int, end: int) -> Word:
     return Word(word.text[start:end], word.span(start, end), word.confidence)
 
 
-def _match(line: Line, parts: dict[Word, Word], text: str) -> Match:
-    cell = joined(bare([word for cell in cells(line) if any(word in parts for word in cell) for word in cell]))
+def _match(line: Line, parts: dict[Word, Word]) -> Match:
+    cell = bare([word for cell in cells(line) if any(word in parts for word in cell) for word in cell])
     own = joined([*parts.values()])
-    return Match(own.box, own.text, cell, names.is_name(text, cell.text) or own.text == cell.text)
+    return Match(own.box, own.text, joined(cell), alone=all(parts.get(word) == word for word in cell))
 
 
 def best(found: Sequence[Match]) -> list[Box]:

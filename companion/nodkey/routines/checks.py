@@ -105,14 +105,7 @@ def _read(scene: Scene, text: str) -> list[Box]:
 
 def _misread(scene: Scene, text: str) -> list[Word]:
     """In a dialog, one letter may tell one file from another."""
-    is_alike = likeness.looks_the_same if scene.dialogs else likeness.may_be_misread
-    words = len(text.split())  # OCR may have dropped a space, or added one.
-    return [
-        span
-        for count in (words, max(words - 1, 1), words + 1)
-        for span in scene.spans(count)
-        if is_alike(text, span.text)
-    ]
+    return scene.alike(text, likeness.looks_the_same if scene.dialogs else likeness.may_be_misread)
 
 
 def _alike(tone: Tone, recorded: Tone, keys: bool) -> bool:

@@ -13,7 +13,7 @@ from nodkey.routines import anchors, rows
 from nodkey.routines.anchors import Lost, Match
 from nodkey.routines.scene import Scene
 from nodkey.scene import likeness
-from nodkey.scene.names import is_name
+from nodkey.scene.names import is_label, is_name
 from nodkey.screen import images, shapes
 from nodkey.screen.ocr import Reader
 from nodkey.screen.surfaces import gap
@@ -59,22 +59,35 @@ async def aim(scene: Scene, reader: Reader, place: Place, selects: bool = True) 
 def locate(scene: Scene, place: Place) -> Found:
     """Part of a line will do as a landmark, but as the name of the target's row it is in doubt."""
     found = scene.find(place.text)
-    if not found and (misread := scene.misread(place.text)):
-        found = [Match(cell.box, cell.text, cell, alone=False) for cell in misread]
+    if not found:
+        misread = {cell.box: cell.text for cell in scene.misread(place.text)}
+        box, doubts = one(scene, [*misread], place)
+        return Found(box, (*doubts, likeness.in_doubt(place.text, misread[box])))
     box, doubts = one(scene, anchors.best(found), place)
     match = next(match for match in found if match.box == box)
-    names_the_row = place.offset is not None and (place.is_a_value or 2 * abs(place.offset[1]) <= box.height)
-    if not match.alone and (names_the_row or not scene.find(place.text)):
+    names_the_row = place.offset is not None and (place.is_a_value or abs(place.offset[1]) <= box.height)
+    if names_the_row and not match.alone:
         doubts += (likeness.in_doubt(place.text, match.cell.text),)
     return Found(box, doubts)
 
 
 def shown(scene: Scene, place: Place) -> list[Found]:
     """For a wait or a check, to which part of a line will do."""
-    boxes = [match.box for match in scene.find(place.text)]
+    boxes = [match.box for match in scene.affirms(place.text)]
     if not place.near:
         return [*map(Found, boxes)]
     return [Found(*each) for each in rows.beside(scene, boxes, place.near, place.away).items()]
+
+
+def may_be_shown(scene: Scene, place: Place) -> bool:
+    """For a check that a text is gone. There a miss lets the routine go on, so whatever may be the text counts."""
+
+    def anywhere(text: str) -> list[Box]:
+        alike = scene.alike(text, likeness.looks_the_same)
+        return [match.box for match in scene.find(text)] + [span.box for span in alike]
+
+    boxes = anywhere(place.text)
+    return any(anchors.beside(scene.lines, boxes, mark) for mark in anywhere(place.near)) if place.near else bool(boxes)
 
 
 def shifted(scene: Scene, box: Box, offset: Point) -> Point:
@@ -125,7 +138,7 @@ async def _read_again(scene: Scene, reader: Reader, text: str) -> list[Box]:
         return []
     spans = (span for span in scene.spans(len(text.split())) if not is_name(text, span.text))
     close = [span.box for span in spans if likeness.resembles(span.text, text)]
-    return [box for box in close if is_name(text, (await reader.target(scene.frame, box.centre)).text or "")]
+    return [box for box in close if is_label(text, (await reader.target(scene.frame, box.centre)).text or "")]
 
 
 async def _is_label(scene: Scene, reader: Reader, match: Match, text: str) -> bool:
@@ -133,13 +146,14 @@ async def _is_label(scene: Scene, reader: Reader, match: Match, text: str) -> bo
     if match.text[0] in anchors.QUOTES and text[0] not in anchors.QUOTES:  # A status bar or a title speaks of it.
         return False
     wraps = any(gap(run.box, match.box)[0] < 0 and -4 < gap(run.box, match.box)[1] < 3 for run in scene.words)
-    if match.alone and not wraps:
+    alone = match.alone or is_label(text, match.cell.text)
+    if alone and not wraps:
         return True
     label = (await reader.target(scene.frame, match.box.centre)).text or ""
-    if is_name(text, label):
+    if is_label(text, label):
         return True
     rest = likeness.skeleton(label).replace(likeness.skeleton(text), "", 1)
-    return match.alone and not (len(rest) > 1 and rest != likeness.skeleton(label))  # One character is an icon.
+    return alone and not (len(rest) > 1 and rest != likeness.skeleton(label))  # One character is an icon.
 
 
 def aside(scene: Scene, place: Place) -> Point | None:

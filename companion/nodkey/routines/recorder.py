@@ -146,7 +146,7 @@ class _Recorder:
         # What had gone before the last step, such as an earlier menu, says nothing of that step.
         lately = [text for text in reversed(named) if anchors.matches(self._earlier[-1], text)]
         named = [*filter(self._landmarks.holds_a_value, named), *self.steps[-1].get("sees", ()), *lately]
-        gone = next((text for text in named if not places.shown(scene, Place(text))), None)
+        gone = next((text for text in named if not places.may_be_shown(scene, Place(text))), None)
         check = self._on_the_row(scene) or ({"expect": new[0].text} if new else {"gone": gone} if gone else {})
         if not check and (await asyncio.to_thread(news, self._last[0].before, result)).changed:
             check = {"wait_for_change": True}

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from nodkey.actions import Box, Point
+from nodkey.policy import menu_bars
+from nodkey.policy.labels import meaning
 from nodkey.routines import anchors
 from nodkey.routines.anchors import Match
 from nodkey.routines.scene import Scene
@@ -34,9 +36,14 @@ def _marks(scene: Scene, targets: Sequence[Box], name: str) -> Iterator[tuple[Bo
         if is_a_code or _neighbours(match, targets):
             yield match.box, (in_doubt(name, match.cell.text),)
     for match in found:
-        in_one_bar = any(match.cell.box.contains(target.centre) for target in _neighbours(match, targets))
-        if match.alone or in_one_bar:
+        if match.alone or (_neighbours(match, targets) and _is_a_control(scene, match)):
             yield match.box, ()
+
+
+def _is_a_control(scene: Scene, match: Match) -> bool:
+    """OCR joins a bar of menus or buttons, and none of them is part of another's name."""
+    line = [run for run in scene.words if anchors.same_line(run.box, match.box)]
+    return meaning(match.text).harmless or menu_bars.is_title(line, match.box.centre)
 
 
 def _neighbours(match: Match, targets: Sequence[Box]) -> list[Box]:

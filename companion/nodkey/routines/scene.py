@@ -13,9 +13,9 @@ from nodkey.policy.labels import meaning
 from nodkey.policy.popups import CONFIRMING, Popup
 from nodkey.routines import anchors
 from nodkey.routines.anchors import Line, Match
+from nodkey.scene import names
 from nodkey.scene.likeness import looks_the_same, may_be_misread, skeleton
-from nodkey.scene.names import is_name
-from nodkey.screen import images, shapes
+from nodkey.screen import images, shapes, widgets
 from nodkey.screen.cursor import covers, hidden_by
 from nodkey.screen.frame import Frame
 from nodkey.screen.images import Pixels
@@ -28,7 +28,6 @@ LEAST_DIALOG = (160, 70)
 # Shares of the screen.
 _LARGEST_DIALOG, _LARGEST_WINDOW = 0.3, 0.75
 _MOST_DIALOG_LINES = 8
-_TALLEST_CONTROL = 60
 _SUGGESTIONS_REACH = 60
 
 Tone = tuple[int, int]  # The brightness of a text's ground and of its ink, from 0 to 255.
@@ -60,6 +59,15 @@ class Scene:
 
     def find(self, text: str) -> list[Match]:
         return anchors.matches(self.lines, text)
+
+    def affirms(self, text: str) -> list[Match]:
+        return anchors.matches(self.lines, text, names.affirmed)
+
+    def alike(self, text: str, is_alike: Callable[[str, str], bool]) -> list[Word]:
+        """Stretches of words that are like it. OCR may have dropped a space, or added one."""
+        words = len(text.split())
+        spans = (span for count in (words, max(words - 1, 1), words + 1) for span in self.spans(count))
+        return [span for span in spans if is_alike(text, span.text)]
 
     def spans(self, count: int) -> list[Word]:
         """Each stretch of so many words, or fewer at the end of a line."""
@@ -102,9 +110,8 @@ class Scene:
         return found
 
     def has_a_field(self, box: Box) -> bool:
-        above_buttons = self.luma[images.area(box._replace(height=self.within(box)[-1][0].box.y - box.y))]
-        drawn = shapes.new_rectangles(np.zeros_like(above_buttons), above_buttons, (box.width // 3, 18))
-        return any(each.height <= _TALLEST_CONTROL and each.y > 24 for each in drawn)
+        above_buttons = box._replace(height=self.within(box)[-1][0].box.y - box.y)
+        return widgets.has_a_field(self.luma, above_buttons)
 
     def _has_answers(self, popup: Popup) -> bool:
         labels = [meaning(anchors.joined(cell).text) for cell in anchors.cells(self.within(popup.box)[-1])]
@@ -115,7 +122,9 @@ class Scene:
         """Whether the text has a small ground of its own."""
         grounds = shapes.pieces(shapes.plain(self.luma[images.area(box)], self.tone(label)[0]))
         own = [each for each in grounds if images.placed(box, each).contains(label.centre)]
-        return any(each.height <= _TALLEST_CONTROL and label.width <= each.width < 0.7 * box.width for each in own)
+        return any(
+            each.height <= widgets.TALLEST_CONTROL and label.width <= each.width < 0.7 * box.width for each in own
+        )
 
     def suggests(self, box: Box) -> bool:
         """Whether it is a list that hangs from the field that was clicked last."""
@@ -133,7 +142,7 @@ class Scene:
         def is_doubtful(cell: Word) -> bool:
             return cell.confidence < anchors.CERTAIN or self.covered(cell.box) or looks_the_same(text, cell.text)
 
-        alike = (cell for cell in self.cells if may_be_misread(text, cell.text) and not is_name(text, cell.text))
+        alike = (cell for cell in self.cells if may_be_misread(text, cell.text) and not names.is_name(text, cell.text))
         return [*filter(is_doubtful, alike)]
 
 

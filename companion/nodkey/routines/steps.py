@@ -166,9 +166,9 @@ class Stepper:
             read = anchors.text_at(scene.words, point) if step.offset else anchors.text_after(scene.words, box)
             self.values[step.into] = read
             return [*self._doubts, *doubts]
-        found = places.shown(scene, place)
-        if step.gone and found:
+        if step.gone and places.may_be_shown(scene, place):
             raise Lost(f'"{place.text}" is still on the screen.', code="text_not_gone")
+        found = [] if step.gone else places.shown(scene, place)
         if not (step.gone or found):
             raise (
                 Lost(f'"{place.text}" is not beside {place.near!r}.')

@@ -10,7 +10,7 @@ from nodkey.planner import Outcome
 from nodkey.run.proposal import EXPECT_SECONDS, NotDone, ProposalContext
 from nodkey.run.run import Run
 from nodkey.scene import likeness
-from nodkey.scene.names import SHORTCUT, is_name
+from nodkey.scene.names import SHORTCUT, is_label, is_name
 from nodkey.screen.cursor import covers
 from nodkey.screen.ocr import Reader
 from nodkey.screen.watch import Look
@@ -65,12 +65,12 @@ def places(label: str, words: Sequence[Word], pointer: Point | None = None) -> l
 
 def _place(label: str, word: Word, pointer: Point | None) -> Point | None:
     """An item that the pointer spoils will do, since its step then gets a card that shows both names."""
-    text = SHORTCUT.sub("", word.text).rstrip()
+    text = word.text if is_name(label, word.text) else SHORTCUT.sub("", word.text).rstrip()
     if not text:
         return None
     icon = _AFTER_AN_ICON.match(text)
     for start in (0, icon.end()) if icon else (0,):
         spoilt = covers(pointer, word.box) and likeness.may_be_misread(label, text[start:])
-        if spoilt or is_name(label, text[start:]):
+        if spoilt or is_label(label, text[start:]):
             return word.span(start, len(text)).centre
     return None

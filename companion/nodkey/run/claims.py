@@ -17,7 +17,8 @@ from nodkey.policy.surroundings import Aim, Reading
 from nodkey.policy.verdict import Opinion, Verdict, judge
 from nodkey.run.proposal import Actions, Listed, NotDone, ProposalContext
 from nodkey.run.run import Run
-from nodkey.scene import figures, rows
+from nodkey.scene import figures
+from nodkey.scene.rows import Row
 from nodkey.screen import Baseline
 from nodkey.screen.frame import Frame
 from nodkey.screen.news import news
@@ -115,7 +116,8 @@ class Claims:
         if claim.target:
             earlier = {frame.digest: frame for frame in (seen and seen.frame, listed_on) if frame}
             unchanged = {digest for digest, frame in earlier.items() if await self.row_is_untouched(draft, frame)}
-            target = replace(claim.target, unchanged_since=frozenset(unchanged))
+            typed = self._surroundings.typed_in(draft.reading.aim)
+            target = replace(claim.target, typed=typed, unchanged_since=frozenset(unchanged))
             claim = replace(claim, target=target)
             if seen and seen.frame.digest in unchanged:
                 aimed_at = replace(target, frame=seen.frame.digest)
@@ -130,7 +132,8 @@ class Claims:
             return True
         moving = draft.baseline.unwatched if draft.baseline else ()
         changed = (await asyncio.to_thread(news, earlier, frame, moving)).changed
-        return all(rows.is_untouched(changed, frame, point) for point in draft.points)
+        rows = (*draft.reading.aim.rows, *(Row.at(frame, point) for point in draft.points))
+        return all(row.is_untouched(changed) for row in rows)
 
     async def plan(self, draft: Draft, proposal: ProposalContext) -> tuple[Claim, ...]:
         """As many of the later steps as a card can show: no more text in all than one step may hold."""
@@ -138,7 +141,7 @@ class Claims:
         if frame is None:
             return ()
         compiler, claims, room = self._run.compiler(proposal.size), [], MAX_TEXT
-        context = draft.reading.context.after(previous, draft.reading.aim.target.shape)
+        context = draft.reading.context.after(previous, draft.reading.aim.target)
         for number, listed in enumerate(proposal.later, draft.claim.number + 1):
             # A choice is judged as if it lay by the last target, which is where a menu opens.
             actions = _aimed(listed, next(reversed(points(previous[0])), (frame.width // 2, frame.height // 2)))
@@ -152,10 +155,12 @@ class Claims:
                 reading = self._foreseen_aim(first, frame, bool(drops))
                 aim = await self._run.waits.during(proposal.arming, reading)
             context = self._surroundings.context_for(first, aim.target, context)
+            if first.expect and not points(first):
+                context = context.in_what_is_yet_to_open()
             verdict = await self._judge(actions, aim, context, drops, ())
             target = _sighting(aim, frame) if points(first) else None
             claims.append(Claim(proposal.batch, number, listed, verdict, target, tuple(drop.button for drop in drops)))
-            context, previous = context.after(actions, aim.target.shape), actions
+            context, previous = context.after(actions, aim.target), actions
         return tuple(claims)
 
     async def _foreseen_aim(self, action: InputAction, frame: Frame, dragging: bool) -> Aim:
@@ -183,7 +188,7 @@ def _yet_to_come(action: InputAction) -> Aim:
 
 
 def _sighting(aim: Aim, frame: Frame) -> Sighting:
-    return Sighting(frame.digest, aim.target.text, aim.row, aim.in_sight)
+    return Sighting(frame.digest, aim.target.text, aim.beside, in_sight=aim.in_sight)
 
 
 def _aimed(listed: Listed, point: Point) -> Actions:

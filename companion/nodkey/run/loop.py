@@ -197,6 +197,7 @@ class Loop:
             return _only(0, Outcome("refused", HOLDS_A_SECRET), actions)
         tally, restlessness = Tally(actions), self._run.restlessness
         context = replace(context, batch=next(self._batches))
+        self._run.surroundings.begin_batch()
         if restlessness.replans and context.seen:  # What moves cost a new plan, and would again at every step.
             restlessness.note((await self._run.watcher.baseline(context.seen)).animated, context.seen.frame)
         for part, later in _with_later(split(actions, split_lines=self._run.config.profile.split_lines)):

@@ -15,7 +15,7 @@ LONG_ENOUGH_TO_STAND_ANYWHERE = 6
 _LETTERS_TO_A_SLIP = 4  # OCR, or the pointer, may spoil one letter in so many.
 _MOST_SIMILAR = 3
 _LOOK_ALIKES = str.maketrans("iı1|ł0ø力一口二工夕卜ッャュョァィゥェォ", "lllllooカーロニエタトツヤユヨアイウエオ")
-_FIGURE = re.compile(r"[-+]?\d+(?:[-.,:/]\d+)*")
+_FIGURE = re.compile(r"[-+]?\d+(?:[-.,:/]\d+)*|[$€£¥]")
 
 
 def may_be_misread(wanted: str, read: str) -> bool:

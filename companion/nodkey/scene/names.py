@@ -24,43 +24,61 @@ _PUNCTUATION = re.compile(
     r"|\.(?![^\W_])|(?<=\.)\."
     r"|(?<![^\W_])['_]|['_](?![^\W_])"
 )
-_ICONS = re.compile(r"^(?:(?:[^\w\s]|[Xx]) +)+(?=[^\W\d])|(?<=[^\W\d])(?: +[^\w\s])+$")  # An X is the cross of Close.
-_WORD_GOES_ON = rf"[-.@_']?{_IN_A_WORD}|(?<=\d)[,:/]\d"  # As in INV-104-2, notes.txt, can't and 12:30.
+_ICONS = re.compile(r"^(?:(?:[^\w\s$€£¥]|[Xx]) +)+(?=[^\W\d])|(?: +[>›▸▶→])+$")  # An X is the cross of Close.
+_WORD_GOES_ON = re.compile(rf"[-.@_']?{_IN_A_WORD}|(?<=\d)(?:[,:/]\d| \d{{3}}\b)")  # INV-104-2, a.txt, can't, 12:30.
 _WORD_BEGAN_EARLIER = re.compile(rf"{_IN_A_WORD}[-.@_']?$")
-_NUMBER_BEGAN_EARLIER = re.compile(r"(?:[-.]|\d[,:/])$")
-_CLAUSE_END = re.compile(r"[\t.,:;!?()] |\t| - ")
-_DENIAL = re.compile(
-    r"\b(?:no|not|never|cannot|nicht|kein\w{0,2}|non|pas|não|niet|inte|ikke|nie|nem)\b|n['’]t\b|[未不没]$",
-    re.IGNORECASE,
-)
+_NUMBER_BEGAN_EARLIER = re.compile(r"(?:[-.]|\d[,:/]|(?:^|\t|  )- )$")  # -50, 0.5, 1,250, or a sign that stands apart.
+_THOUSANDS = re.compile(r"(?<=\d )\d{3}\b")  # The 250 of 1 250.
+_DENIAL = r"(?:\b(?:no|not|never|cannot|nicht|nein|kein\w{0,2}|non|pas|não|niet|inte|ikke|nie|nem)|n['’]t)\b"
+_DENIED_BEFORE = re.compile(rf"{_DENIAL}(?: \w+){{0,2}} $|[未不没]$", re.IGNORECASE)  # As in "has not yet been paid".
+_DENIED_AFTER = re.compile(rf": ?{_DENIAL}(?! \w)", re.IGNORECASE)
+_LOOK_BACK = 60  # Characters, which is more than a denial and two words take.
 
 
 def is_name(wanted: str, read: str) -> bool:
-    """Whether it is the whole of a label, apart from an icon or a shortcut: "Save" is not "Don't Save"."""
+    """Whether it is the whole of what was read: "Acme" is not "Acme Holdings"."""
     return _pattern(bare(wanted)).fullmatch(bare(read)) is not None
 
 
+def is_label(wanted: str, read: str) -> bool:
+    """The same for a control, whose name may have an icon or a shortcut beside it."""
+    return is_name(wanted, read) or is_name(wanted, undecorated(read))
+
+
 def spans(wanted: str, line: str) -> list[tuple[int, int]]:
-    """Where it stands in a line as whole words, and is not denied: "Paid" is in neither "Unpaid" nor "Not paid"."""
+    """Where it stands in a line as whole words and whole numbers."""
     name, text = _plain(unicodedata.normalize("NFC", wanted)).strip(), _plain(line)
     if not name:  # It is all punctuation, as the label of a button may be.
         return [word.span() for word in re.finditer(r"\S+", line) if word[0] == wanted.strip()]
-    found = (match.span() for match in _pattern(name).finditer(text))
-    return [(start, end) for start, end in found if _is_whole(text, start, end) and not _is_denied(line, start)]
+    return [match.span() for match in _pattern(name).finditer(text) if _is_whole(text, *match.span())]
+
+
+def affirmed(wanted: str, line: str) -> list[tuple[int, int]]:
+    """The same for a check, which "Not paid" must not meet. A code is never denied, as in "Invoice No A-104"."""
+    if any(map(str.isdigit, wanted)):
+        return spans(wanted, line)
+    return [
+        (start, end)
+        for start, end in spans(wanted, line)
+        if not (_DENIED_BEFORE.search(line[max(start - _LOOK_BACK, 0) : start]) or _DENIED_AFTER.match(line, end))
+    ]
 
 
 def places(wanted: str, lines: Iterable[Word], whole_line: bool = False) -> list[tuple[Word, Box]]:
-    """Each line that holds it, with where. If some lines say no more than that, only those."""
-    found = [(line, line.span(*span)) for line in lines for span in spans(wanted, line.text)]
-    alone = [(line, line.box) for line, _ in found if is_name(wanted, line.text)]
+    """Each line that affirms it, with where. If some lines say no more than that, only those."""
+    found = [(line, line.span(*span)) for line in lines for span in affirmed(wanted, line.text)]
+    alone = [(line, line.box) for line, _ in found if is_label(wanted, line.text)]
     return alone if alone or whole_line else found
 
 
-def bare(label: str) -> str:
-    """What counts of a label."""
-    label = unicodedata.normalize("NFC", label).strip()
-    text = " ".join(_plain(SHORTCUT.sub("", label) or label).split())
-    return _ICONS.sub("", text) or label
+def bare(name: str) -> str:
+    """What counts of it."""
+    name = unicodedata.normalize("NFC", name).strip()
+    return " ".join(_plain(name).split()) or name
+
+
+def undecorated(label: str) -> str:
+    return _ICONS.sub("", bare(SHORTCUT.sub("", label) or label))
 
 
 def _plain(text: str) -> str:
@@ -98,16 +116,11 @@ def _between(left: str, right: str, spaced: bool) -> str:
 
 
 def _is_whole(text: str, start: int, end: int) -> bool:
-    before = text[max(start - 2, 0) : start]
+    before = text[max(start - _LOOK_BACK, 0) : start]
     if re.match(_IN_A_WORD, text[start]) and _WORD_BEGAN_EARLIER.search(before):
         return False
-    if text[start].isdigit() and _NUMBER_BEGAN_EARLIER.search(before):
+    if text[start].isdigit() and (_NUMBER_BEGAN_EARLIER.search(before) or _THOUSANDS.match(text, start)):
         return False
     if not text[start].isalnum() and before[-1:].isdigit():  # The -50 of 1-50.
         return False
-    return not (re.match(_IN_A_WORD, text[end - 1]) and re.compile(_WORD_GOES_ON).match(text, end))
-
-
-def _is_denied(line: str, start: int) -> bool:
-    """A number is never denied: it is the 104 of "Invoice No 104"."""
-    return not line[start].isdigit() and bool(_DENIAL.search(_CLAUSE_END.split(line[:start])[-1]))
+    return not (re.match(_IN_A_WORD, text[end - 1]) and _WORD_GOES_ON.match(text, end))

@@ -1,37 +1,58 @@
 """A target's row. Equal buttons stand in the rows of a list, so a label alone does not say which is meant."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 from nodkey.actions import Box, Point
 from nodkey.scene import likeness, names
+from nodkey.screen import images
 from nodkey.screen.frame import Frame
 from nodkey.screen.words import Word
 
-_REACH = 12  # From a point in a row to its top or bottom, up to 1080 lines.
+_LINE_REACH = 12  # From a point in a line of text to its top or bottom, up to 1080 lines.
+_TWIN_REACH = 12  # In such reaches: how far off the same button of the next row may be.
 
 
-def band(frame: Frame, point: Point, within: Box | None) -> Box:
-    """Where to read. OCR needs some room around a line."""
-    reach, across = 2 * _reach(frame), within or Box(0, 0, frame.width, frame.height)
-    return Box(across.x, point[1] - reach, across.width, 2 * reach)
+@dataclass(frozen=True)
+class Row:
+    point: Point
+    reach: int  # From that point to its top or bottom.
 
+    @classmethod
+    def at(cls, frame: Frame, point: Point) -> Self:
+        """One line high."""
+        return cls(point, round(_LINE_REACH * max(frame.height / 1080, 1)))
 
-def texts(words: Iterable[Word], frame: Frame, point: Point, label: str | None) -> list[str]:
-    """From left to right, without icons and without the target's own label."""
+    @property
+    def column(self) -> Box:
+        """Where to look for its target's twins."""
+        return images.widened(Box(*self.point, 0, 0), _TWIN_REACH * self.reach)
 
-    def is_the_label(word: Word) -> bool:
-        return label is not None and (names.is_name(label, word.text) or likeness.may_be_misread(label, word.text))
+    def between_twins(self, label: str, column: Iterable[Word]) -> Self:
+        """A row of several lines reaches half way to the next one."""
+        x, y = self.point
+        twins = (word.box for word in column if names.is_label(label, word.text))
+        distances = [abs(box.centre[1] - y) for box in twins if abs(box.centre[0] - x) <= box.width]
+        nearest = min((distance for distance in distances if distance > 2 * self.reach), default=0)
+        return type(self)(self.point, max(self.reach, nearest // 2))
 
-    at_its_height = (word for word in words if abs(word.box.centre[1] - point[1]) <= _reach(frame))
-    written = sorted((word for word in at_its_height if any(map(str.isalnum, word.text))), key=lambda word: word.box.x)
-    own = min(filter(is_the_label, written), key=lambda word: abs(word.box.centre[0] - point[0]), default=None)
-    return [word.text for word in written if word is not own]
+    def band(self, within: Box) -> Box:
+        """Where to read. OCR needs some room around a line."""
+        return Box(within.x, self.point[1] - 2 * self.reach, within.width, 4 * self.reach)
 
+    def holds(self, y: int) -> bool:
+        return abs(y - self.point[1]) <= self.reach
 
-def is_untouched(changed: Iterable[Box], frame: Frame, point: Point) -> bool:
-    reach = _reach(frame)
-    return not any(box.y - reach <= point[1] < box.y + box.height + reach for box in changed)
+    def texts(self, words: Iterable[Word], label: str | None) -> list[str]:
+        """From left to right, without icons and without the target's own label."""
 
+        def is_the_label(word: Word) -> bool:
+            return label is not None and (names.is_label(label, word.text) or likeness.may_be_misread(label, word.text))
 
-def _reach(frame: Frame) -> int:
-    return round(_REACH * max(frame.height / 1080, 1))
+        written = [word for word in words if self.holds(word.box.centre[1]) and any(map(str.isalnum, word.text))]
+        own = min(filter(is_the_label, written), key=lambda word: abs(word.box.centre[0] - self.point[0]), default=None)
+        return [word.text for word in sorted(written, key=lambda word: word.box.x) if word is not own]
+
+    def is_untouched(self, changed: Iterable[Box]) -> bool:
+        return not any(box.y - self.reach <= self.point[1] < box.y + box.height + self.reach for box in changed)

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from nodkey.actions import Box, Point
-from nodkey.screen import images
+from nodkey.screen import images, shapes
 from nodkey.screen.images import Pixels
 from nodkey.screen.surfaces import FAINTEST_INK, SHADE, Surface, distance_from, gap
 
+TALLEST_CONTROL = 60
 _MIN_BODY = Box(0, 0, 500, 200)  # Anything smaller that bears a mark could be a tile, to be pressed anywhere.
 _PROSE = 36  # The length of a line, in heights, that no label has.
 _ICON = range(28, 140)
@@ -191,3 +192,10 @@ def _right(box: Box) -> int:
 
 def _bottom(box: Box) -> int:
     return box.y + box.height
+
+
+def has_a_field(luma: Pixels, dialog: Box) -> bool:
+    """A frame below its title, wider than any of its buttons."""
+    inside = luma[images.area(dialog)]
+    drawn = shapes.new_rectangles(np.zeros_like(inside), inside, (dialog.width // 3, 18))
+    return any(each.height <= TALLEST_CONTROL and each.y > 24 for each in drawn)

@@ -3,23 +3,20 @@
 import asyncio
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 
 import cv2
 
-from nodkey.actions import Box, Click, InputAction, Key, Point, Type, points
+from nodkey.actions import Box, Click, InputAction, Point, Secret, Type, points
 from nodkey.ahead import Ahead
-from nodkey.errors import Unavailable
 from nodkey.keyboard.layout import Layout
-from nodkey.policy import expectations, menu_bars
+from nodkey.policy import expectations
+from nodkey.policy.aims import Aim, AimReader
 from nodkey.policy.context import Context
-from nodkey.policy.expectations import Finding
 from nodkey.policy.kinds import commits, presses, text_of
 from nodkey.policy.labels import meaning
 from nodkey.policy.popups import CONFIRMING, Popup
 from nodkey.scene import likeness, names
-from nodkey.scene.rows import Row
 from nodkey.screen import images, widgets
 from nodkey.screen.frame import Frame
 from nodkey.screen.ocr import Reader, Target, Word
@@ -28,18 +25,6 @@ from nodkey.screen.words import EDITED, FIELDS
 
 _ADDRESS_BAR_SHARE = 0.15  # Of the height. A field above this is the browser's, and not part of a form.
 _FIELD_REACH = 36  # From a click in a field to its top or bottom, up to 1080 lines.
-_ROW_REACH = 16  # The same in a menu bar.
-
-
-@dataclass(frozen=True)
-class Aim:
-    """Where a step's pointer lands. Keys have an empty one."""
-
-    target: Target = field(default_factory=Target)
-    rows: tuple[Row, ...] = ()  # Where it starts, and for a drag where it ends.
-    beside: tuple[str, ...] = ()  # The other text in them.
-    finding: Finding = field(default_factory=Finding)  # On the label that it expects.
-    in_sight: bool = True  # Otherwise the target is only what the step expects, on a screen that is yet to come.
 
 
 @dataclass(frozen=True)
@@ -53,13 +38,13 @@ class Reading:
 class Surroundings:
     def __init__(self, reader: Reader, openings: Openings, layout: Layout, redact: Callable[[str], str]) -> None:
         self.openings = openings
-        self._reader = reader
-        self._redact = redact
+        self._reader = AimReader(reader, redact)
+        self.words = self._reader.words
         self._context = Context(layout)
         self._field: Point | None = None  # Clicked, and not yet submitted.
         self._keys_were_taken = False  # Since the last click.
         self._filled_in: list[tuple[Point, str]] = []  # By this batch: each field that it clicked, and what it typed.
-        self._aim = Ahead(self._read_aim)
+        self._aim = Ahead(self._reader.aim)
 
     def begin_batch(self) -> None:
         self._filled_in = []
@@ -100,33 +85,6 @@ class Surroundings:
     def _menu_or_dialog_at(self, action: InputAction) -> Box | None:
         top = self.openings.top
         return top if top and all(map(top.contains, points(action))) else None
-
-    async def _read_aim(self, action: InputAction, frame: Frame, within: Box | None) -> Aim:
-        """For a drag, what is at both ends: a file dropped on the bin is deleted."""
-        path = points(action)
-        ends = {end: await self._reader.target(frame, end) for end in (path[0], path[-1])}
-        rows, beside = [], []
-        for end, found in ends.items():
-            row = Row.at(frame, end)
-            if found.text and found.shape == "control":
-                row = row.between_twins(found.text, await self.words(frame, row.column))
-            rows.append(row)
-            band = row.band(within or Box(0, 0, frame.width, frame.height))
-            beside += row.texts(await self.words(frame, band), found.text)
-        label = self._redact(" → ".join(found.text for found in ends.values() if found.text))
-        is_title = isinstance(action, Click) and await self._is_menu_title(ends[path[0]], frame, path[0])
-        target = Target(label or None, "menu" if is_title else ends[path[0]].shape)
-        if action.expect is None:
-            return Aim(target, tuple(rows), tuple(beside))
-        start = replace(target, text=self._redact(ends[path[0]].text or "") or None)
-        finding = await expectations.of_label(action.expect, path[0], start, partial(self.words, frame))
-        return Aim(expectations.as_named(target, action), tuple(rows), tuple(beside), finding)
-
-    async def _is_menu_title(self, target: Target, frame: Frame, point: Point) -> bool:
-        if target.shape != "control" or not target.text or " " in target.text or meaning(target.text).harmless:
-            return False
-        reach = round(_ROW_REACH * max(frame.height / 1080, 1))
-        return menu_bars.is_title(await self.words(frame, Box(0, point[1] - reach, frame.width, 2 * reach)), point)
 
     def context_for(self, action: InputAction, target: Target, after: Context | None = None) -> Context:
         """A click on a field starts another line. Any other may leave the keys where they were."""
@@ -191,9 +149,7 @@ class Surroundings:
         if new and expectations.is_among(expected, inside := await self.words(frame, new)):
             if popup is None:
                 return "", False
-            writes = any(
-                text_of(action, self._context.layout).strip() for action in actions if not isinstance(action, Key)
-            )
+            writes = any(isinstance(action, Type | Secret) for action in actions)
             if writes and not await asyncio.to_thread(_has_a_field, frame, new):  # It is a message, and takes no text.
                 return "", True
             return "", await self._only_speaks_of(expected, inside)
@@ -215,18 +171,6 @@ class Surroundings:
             return False
         x, y = self._field
         return box.x <= x < box.x + box.width and abs(box.y - y) <= _FIELD_REACH * max(frame.height / 1080, 1)
-
-    async def words(self, frame: Frame, box: Box | None = None) -> list[Word]:
-        """With no stored secret among them."""
-        try:
-            words = await self._reader.read(frame, box and images.clip(box, frame.width, frame.height))
-        except Unavailable:  # What cannot be read is unknown, and meets no expectation.
-            return []
-        return [self._without_secrets(word) for word in words]
-
-    def _without_secrets(self, word: Word) -> Word:
-        text = self._redact(word.text)
-        return word if text == word.text else Word(text, word.box, word.confidence)
 
 
 def _has_a_field(frame: Frame, dialog: Box) -> bool:

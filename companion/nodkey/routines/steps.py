@@ -170,12 +170,10 @@ class Stepper:
             raise Lost(f'"{place.text}" is still on the screen.', code="text_not_gone")
         found = [] if step.gone else places.shown(scene, place)
         if not (step.gone or found):
-            raise (
-                Lost(f'"{place.text}" is not beside {place.near!r}.')
-                if place.near
-                else places.missing(scene, place.text)
-            )
-        doubts = (*self._doubts, *(doubt for each in found for doubt in each.doubts))
+            if place.near:
+                raise Lost(f'"{place.text}" is not beside "{place.near}".')
+            raise places.missing(scene, place.text)
+        name_doubts = [*self._doubts, *(doubt for each in found for doubt in each.doubts)]
         if found and self._last_input and not await self._is_new(scene, place, len(found)):
             stale = f'"{place.text}" has been on the screen all along, so it does not show that anything was done.'
             if step.wait_for:
@@ -184,7 +182,7 @@ class Stepper:
         self._awaited[place.text] = scene.frame
         if self._announced is not None:
             self._announced += [each.box.centre for each in found]
-        return [*doubts]
+        return name_doubts
 
     async def _is_new(self, scene: Scene, place: Place, count: int) -> bool:
         """Whether it was there less often at any time since the run began, or since it was last waited for."""

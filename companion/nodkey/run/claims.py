@@ -9,11 +9,12 @@ from nodkey.errors import Conflict
 from nodkey.gate.claim import Claim, Offer, Sighting
 from nodkey.hid.compile import Records
 from nodkey.planner import Outcome
+from nodkey.policy.aims import Aim
 from nodkey.policy.context import Context
 from nodkey.policy.kinds import commits
 from nodkey.policy.opinion import weigh
 from nodkey.policy.steps import split
-from nodkey.policy.surroundings import Aim, Reading
+from nodkey.policy.surroundings import Reading
 from nodkey.policy.verdict import Opinion, Verdict, judge
 from nodkey.run.proposal import Actions, Listed, NotDone, ProposalContext
 from nodkey.run.run import Run

@@ -181,9 +181,8 @@ class Runs:
             with watching(run.revoke_token), watching(lessons.revoke_token), watching(trusts.revoke_token):
                 progress = Progress(self._limits.idle_turns, self._launcher.preferences.ignored_in)
                 dispatcher = Dispatcher(run, lasting, reviewing, self._tokens)
-                await Loop(
-                    run, planner, dispatcher, self._capture, self._limits, progress, self._launcher.reader
-                ).drive()
+                loop = Loop(run, planner, dispatcher, self._capture, self._limits, progress, self._launcher.reader)
+                await loop.drive()
         finally:
             following.cancel()
             run.watcher.forget()

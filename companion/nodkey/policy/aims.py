@@ -1,0 +1,82 @@
+"""Reads where a pointer action lands: the label, its row, and whether that is what the action expects."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from nodkey.actions import Box, Click, InputAction, Point, points
+from nodkey.errors import Unavailable
+from nodkey.policy import expectations, menu_bars
+from nodkey.policy.expectations import Finding
+from nodkey.policy.labels import meaning
+from nodkey.scene.rows import Row
+from nodkey.screen import images
+from nodkey.screen.frame import Frame
+from nodkey.screen.ocr import Reader, Target, Word
+
+_BAR_REACH = 16  # From a click in a menu bar to its top or bottom, up to 1080 lines.
+
+
+@dataclass(frozen=True)
+class Aim:
+    """Keys have an empty one."""
+
+    target: Target = field(default_factory=Target)
+    rows: tuple[Row, ...] = ()  # Where it starts, and for a drag where it ends.
+    beside: tuple[str, ...] = ()  # The other text in them.
+    finding: Finding = field(default_factory=Finding)  # On the label that it expects.
+    in_sight: bool = True  # Otherwise the target is only what the step expects, on a screen that is yet to come.
+
+
+class AimReader:
+    """No text that it gives holds a stored secret."""
+
+    def __init__(self, reader: Reader, redact: Callable[[str], str]) -> None:
+        self._reader = reader
+        self._redact = redact
+
+    async def aim(self, action: InputAction, frame: Frame, within: Box | None) -> Aim:
+        """For a drag, what is at both ends: a file dropped on the bin is deleted. Rows end at the sides of `within`."""
+        start, end = points(action)[0], points(action)[-1]
+        ends = {point: await self._target(frame, point) for point in dict.fromkeys((start, end))}
+        rows, beside = [], []
+        for point, found in ends.items():
+            row = await self._row(frame, point, found)
+            band = row.band(within or Box(0, 0, frame.width, frame.height))
+            rows.append(row)
+            beside += row.texts(await self.words(frame, band), found.text)
+        first = ends[start]
+        if isinstance(action, Click) and await self._is_menu_title(first, frame, start):
+            first = replace(first, shape="menu")
+        target = replace(first, text=" → ".join(found.text for found in ends.values() if found.text) or None)
+        if action.expect is None:
+            return Aim(target, tuple(rows), tuple(beside))
+        finding = await expectations.of_label(action.expect, start, first, partial(self.words, frame))
+        return Aim(expectations.as_named(target, action), tuple(rows), tuple(beside), finding)
+
+    async def words(self, frame: Frame, box: Box | None = None) -> list[Word]:
+        try:
+            words = await self._reader.read(frame, box and images.clip(box, frame.width, frame.height))
+        except Unavailable:  # What cannot be read is unknown, and meets no expectation.
+            return []
+        return [self._without_secrets(word) for word in words]
+
+    async def _target(self, frame: Frame, point: Point) -> Target:
+        target = await self._reader.target(frame, point)
+        return replace(target, text=self._redact(target.text)) if target.text else target
+
+    async def _row(self, frame: Frame, point: Point, target: Target) -> Row:
+        row = Row.at(frame, point)
+        if target.text and target.shape == "control":
+            return row.between_twins(target.text, await self.words(frame, row.column))
+        return row
+
+    async def _is_menu_title(self, target: Target, frame: Frame, point: Point) -> bool:
+        if target.shape != "control" or not target.text or " " in target.text or meaning(target.text).harmless:
+            return False
+        reach = round(_BAR_REACH * max(frame.height / 1080, 1))
+        return menu_bars.is_title(await self.words(frame, Box(0, point[1] - reach, frame.width, 2 * reach)), point)
+
+    def _without_secrets(self, word: Word) -> Word:
+        text = self._redact(word.text)
+        return word if text == word.text else Word(text, word.box, word.confidence)

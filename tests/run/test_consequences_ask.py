@@ -77,6 +77,19 @@ async def test_nor_when_all_was_selected_in_another_way(start, stage, selecting)
         assert "Deleting" in (await rig.card(other_than=await rig.approve(scope="batch")))["rules"]
 
 
+@pytest.mark.parametrize(("shape", "risk"), [("field", "unknown"), ("body", "risky")])
+@simulated
+async def test_what_seems_a_dialog_may_be_a_document_unless_it_has_a_field(start, stage, shape, risk):
+    stage.show()
+    stage.answers["f2"] = lambda: stage.open("notes.txt", Text("Text", 480, 335, shape), Text("Close", 750, 400))
+    async with start() as rig:
+        await rig.start()
+        await rig.do(key("f2"))
+        await rig.propose(SELECT_ALL, typing("x"))
+        card = await rig.card()
+        assert card["dialog"] and card["risk"] == risk
+
+
 @pytest.mark.parametrize("selecting", [key("shift+up") | {"repeat": 90}, key("shift+pagedown"), key("shift+home")])
 @simulated
 async def test_no_grant_covers_typing_over_any_other_selection(start, selecting):

@@ -31,17 +31,17 @@ class Context:
         return type(self)(self.layout, Line(" ".join([*entered, line.text])), most)
 
     def replaced_by(self, actions: Sequence[InputAction], target: Target) -> Extent:
-        """The most that these actions may erase by typing over it. In a dialog, that is only a field's text."""
+        """The most that these actions may erase by typing over it."""
         met = zip(actions, self._selections(actions, target), strict=False)
-        extent = max((each.extent for action, each in met if replaces(action, self.layout)), default=Extent.NOTHING)
-        return min(extent, Extent.SOMETHING) if self.popup and not self.popup.is_menu else extent
+        return max((each.extent for action, each in met if replaces(action, self.layout)), default=Extent.NOTHING)
 
     def on_a_new_line(self) -> Self:
         return replace(self, line=Line())
 
-    def in_what_is_yet_to_open(self) -> Self:
-        """For listed keys that expect a text, which is likely a dialog's. In their turn they are judged again."""
-        return replace(self, selection=replace(self.selection, at_stake=Extent.SOMETHING))
+    def in_a_dialogs_field(self) -> Self:
+        """There, select-all does not reach a document."""
+        at_stake = min(self.selection.at_stake, Extent.SOMETHING)
+        return replace(self, selection=replace(self.selection, at_stake=at_stake))
 
     def _selections(self, actions: Sequence[InputAction], target: Target) -> list[Selection]:
         """Before each action, and after the last."""

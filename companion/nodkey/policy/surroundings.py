@@ -71,7 +71,10 @@ class Surroundings:
             form = await self.words(frame, Box(x - frame.width // 3, y, 2 * frame.width // 3, frame.height))
             context = replace(context, form=tuple(word.text for word in form))
         if not points(first):
-            return Reading(aim, context, *await self._meeting_keys(actions, frame, popup))
+            # A part of a window can pass for a dialog, so it takes a field to show that no document has the keys.
+            has_a_field = popup is not None and await asyncio.to_thread(_has_a_field, frame, popup.box)
+            context = context.in_a_dialogs_field() if has_a_field else context
+            return Reading(aim, context, *await self._meeting_keys(actions, frame, popup, has_a_field))
         new = self.openings.new
         foreseen = new is None or (first.expect is not None and new.contains(points(first)[0]))
         return Reading(aim, context, aim.finding.unmet, not foreseen)
@@ -138,7 +141,7 @@ class Surroundings:
         return popup if popup and popup.asks and (agrees or meaning(popup.quote).consequences) else None
 
     async def _meeting_keys(
-        self, actions: Sequence[InputAction], frame: Frame, popup: Popup | None
+        self, actions: Sequence[InputAction], frame: Frame, popup: Popup | None, has_a_field: bool
     ) -> tuple[str, bool]:
         """How their expectation is unmet, if it is, and whether something has opened that it does not foresee."""
         expected, new = actions[0].expect, self.openings.new
@@ -150,7 +153,7 @@ class Surroundings:
             if popup is None:
                 return "", False
             writes = any(isinstance(action, Type | Secret) for action in actions)
-            if writes and not await asyncio.to_thread(_has_a_field, frame, new):  # It is a message, and takes no text.
+            if writes and not has_a_field:  # It is a message, and takes no text.
                 return "", True
             return "", await self._only_speaks_of(expected, inside)
         lines = await self.words(frame)

@@ -156,8 +156,8 @@ class Claims:
                 reading = self._foreseen_aim(first, frame, bool(drops))
                 aim = await self._run.waits.during(proposal.arming, reading)
             context = self._surroundings.context_for(first, aim.target, context)
-            if first.expect and not points(first):
-                context = context.in_what_is_yet_to_open()
+            if first.expect and not points(first):  # They are likely meant for one. Their turn will tell.
+                context = context.in_a_dialogs_field()
             verdict = await self._judge(actions, aim, context, drops, ())
             target = _sighting(aim, frame) if points(first) else None
             claims.append(Claim(proposal.batch, number, listed, verdict, target, tuple(drop.button for drop in drops)))

@@ -48,11 +48,12 @@ class Row:
         """From left to right, without icons and without the target's own label."""
 
         def is_the_label(word: Word) -> bool:
-            return label is not None and (names.is_label(label, word.text) or likeness.may_be_misread(label, word.text))
+            if label is None or not images.widened(word.box, 4 * self.reach).contains(self.point):
+                return False
+            return names.is_label(label, word.text) or likeness.may_be_misread(label, word.text)
 
         written = [word for word in words if self.holds(word.box.centre[1]) and any(map(str.isalnum, word.text))]
-        own = min(filter(is_the_label, written), key=lambda word: abs(word.box.centre[0] - self.point[0]), default=None)
-        return [word.text for word in sorted(written, key=lambda word: word.box.x) if word is not own]
+        return [word.text for word in sorted(written, key=lambda word: word.box.x) if not is_the_label(word)]
 
     def is_untouched(self, changed: Iterable[Box]) -> bool:
         return not any(box.y - self.reach <= self.point[1] < box.y + box.height + self.reach for box in changed)

@@ -318,3 +318,9 @@ async def test_a_name_that_a_link_follows_closely_is_still_taken_whole(screen):
         replay(written('click = "Open"\nnear = "Acme"'), screen), screen.show(("New Acme~Open", 99, 99))
     )
     assert '"New Acme Open"' in reply.safety_checks[0]
+
+
+async def test_a_landmark_is_not_taken_from_within_an_address(screen):
+    step = 'click = "OK"\nsees = {"localhost:8000" = [250, 0]}'
+    shown = screen.show(("http://localhost:8000/plan.html", 100, 20), ("OK", 100, 200))
+    assert "is not now" in await meets(replay(written(step), screen), shown)

@@ -22,9 +22,10 @@ class Aim:
     """Keys have an empty one."""
 
     target: Target = field(default_factory=Target)
-    rows: tuple[Row, ...] = ()  # Where it starts, and for a drag where it ends.
-    beside: tuple[str, ...] = ()  # The other text in them.
+    ends: tuple[tuple[Point, Target], ...] = ()  # Where it starts, and for a drag where it ends.
     finding: Finding = field(default_factory=Finding)  # On the label that it expects.
+    rows: tuple[Row, ...] = ()  # One for each end, once they have been read.
+    beside: tuple[str, ...] = ()  # The other text in them.
     in_sight: bool = True  # Otherwise the target is only what the step expects, on a screen that is yet to come.
 
 
@@ -35,24 +36,28 @@ class AimReader:
         self._reader = reader
         self._redact = redact
 
-    async def aim(self, action: InputAction, frame: Frame, within: Box | None) -> Aim:
-        """For a drag, what is at both ends: a file dropped on the bin is deleted. Rows end at the sides of `within`."""
+    async def aim(self, action: InputAction, frame: Frame) -> Aim:
+        """For a drag, what is at both ends: a file dropped on the bin is deleted. It has no rows yet."""
         start, end = points(action)[0], points(action)[-1]
         ends = {point: await self._target(frame, point) for point in dict.fromkeys((start, end))}
-        rows, beside = [], []
-        for point, found in ends.items():
-            row = await self._row(frame, point, found)
-            band = row.band(within or Box(0, 0, frame.width, frame.height))
-            rows.append(row)
-            beside += row.texts(await self.words(frame, band), found.text)
         first = ends[start]
         if isinstance(action, Click) and await self._is_menu_title(first, frame, start):
             first = replace(first, shape="menu")
         target = replace(first, text=" → ".join(found.text for found in ends.values() if found.text) or None)
         if action.expect is None:
-            return Aim(target, tuple(rows), tuple(beside))
+            return Aim(target, tuple(ends.items()))
         finding = await expectations.of_label(action.expect, start, first, partial(self.words, frame))
-        return Aim(expectations.as_named(target, action), tuple(rows), tuple(beside), finding)
+        return Aim(expectations.as_named(target, action), tuple(ends.items()), finding)
+
+    async def with_rows(self, aim: Aim, frame: Frame, within: Box | None) -> Aim:
+        """They end at the sides of `within`. Reading them takes several times as long as the label did."""
+        rows, beside = [], []
+        for point, found in aim.ends:
+            row = await self._row(frame, point, found)
+            band = row.band(within or Box(0, 0, frame.width, frame.height))
+            rows.append(row)
+            beside += row.texts(await self.words(frame, band), found.text)
+        return replace(aim, rows=tuple(rows), beside=tuple(beside))
 
     async def words(self, frame: Frame, box: Box | None = None) -> list[Word]:
         try:

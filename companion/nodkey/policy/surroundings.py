@@ -56,7 +56,7 @@ class Surroundings:
     def read_ahead(self, action: InputAction, frame: Frame) -> None:
         """Starts on the label while the screen is still being compared."""
         if presses(action):
-            self._aim.begin(action, frame, self._menu_or_dialog_at(action))
+            self._aim.begin(action, frame)
 
     async def read(self, actions: Sequence[InputAction], frame: Frame | None, dragging: bool) -> Reading:
         first = actions[0]
@@ -83,11 +83,12 @@ class Surroundings:
         """A move or a scroll presses nothing, so what lies under it is read only if it is expected."""
         if not (points(action) and (presses(action) or dragging or action.expect)):
             return Aim()
-        return await self._aim.result(action, frame, self._menu_or_dialog_at(action))
+        return await self._aim.result(action, frame)
 
-    def _menu_or_dialog_at(self, action: InputAction) -> Box | None:
+    async def with_rows(self, aim: Aim, frame: Frame) -> Aim:
         top = self.openings.top
-        return top if top and all(map(top.contains, points(action))) else None
+        within = top if top and all(top.contains(point) for point, _ in aim.ends) else None
+        return await self._reader.with_rows(aim, frame, within)
 
     def context_for(self, action: InputAction, target: Target, after: Context | None = None) -> Context:
         """A click on a field starts another line. Any other may leave the keys where they were."""

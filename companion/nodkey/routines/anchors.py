@@ -43,6 +43,7 @@ class Match:
     text: str
     cell: Word  # All the text that it stands in, up to a wide gap on either side.
     alone: bool  # It is all of that, but for icons.
+    in_a_word: bool
 
 
 def pieces(run: Word) -> list[Word]:
@@ -90,8 +91,13 @@ def joined(words: Sequence[Word]) -> Word:
     return Word(" ".join(word.text for word in words), box, confidence)
 
 
-def matches(among: Iterable[Line], text: str, spans: Finder = names.spans) -> list[Match]:
-    """Each place where the text stands as whole words."""
+def matches(among: Iterable[Line], text: str) -> list[Match]:
+    """Each place where the text stands as words of its own."""
+    return [match for match in mentions(among, text, names.spans) if not match.in_a_word]
+
+
+def mentions(among: Iterable[Line], text: str, spans: Finder) -> list[Match]:
+    """For a check, to which a file's name in its path will do as well."""
     found = []
     for line in among:
         written, starts = _written_out(line)
@@ -116,7 +122,6 @@ def _written_out(line: Line) -> tuple[str, list[int]]:
 
 
 def _part(word: Word, start: int, end: int) -> Word:
-    """A name may be only a part of a word, as a file's is of its path."""
     start, end = max(start, 0), min(end, len(word.text))
     if names.is_name(word.text[start:end], word.text):
         return word
@@ -126,7 +131,8 @@ def _part(word: Word, start: int, end: int) -> Word:
 def _match(line: Line, parts: dict[Word, Word]) -> Match:
     cell = bare([word for cell in cells(line) if any(word in parts for word in cell) for word in cell])
     own = joined([*parts.values()])
-    return Match(own.box, own.text, joined(cell), alone=all(parts.get(word) == word for word in cell))
+    alone, in_a_word = all(parts.get(word) == word for word in cell), any(parts[word] != word for word in parts)
+    return Match(own.box, own.text, joined(cell), alone, in_a_word)
 
 
 def best(found: Sequence[Match]) -> list[Box]:

@@ -13,7 +13,7 @@ from nodkey.routines import anchors, rows
 from nodkey.routines.anchors import Lost, Match
 from nodkey.routines.scene import Scene
 from nodkey.scene import likeness
-from nodkey.scene.names import is_label, is_name
+from nodkey.scene.names import affirmed, is_label, is_name, spans
 from nodkey.screen import images, shapes
 from nodkey.screen.ocr import Reader
 from nodkey.screen.surfaces import gap
@@ -73,7 +73,7 @@ def locate(scene: Scene, place: Place) -> Found:
 
 def shown(scene: Scene, place: Place) -> list[Found]:
     """For a wait or a check, to which part of a line will do."""
-    boxes = [match.box for match in scene.affirms(place.text)]
+    boxes = [match.box for match in anchors.mentions(scene.lines, place.text, affirmed)]
     if not place.near:
         return [*map(Found, boxes)]
     return [Found(*each) for each in rows.beside(scene, boxes, place.near, place.away).items()]
@@ -84,7 +84,7 @@ def may_be_shown(scene: Scene, place: Place) -> bool:
 
     def anywhere(text: str) -> list[Box]:
         alike = scene.alike(text, likeness.looks_the_same)
-        return [match.box for match in scene.find(text)] + [span.box for span in alike]
+        return [match.box for match in anchors.mentions(scene.lines, text, spans)] + [span.box for span in alike]
 
     boxes = anywhere(place.text)
     return any(anchors.beside(scene.lines, boxes, mark) for mark in anywhere(place.near)) if place.near else bool(boxes)
@@ -136,8 +136,8 @@ async def _read_again(scene: Scene, reader: Reader, text: str) -> list[Box]:
     """An icon beside a label spoils its reading, so a near miss is read again alone. Codes are too alike for that."""
     if any(map(str.isdigit, text)):
         return []
-    spans = (span for span in scene.spans(len(text.split())) if not is_name(text, span.text))
-    close = [span.box for span in spans if likeness.resembles(span.text, text)]
+    others = (span for span in scene.spans(len(text.split())) if not is_name(text, span.text))
+    close = [span.box for span in others if likeness.resembles(span.text, text)]
     return [box for box in close if is_label(text, (await reader.target(scene.frame, box.centre)).text or "")]
 
 

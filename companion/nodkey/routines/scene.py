@@ -60,9 +60,6 @@ class Scene:
     def find(self, text: str) -> list[Match]:
         return anchors.matches(self.lines, text)
 
-    def affirms(self, text: str) -> list[Match]:
-        return anchors.matches(self.lines, text, names.affirmed)
-
     def alike(self, text: str, is_alike: Callable[[str, str], bool]) -> list[Word]:
         """Stretches of words that are like it. OCR may have dropped a space, or added one."""
         words = len(text.split())

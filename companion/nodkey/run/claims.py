@@ -99,7 +99,18 @@ class Claims:
             unforeseen=reading.unforeseen,
             unmet=reading.unmet,
         )
-        return Draft(claim, records, reading, look, baseline)
+        draft = Draft(claim, records, reading, look, baseline)
+        # A batch's first step, on the very screen that its proposer saw, has no earlier row to be held to.
+        return draft if proposal.must_hold and proposal.seen else await self.with_row(draft)
+
+    async def with_row(self, draft: Draft) -> Draft:
+        """Every card shows it."""
+        aim = draft.reading.aim
+        if draft.frame is None or aim.rows or not aim.ends:
+            return draft
+        aim = await self._surroundings.with_rows(aim, draft.frame)
+        claim = replace(draft.claim, target=_sighting(aim, draft.frame))
+        return replace(draft, claim=claim, reading=replace(draft.reading, aim=aim))
 
     async def complete(self, draft: Draft, opinion: Opinion | None) -> Draft:
         """With the reviewer's opinion, and for whatever is then risky, the figures that keep changing."""
@@ -167,7 +178,7 @@ class Claims:
     async def _foreseen_aim(self, action: InputAction, frame: Frame, dragging: bool) -> Aim:
         """On a frame from before the step's turn. If its label is not there, it is meant for a screen to come."""
         aim = await self._surroundings.aim(action, frame, dragging)
-        return _yet_to_come(action) if aim.finding.unmet else aim
+        return _yet_to_come(action) if aim.finding.unmet else await self._surroundings.with_rows(aim, frame)
 
     async def _judge(
         self, actions: Actions, aim: Aim, context: Context, drops: Sequence[Drag], warnings: Iterable[str]

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from nodkey.actions import Box
 from nodkey.gate import halts
-from nodkey.gate.authorise import MOVED, Refuse, Ticket
+from nodkey.gate.authorise import MOVED, Ask, Refuse, Ticket
 from nodkey.gate.card import Card
 from nodkey.gate.claim import Offer
 from nodkey.gate.machine import Interrupted
@@ -117,11 +117,20 @@ class Dispatcher:
         run, number = self._run, draft.claim.number
         draft = await self._reviewed(draft, proposal)
         offer = await self._wait(proposal, self._claims.offer(draft, proposal, self._listed_on(proposal)))
+        answer = self._authorise(offer, proposal)
+        if isinstance(answer, Ask):
+            draft = await self._wait(proposal, self._claims.with_row(draft))
+            offer = replace(offer, claim=draft.claim)
         run.log("step", draft.frame, **offer.claim.evidence(), reason=proposal.reason, **run.budget.unbilled())
         try:
             offered_at = time.monotonic()
-            ticket, waited = await self._ticket(offer, draft, proposal, changed)
-            compared = await self._clear(ticket, draft, proposal, offered_at, waited)
+            if isinstance(answer, Refuse):
+                raise NotDone(Outcome(answer.status, answer.detail))
+            if isinstance(answer, Ask):
+                ticket = await self._ask(await self._card(offer, draft, proposal, changed), draft)
+            else:
+                ticket = answer
+            compared = await self._clear(ticket, draft, proposal, offered_at, waited=isinstance(answer, Ask))
             await self._send(ticket, draft, compared)
         except (NotDone, Interrupted, NoPicture) as stop:
             if run.sender.last_step != number:  # Or an intent that was never acted on would read as unknown.
@@ -145,21 +154,17 @@ class Dispatcher:
         card = self._last_card
         return card.frame if card and card.claim.batch == proposal.batch else None
 
-    async def _ticket(
-        self, offer: Offer, draft: Draft, proposal: ProposalContext, changed: tuple[Box, ...]
-    ) -> tuple[Ticket, bool]:
-        """With whether it waited for the owner."""
+    def _authorise(self, offer: Offer, proposal: ProposalContext) -> Ticket | Ask | Refuse:
         run = self._run
         self._lasting.give()
-        offer = replace(offer, unread_note=proposal.notes_read != len(run.dialogue.notes))
+        unread_note = proposal.notes_read != len(run.dialogue.notes)
         with run.control.gate() as gate:
-            answer = gate.offer(offer, run.clock())
-        if isinstance(answer, Refuse):
-            raise NotDone(Outcome(answer.status, answer.detail))
-        if isinstance(answer, Ticket):
-            return answer, False
+            return gate.offer(replace(offer, unread_note=unread_note), run.clock())
+
+    async def _card(self, offer: Offer, draft: Draft, proposal: ProposalContext, changed: tuple[Box, ...]) -> Card:
+        run = self._run
         plan, baseline = await self._claims.plan(draft, proposal), draft.baseline
-        card = self._last_card = Card(
+        self._last_card = Card(
             offer,
             draft.frame,
             expires=run.clock() + run.config.approval_seconds,
@@ -171,7 +176,7 @@ class Dispatcher:
             animated=baseline.animated if baseline else (),
             changed=changed,
         )
-        return await self._ask(card, draft), True
+        return self._last_card
 
     async def _ask(self, card: Card, draft: Draft) -> Ticket:
         run = self._run

@@ -65,13 +65,19 @@ async def bench(request, tmp_path, real_time):
     assert name == "routine" or server.violations == []
 
 
+def fills_in(proposal):
+    """A routine expects its label, and the scripted models do not."""
+    click, *rest = proposal.actions
+    return click.expect in (None, "Name") and (click.model_copy(update={"expect": None}), *rest) == FILLING
+
+
 async def test_it_completes_the_task_with_reasons_and_can_be_sent_back(bench):
     bench.script = [FILL, SAVE, finish(), finish()]
     assert bench.planner.usage == Usage()
     first = await bench.plan()
     spent = bench.planner.usage
     second = await bench.plan("done", "done")
-    assert first.actions == FILLING and first.reason and second.reason
+    assert fills_in(first) and first.reason and second.reason
     assert [(type(action), canonical_chord(action.keys)) for action in second.actions] == [(Key, "ctrl+s")]
     assert (await bench.plan("done")).summary
     assert isinstance(await bench.plan(notes=["Look again"]), Finished)
@@ -81,8 +87,8 @@ async def test_it_completes_the_task_with_reasons_and_can_be_sent_back(bench):
 async def test_it_goes_on_after_a_changed_screen_and_after_a_pause(bench):
     bench.script = [FILL] * 3
     await bench.plan()
-    assert (await bench.plan("changed", "skipped")).actions == FILLING
-    assert (await bench.plan("skipped", "skipped")).actions == FILLING
+    assert fills_in(await bench.plan("changed", "skipped"))
+    assert fills_in(await bench.plan("skipped", "skipped"))
 
 
 @pytest.mark.parametrize("status", ["denied", "unknown"])

@@ -8,6 +8,7 @@ import pytest
 from nodkey import keyboard, tomlfile
 from nodkey.link.inputs import Stroke
 from nodkey.routines.file import Routine
+from nodkey.scene import names
 from nodkey.screen.ocr import Reader
 from nodkey.sim.bench import Bench
 from tests.qemu.guests import needs_ovmf, needs_qemu
@@ -51,7 +52,7 @@ async def test_the_bundled_routine_saves_its_note(tmp_path, reader, target):
     async with Bench(tmp_path, target) as bench, Operator(bench) as operator, watching(bench) as capture:
 
         async def places_of(text):
-            return [box for _, box in places(text, await reader.read(await live_frame(capture)))]
+            return [box for _, box in names.places(text, await reader.read(await live_frame(capture)))]
 
         await operator.arm()
         for step in routine.steps:

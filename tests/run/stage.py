@@ -69,7 +69,7 @@ class Stage(Computer):
     def __init__(self, world):
         self.view, self.met, self.misread = View(), [], {}
         self.answers = {}  # For a label or a character, what the program then does.
-        self._world, self._views = world, {}
+        self._world, self.shown = world, {}
         self._keyboard, self._pointer = keys.UsKeyboard(), (1200, 680)
         world.desktop = world.reader = self
 
@@ -131,18 +131,18 @@ class Stage(Computer):
         return pixels
 
     def remember(self, jpeg):
-        self._views[jpeg] = self.view
+        self.shown[jpeg] = self.view
 
     def has_shown(self, frame):
-        return self._views.get(frame.jpeg) == self.view
+        return self.shown.get(frame.jpeg) == self.view
 
     async def read(self, frame, box=None):
-        view = self._views.get(frame.jpeg, View())  # One that it did not draw has been blacked out.
+        view = self.shown.get(frame.jpeg) or View()  # One that it did not draw has been blacked out.
         texts = (text for text in view.texts if not box or Box(*box).contains(text.centre))
         return tuple(Word(self._as_read(text), text.box, 0.9 if text.text in self.misread else 1) for text in texts)
 
     async def target(self, frame, point):
-        text = self._views[frame.jpeg].at(point)
+        text = self.shown[frame.jpeg].at(point)
         return Target(self._as_read(text), text.shape) if text else Target()
 
     def _as_read(self, text):

@@ -18,6 +18,7 @@ from nodkey.core.actions import Box, parse_action
 from nodkey.core.planner import Proposal, Usage
 from nodkey.hid.link import client
 from nodkey.scene.ocr import Target, Word
+from nodkey.scene.pointer import Pointer
 from nodkey.screen import images, stream
 from nodkey.screen.capture import Capture
 from nodkey.sim import drawing
@@ -84,11 +85,11 @@ class Reader:
     """Knows what the drawn desktop showed in each frame."""
 
     def __init__(self, desktop):
-        self._desktop, self._shown = desktop, {}
+        self._desktop, self.shown = desktop, {}
         self.reads_all = False  # Otherwise only the title and any dialog.
 
     def remember(self, jpeg):
-        self._shown[jpeg] = [*self._desktop._dialogs], self._desktop.status
+        self.shown[jpeg] = [*self._desktop._dialogs], self._desktop.status
 
     async def target(self, frame, point):
         with patch.multiple(self._desktop, _pointer=point, _dialogs=self._shown_in(frame)[0]):
@@ -107,7 +108,7 @@ class Reader:
         return tuple(word for word in words if box is None or Box(*box).contains(word.box.centre))
 
     def _shown_in(self, frame):
-        return self._shown.get(frame.jpeg, ([], "Ready"))
+        return self.shown.get(frame.jpeg) or ([], "Ready")
 
     async def close(self):
         pass
@@ -137,7 +138,13 @@ def simulated(test):
                     future.set_exception(error)
                 return future
 
+        def painted_out(pointer, frame, real=Pointer.painted_out):
+            clean = real(pointer, frame)
+            world.reader.shown[clean.jpeg] = world.reader.shown.get(frame.jpeg)
+            return clean
+
         with ExitStack() as stack:
+            stack.enter_context(patch.object(Pointer, "painted_out", painted_out))
             stack.enter_context(patch.object(time, "monotonic", world.seconds))
             stack.enter_context(patch.object(client, "SerialPort", world.open))
             stack.enter_context(patch("nodkey.hid.board.Link", lambda _: client.Link("", clock=world.seconds)))

@@ -1,9 +1,8 @@
 import pytest
 
 from nodkey.core.actions import Box
-from nodkey.scene.openings import Openings
+from nodkey.scene.scenes import Scenes
 from nodkey.screen.news import News, news
-from nodkey.screen.watch import Look
 from tests.screen.capture_devices import DEVICES, DONGLE, desktop, spinning
 from tests.screen.films import RECORDINGS, Recording
 from tests.screen.scenes import dialog, video
@@ -52,10 +51,10 @@ def test_a_window_that_is_uncovered_is_not_new_if_it_was_shown():
 
 @pytest.mark.parametrize("device", DEVICES)
 async def test_a_dialog_is_told_from_what_its_menu_uncovers(device):
-    openings = Openings(None)
+    scenes = Scenes(None)
     for number, picture in enumerate(Recording("menu-then-dialog").pictures):
-        await openings.see(Look((DEVICES[device].frame(picture, number),)))
-    assert near(openings.top, (240, 145, 810, 514))
+        scene = await scenes.read(DEVICES[device].frame(picture, number))
+    assert near(scene.opened[-1].box, (240, 145, 810, 514))
 
 
 def test_noise_a_caret_and_known_motion_are_no_change():

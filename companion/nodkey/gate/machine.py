@@ -74,7 +74,7 @@ class Machine:
         self._require_no_step(offer)
         answer = authorise(offer, (*self._phase.permits, *self._lasting), now)
         if isinstance(answer, Ticket):
-            self._hold(answer)
+            self._change(step=answer)
         return answer
 
     def ask(self, card: Card) -> None:
@@ -104,11 +104,12 @@ class Machine:
         self._move(Trigger.DECIDE, answer if isinstance(answer, Ticket) else None, str(caller))
 
     def spend(self, ticket: Ticket, now: float) -> bool:
-        """Whether the ticket's step may go out now. That is true at most once."""
+        """Whether the ticket's step may go out now. That is true at most once, and takes one of its permit's uses."""
         self._require_arming(ticket.offer)
         if self._phase.step is not ticket or now >= ticket.expires:
             return False
-        self._change(step=Sending(ticket))
+        left = (replace(each, uses=each.uses - 1) if each is ticket.permit else each for each in self._phase.permits)
+        self._change(step=Sending(ticket), permits=tuple(left))
         return True
 
     def withdraw(self, by: str | None = None) -> None:
@@ -171,11 +172,6 @@ class Machine:
             self._notify("grant_ended", why=why)
         self._change(permits=tuple(each for each in self._phase.permits if each not in permits))
         self._lasting = tuple(each for each in self._lasting if each not in permits)
-
-    def _hold(self, ticket: Ticket) -> None:
-        """A ticket takes one of its permit's uses, even if its step is then held back."""
-        left = (replace(each, uses=each.uses - 1) if each is ticket.permit else each for each in self._phase.permits)
-        self._change(step=ticket, permits=tuple(left))
 
     def _require_arming(self, offer: Offer) -> None:
         if self._phase.arming != offer.arming:

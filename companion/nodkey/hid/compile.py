@@ -17,6 +17,7 @@ from nodkey.keyboard import UntypeableText
 # Characters between two checks of the typing monitor: about 0.15 s of typing, at each speed.
 PIECE_CHARACTERS = 16
 FAST_PIECE_CHARACTERS = 64
+FIRST_PIECE_CHARACTERS = 8  # Enough to be found on the screen. Each may be a shortcut, if no field has the keys.
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class CompiledAction:
     inputs: tuple[Input, ...] = field(repr=False)
     arrivals: Sequence[int] | None = field(repr=False)  # For a text, how many inputs bring each character.
     after: HidState
-    # The inputs before which a text may be stopped, each with whether an Enter comes next.
-    pauses: dict[int, bool] = field(default_factory=dict, repr=False)
+    # The inputs before which a text may be stopped, each with the characters that have then gone out.
+    pauses: dict[int, int] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,13 @@ class Compiler:
             raise Invalid(f"The secret {action.name!r} has a character that this layout cannot type.") from None
 
 
-def _pauses(text: str, inputs: Sequence[Input], arrivals: Sequence[int], every: int) -> dict[int, bool]:
+def _pauses(text: str, inputs: Sequence[Input], arrivals: Sequence[int], every: int) -> dict[int, int]:
     """Pauses lie only between characters. A switch of Caps Lock is seen through, unless an Enter would come first."""
     switches = [n for n, each in enumerate(inputs) if switches_caps_lock(each)]
-    pieces = {at: False for at in arrivals[every - 1 : -1 : every] if bisect_left(switches, at) % 2 == 0}
-    return pieces | {arrivals[found.start() - 1]: True for found in re.finditer("\n", text) if found.start()}
+    counts = range(FIRST_PIECE_CHARACTERS, len(text), every) if len(text) > 2 * FIRST_PIECE_CHARACTERS else ()
+    pieces = [count for count in counts if bisect_left(switches, arrivals[count - 1]) % 2 == 0]
+    enters = [found.start() for found in re.finditer("\n", text) if found.start()]
+    return {arrivals[count - 1]: count for count in (*pieces, *enters)}
 
 
 def _geometry(measured: Geometry | None, width: int, height: int) -> Geometry | None:

@@ -3,13 +3,13 @@
 import asyncio
 import time
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from nodkey.core.actions import Box, Key, Secret, Type, points
+from nodkey.core.actions import Box, Secret, Type
 from nodkey.core.board_status import BoardStatus
 from nodkey.core.errors import Conflict
 from nodkey.core.frame import Frame
@@ -22,17 +22,23 @@ from nodkey.hid.guarded_gate import GuardedGate
 from nodkey.hid.link import Link
 from nodkey.hid.link.errors import DISARM_REASONS
 from nodkey.hid.link.inputs import Delivery
-from nodkey.hid.typing_monitor import TypingMonitor
-from nodkey.keyboard.pace import CATCH_UP_MS
-from nodkey.policy.kinds import commits
-from nodkey.policy.verdict import INERT
 from nodkey.record.log import RunLog
 
-FOCUS_SECONDS = 0.1  # A program needs a moment after a click before it takes keys.
-SURPRISE = "Something opened that could have taken the keys. Look again."
 VOID = Outcome("skipped", "What covered this step ended, or the owner sent a note, before it was sent.")
 LONG_TEXT = 100
 LED_POLLS = 50
+
+
+class Stop(NamedTuple):
+    """Why the rest of a step must not go out."""
+
+    detail: str
+    changed: tuple[Box, ...] | None = None
+
+
+class Monitor(Protocol):
+    async def before(self, index: int, characters: int) -> Stop | None:
+        """Asked before each action, and at each pause in a text."""
 
 
 class StepOutcome(NamedTuple):
@@ -71,7 +77,7 @@ class Sender:
         return HidState(board.caps_lock, buttons, left.pointer, board.num_lock)
 
     async def send(
-        self, ticket: Ticket, compiled: CompiledStep, compared: Frame | None, monitor: TypingMonitor
+        self, ticket: Ticket, compiled: CompiledStep, compared: Frame | None, monitor: Monitor
     ) -> StepOutcome:
         claim = ticket.offer.claim
         arming = ticket.offer.arming
@@ -86,25 +92,25 @@ class Sender:
         try:
             for index, (action, part) in enumerate(zip(compiled.actions, compiled.parts, strict=True)):
                 was_locked = self._link.status.caps_lock
-                if surprise := await _look_before(index, compiled, monitor):
-                    result = StepOutcome(index, Outcome("changed", SURPRISE, changed=surprise))
+                if stop := await monitor.before(index, 0):
+                    result = StepOutcome(index, Outcome("changed", stop.detail, changed=stop.changed))
                     break
-                delivery, surprise = await self._play(arming, part, isinstance(action, Type | Secret), monitor)
+                is_text = isinstance(action, Type | Secret)
+                delivery, stop = await self._play(arming, part, is_text, partial(monitor.before, index))
                 first_report_at = first_report_at or delivery.first_report_at
                 if delivery.fate != "done":
                     amount = _amount(part, delivery)
                     if len(compiled.parts) > 1:
                         amount += f" of this step's action {index + 1}"
-                    outcome = self._cut_short(arming, delivery, amount, was_locked, bool(surprise))
+                    outcome = self._cut_short(arming, delivery, amount, was_locked, stop)
                     if outcome.status == "failed":
                         outcome = replace(outcome, characters_sent=_characters(part, delivery))
-                    result = StepOutcome(index, replace(outcome, changed=surprise or None))
+                    result = StepOutcome(index, outcome)
                     break
                 self._state_left = arming, part.after
             else:
                 result = StepOutcome(len(compiled.parts), Outcome("done"))
         finally:
-            monitor.close()
             self.progress = None
             self.last_input_at = time.monotonic()
             self.last_step = claim.number
@@ -114,26 +120,26 @@ class Sender:
         return result
 
     async def _play(
-        self, arming: int, part: CompiledAction, is_text: bool, monitor: TypingMonitor
-    ) -> tuple[Delivery, tuple[Box, ...]]:
-        """Also returns the surprise that stopped it. A text goes past a switch of Caps Lock once the LED shows it."""
+        self, arming: int, part: CompiledAction, is_text: bool, at_a_pause: Callable[[int], Awaitable[Stop | None]]
+    ) -> tuple[Delivery, Stop | None]:
+        """Also returns what stopped it. A text goes past a switch of Caps Lock once the LED shows it."""
         sent = 0
         first_report_at = None
         switches = {n + 1 for n, each in enumerate(part.inputs) if is_text and switches_caps_lock(each)}
         for start, end in pairwise(sorted({0, *switches, *part.pauses, len(part.inputs)})):
-            surprise = await monitor.while_typing(part.pauses[start]) if start in part.pauses else ()
+            stop = await at_a_pause(part.pauses[start]) if start in part.pauses else None
             was_locked = self._link.status.caps_lock
             # Nothing is awaited between this check and the link.
-            if surprise or self._gate.phase.arming != arming:
-                return Delivery("partial" if sent else "not_sent", sent, first_report_at), surprise
+            if stop or self._gate.phase.arming != arming:
+                return Delivery("partial" if sent else "not_sent", sent, first_report_at), stop
             piece = await self._link.send(part.inputs[start:end], partial(self._show_progress, part, start))
             sent = start + piece.sent
             first_report_at = first_report_at or piece.first_report_at
             if piece.fate != "done":
-                return Delivery("unknown" if piece.fate == "unknown" else "partial", sent, first_report_at), ()
+                return Delivery("unknown" if piece.fate == "unknown" else "partial", sent, first_report_at), None
             if end in switches and not await self._caps_lock_becomes(not was_locked):
                 self._gate.halt(halts.CAPS_LOCK_IGNORED)
-        return Delivery("done", sent, first_report_at), ()
+        return Delivery("done", sent, first_report_at), None
 
     def _show_progress(self, part: CompiledAction, start: int, sent: int) -> None:
         progress = 100 * (start + sent) // len(part.inputs)
@@ -148,38 +154,17 @@ class Sender:
             await asyncio.sleep(0.02)
         return False
 
-    def _cut_short(self, arming: int, delivery: Delivery, amount: str, was_locked: bool, surprised: bool) -> Outcome:
+    def _cut_short(self, arming: int, delivery: Delivery, amount: str, was_locked: bool, stop: Stop | None) -> Outcome:
         unknown = delivery.fate == "unknown"
         board = self._link.status
-        if self._gate.phase.arming == arming and not surprised:
+        if self._gate.phase.arming == arming and not stop:
             self._gate.halt(halts.UNKNOWN_FATE if unknown else why_disarmed(board))
         if unknown:
             return Outcome("unknown", f"The board confirmed {amount}. More may have gone out; it is not sent again.")
         detail = f"Stopped after sending {amount}."
         if board.caps_lock != was_locked:
             detail += " Caps Lock was left switched."
-        if surprised:
-            detail += f" {SURPRISE}"
-        return Outcome("failed", detail)
-
-
-async def _look_before(index: int, step: CompiledStep, monitor: TypingMonitor) -> tuple[Box, ...]:
-    """Keys are watched from their start if there are several actions of them, or a text that can be paused."""
-    first_key = 1 if points(step.actions[0]) else 0
-    if index < first_key:
-        return ()
-    if index > first_key:
-        follows_a_chord = isinstance(step.actions[index - 1], Key)
-        await asyncio.sleep(CATCH_UP_MS / 1000 if follows_a_chord else 0)
-        return await monitor.while_typing(before_enter=commits(step.actions[index]))
-    watched = len(step.parts) > index + 1 or bool(step.parts[index].pauses)
-    if first_key:
-        await asyncio.sleep(FOCUS_SECONDS)
-        if (watched or monitor.shape not in INERT) and (surprise := await monitor.after_pointer()):
-            return surprise
-    if watched:
-        monitor.begin_typing()
-    return ()
+        return Outcome("failed", f"{detail} {stop.detail}", changed=stop.changed) if stop else Outcome("failed", detail)
 
 
 def why_disarmed(board: BoardStatus) -> halts.Halt:

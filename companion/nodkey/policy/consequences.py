@@ -9,8 +9,8 @@ from nodkey.policy import commands
 from nodkey.policy.context import StepContext
 from nodkey.policy.kinds import text_of
 from nodkey.policy.labels import SAVING, Meaning
-from nodkey.policy.popups import LONGEST_QUOTE, Popup, with_consequences
-from nodkey.policy.wording import describe
+from nodkey.policy.popups import Popup, with_consequences
+from nodkey.policy.wording import describe, shortened
 
 _SAVE_KEYS = frozenset(map(canonical_chord, ("ctrl+s", "ctrl+shift+s", "super+s", "super+shift+s")))
 _VERBS = {SAVING: "Save", "Deleting": "Delete", "Sending": "Send"}
@@ -72,9 +72,9 @@ def of_keys(actions: Sequence[InputAction], kinds: Sequence[str], context: StepC
     if secret := next((action for action in actions if isinstance(action, Secret)), None):
         return Consequence(kinds, f"{describe(secret)}, and press Enter" if entered else describe(secret))
     if any(entered):
-        return Consequence(kinds, f'Run "{_short("; ".join(filter(None, entered)))}"')
+        return Consequence(kinds, f'Run "{shortened("; ".join(filter(None, entered)))}"')
     if line != context.line and line.text:
-        return Consequence(kinds, f'Type "{_short(line.text)}"')
+        return Consequence(kinds, f'Type "{shortened(line.text)}"')
     verb = _VERBS.get(kinds[0]) if kinds else None
     words = describe(actions[-1])
     return Consequence(kinds, f"{verb}: {words[0].lower()}{words[1:]}" if verb else words)
@@ -83,8 +83,4 @@ def of_keys(actions: Sequence[InputAction], kinds: Sequence[str], context: StepC
 def _choosing(key: str, choices: dict[str, tuple[str, ...]]) -> Consequence | None:
     kinds = (kind for each in choices.values() for kind in each)
     names = " or ".join(f'"{each}"' for each in choices)
-    return Consequence(tuple(kinds), f"Press {key}, which may choose {_short(names)}") if choices else None
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
+    return Consequence(tuple(kinds), f"Press {key}, which may choose {shortened(names)}") if choices else None

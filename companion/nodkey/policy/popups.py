@@ -1,6 +1,5 @@
 """What an open menu or dialog says, and so what a key or a click in it may choose."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,13 +7,13 @@ from typing import Self
 from nodkey.core.actions import Box
 from nodkey.core.words import Word, rows_of, text_of_row
 from nodkey.policy.labels import meaning
+from nodkey.policy.wording import LONGEST_QUOTE
 from nodkey.scene.names import SHORTCUT
+from nodkey.scene.rows import QUESTION_MARK
 
 CONFIRMING = "Confirming"
-LONGEST_QUOTE = 200
 _LONGEST_CHOICE = 5  # In words.
 _MOST_ROWS_TO_A_QUESTION = 5
-_QUESTION_MARK = re.compile("[?？]")
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _is_menu_bar(row: Sequence[Word]) -> bool:
 
 def _question(rows: Sequence[Sequence[Word]], box: Box) -> str:
     """The text up to its first question mark, if buttons follow. A short first row is only the title."""
-    asked = next((n for n, row in enumerate(rows[:-1]) if _QUESTION_MARK.search(text_of_row(row))), None)
+    asked = next((n for n, row in enumerate(rows[:-1]) if QUESTION_MARK.search(text_of_row(row))), None)
     if asked is None or asked >= _MOST_ROWS_TO_A_QUESTION:
         return ""
     title = rows[0]
@@ -79,7 +78,7 @@ def _question(rows: Sequence[Sequence[Word]], box: Box) -> str:
     )
     first = 1 if is_title else 0
     text = " ".join(map(text_of_row, rows[first : asked + 1]))
-    return text[: [*_QUESTION_MARK.finditer(text)][-1].end()]
+    return text[: [*QUESTION_MARK.finditer(text)][-1].end()]
 
 
 def _choices(words: Sequence[Word]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What earlier steps may have selected, followed from step to step, since the next key replaces all of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
@@ -9,10 +10,11 @@ from nodkey.core.words import EDITED, FIELDS, Target
 from nodkey.keyboard import canonical_chord, chord_parts
 from nodkey.keyboard.layout import Layout
 from nodkey.policy.kinds import CARET_KEYS, SELECT_ALL, commits, has_a_tab, presses, text_of
-from nodkey.policy.labels import selects_all
+from nodkey.policy.labels import meaning, selects_all
 
 _ERASING_KEYS = {"backspace", "delete"}
-_CUT_AND_PASTE = frozenset(map(canonical_chord, ("ctrl+x", "super+x", "ctrl+v", "super+v", "shift+insert")))
+_PASTE = frozenset(map(canonical_chord, ("ctrl+v", "ctrl+shift+v", "super+v", "super+shift+v", "shift+insert")))
+_CUT_AND_PASTE = _PASTE | {"ctrl+x", "super+x"}
 _TO_THE_END = frozenset(
     map(canonical_chord, ("ctrl+shift+home", "ctrl+shift+end", "super+shift+up", "super+shift+down"))
 )
@@ -63,6 +65,22 @@ class Selection:
 
     def _selecting(self, extent: SelectionExtent) -> Self:
         return replace(self, extent=max(self.extent, min(extent, self.at_stake)))
+
+
+def pastes(action: InputAction, target: Target) -> bool:
+    if isinstance(action, Click):
+        return action.button == "middle" and target.shape in (*EDITED, "body")
+    return isinstance(action, Key | Hold) and canonical_chord(action.keys) in _PASTE
+
+
+def may_commit_text(actions: Sequence[InputAction], target: Target, layout: Layout) -> bool:
+    """Whether the step may save or send what earlier steps have typed."""
+    only_edits = target.shape != "control" or meaning(target.text or "").harmless
+    return any(
+        (presses(action) and not only_edits)
+        or (commits(action) and ("\n" in text_of(action, layout) or not replaces(action, layout)))
+        for action in actions
+    )
 
 
 def replaces(action: InputAction, layout: Layout) -> bool:

@@ -29,6 +29,12 @@ from nodkey.keyboard import canonical_chord
 
 _MARKS = {"\n": "⏎ Enter", "\t": "⇥ Tab"}
 
+LONGEST_QUOTE = 200
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
+
 
 def describe(action: Action, label: str | None = None, held: Sequence[str] = ()) -> str:
     """The action in one line. A Type's text is left to `visible`. `held` has the mouse buttons that are down."""

@@ -28,7 +28,9 @@ class BatchOutcomes:
         """A text of many lines keeps the boxes of its last few."""
         for source in part.sources:
             outcome = self.outcomes[source]
-            self.outcomes[source] = replace(outcome, changed=(*(outcome.changed or ()), *boxes)[-MAX_BOXES:])
+            self.outcomes[source] = replace(
+                outcome, changed=tuple(dict.fromkeys((*(outcome.changed or ()), *boxes)))[-MAX_BOXES:]
+            )
 
     def texts_ended_by(self, part: Step) -> Iterator[tuple[int, str]]:
         for source in dict.fromkeys(part.sources):
@@ -37,7 +39,9 @@ class BatchOutcomes:
                 yield source, action.text
 
     def remark(self, source: int, detail: str) -> None:
-        self.outcomes[source] = replace(self.outcomes[source], detail=detail)
+        self.outcomes[source] = replace(
+            self.outcomes[source], detail=f"{self.outcomes[source].detail} {detail}".strip()
+        )
 
     def stop(self, part: BatchPart, outcome: Outcome, index: int) -> None:
         for source in part.sources[:index]:
@@ -49,5 +53,7 @@ class BatchOutcomes:
             status: Status = "unknown" if outcome.status == "unknown" else "failed"
             of_this_line = outcome.characters_sent if outcome.status in ("failed", "unknown") else 0
             sent = None if of_this_line is None else typed + of_this_line
-            outcome = Outcome(status, detail.strip(), None, outcome.changed, sent, cause=outcome.status)
+            outcome = Outcome(
+                status, detail.strip(), None, outcome.changed, sent, cause=outcome.cause or outcome.status
+            )
         self.outcomes[source] = outcome

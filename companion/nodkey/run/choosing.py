@@ -12,7 +12,7 @@ from nodkey.run.proposal import EXPECT_SECONDS, NotDone, ProposalContext
 from nodkey.run.run import Run
 from nodkey.scene import likeness
 from nodkey.scene.names import SHORTCUT, is_label, is_name
-from nodkey.screen.cursor import covers
+from nodkey.scene.pointer import Pointer
 from nodkey.screen.watch import Look
 
 NOTHING_OPEN = "No menu or dialog was seen to open"
@@ -35,14 +35,14 @@ class Chooser:
         patient_until = time.monotonic() + (0 if is_first else EXPECT_SECONDS)
         while True:
             look = await self._look(arming)
-            await run.waits.during(arming, run.surroundings.openings.see(look))
-            top = run.surroundings.openings.top
-            box = None if top == parent else top
+            scene = await run.waits.during(arming, run.scene(look))
+            top = run.surroundings.top(scene)
+            box = top.box if top and top.box != parent else None
             try:
-                words = await run.waits.during(arming, run.config.reader.read(look.frame, box)) if box else ()
+                words = await run.waits.during(arming, scene.words(box)) if box else ()
             except Unavailable as error:  # Told only that the item is missing, the proposer would try other names.
                 raise NotDone(Outcome("changed", f"Nothing was sent. {error.message}")) from None
-            found = places(choose.label, words) or places(choose.label, words, run.sender.hid_state.pointer)
+            found = places(choose.label, words) or places(choose.label, words, scene.pointer)
             if len(found) == 1:
                 self._parent = box if choose.submenu else None
                 return choose.at(found[0])
@@ -56,7 +56,7 @@ class Chooser:
         return seconds > 0 and bool(await watcher.changes_within(await watcher.baseline(look), seconds))
 
 
-def places(label: str, words: Sequence[Word], pointer: Point | None = None) -> list[Point]:
+def places(label: str, words: Sequence[Word], pointer: Pointer | None = None) -> list[Point]:
     """Where the whole label stands. A dialog's title often repeats its button, and then does not count."""
     rows = rows_of(words)
     found = [(row, place) for row in rows for word in row if (place := _place(label, word, pointer))]
@@ -64,14 +64,14 @@ def places(label: str, words: Sequence[Word], pointer: Point | None = None) -> l
     return [place for row, place in found if not (titled and row is rows[0])]
 
 
-def _place(label: str, word: Word, pointer: Point | None) -> Point | None:
+def _place(label: str, word: Word, pointer: Pointer | None) -> Point | None:
     """An item that the pointer spoils will do, since its step then gets a card that shows both names."""
     text = word.text if is_name(label, word.text) else SHORTCUT.sub("", word.text).rstrip()
     if not text:
         return None
     icon = _AFTER_AN_ICON.match(text)
     for start in (0, icon.end()) if icon else (0,):
-        spoilt = covers(pointer, word.box) and likeness.may_be_misread(label, text[start:])
+        spoilt = pointer and pointer.covers(word.box) and likeness.may_be_misread(label, text[start:])
         if spoilt or is_label(label, text[start:]):
             return word.span(start, len(text)).centre
     return None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from nodkey.config.redaction import MARK
-from nodkey.core.actions import MAX_TEXT, Choose, Drag, InputAction, InvalidAction, Point, Type, points
+from nodkey.core.actions import MAX_TEXT, Box, Choose, Drag, InputAction, InvalidAction, Point, Type, points
 from nodkey.core.errors import Conflict
 from nodkey.core.frame import Frame
 from nodkey.core.planner import Outcome
@@ -15,16 +15,18 @@ from nodkey.hid.compile import CompiledStep
 from nodkey.policy.context import StepContext
 from nodkey.policy.kinds import commits
 from nodkey.policy.opinion import weigh
+from nodkey.policy.selection import may_commit_text
 from nodkey.policy.steps import split
 from nodkey.policy.verdict import Opinion, Verdict, judge
 from nodkey.run.proposal import Actions, Listed, NotDone, ProposalContext
+from nodkey.run.reading import aims
 from nodkey.run.reading.aims import Aim
-from nodkey.run.reading.surroundings import StepReading
+from nodkey.run.reading.steadiness import seen_target
+from nodkey.run.reading.surroundings import StepReading, intruder
 from nodkey.run.run import Run
 from nodkey.scene import figures
-from nodkey.scene.rows import Row
+from nodkey.scene.scenes import Scene
 from nodkey.screen import Baseline
-from nodkey.screen.news import news
 from nodkey.screen.watch import Look
 
 MOST_FIGURES = 3  # One is enough to take the tick, and each is magnified.
@@ -41,11 +43,28 @@ class StepDraft:
     compiled: CompiledStep
     reading: StepReading
     look: Look | None  # With none, the step is blind.
+    scene: Scene | None
     baseline: Baseline | None  # With none, the step is unguarded: it is blind, or the screen never rests.
 
     @property
     def frame(self) -> Frame | None:
         return self.look.frame if self.look else None
+
+    @property
+    def moving(self) -> tuple[Box, ...]:
+        return self.baseline.unwatched if self.baseline else ()
+
+    @property
+    def may_commit_text(self) -> bool:
+        return may_commit_text(self.compiled.actions, self.reading.aim.target, self.reading.context.layout)
+
+    @property
+    def commits_something(self) -> bool:
+        """Whether the step has a consequence, or ends a line."""
+        context = self.reading.context
+        return bool(
+            self.claim.verdict.consequence or any(context.line.edited(self.compiled.actions, context.layout)[1])
+        )
 
     @property
     def points(self) -> list[Point]:
@@ -65,17 +84,19 @@ class Claims:
         first = actions[0]
         if len([*split(actions, split_lines=run.config.profile.split_lines)]) != 1:
             raise Conflict("These actions are not one step, so one card could not speak for them.")
-        frame = None
+        scene = None
         baseline = None
+        new = None
         warnings = list(proposal.warnings)
         if look is None:
             warnings.append(BLIND)
         else:
-            frame = look.frame
             baseline = await run.watcher.baseline(look)
-            if (frame.width, frame.height) != proposal.size:
+            if (look.frame.width, look.frame.height) != proposal.size:
                 raise NotDone(Outcome("changed", "The resolution changed, so nothing was sent. Look again."))
-            await self._surroundings.openings.see(look)
+            scene = await run.scene(look)
+            known = proposal.seen_scene.new if proposal.seen_scene else None
+            new = await intruder(scene, run.uncommitted.typed_at, known)
             if any(map(baseline.hides, points(first))):
                 warnings.append(UNWATCHED)
             if run.kind.by_hand and not points(first) and (restless or not look.rested):
@@ -84,19 +105,21 @@ class Claims:
 
         compiler = run.compiler(proposal.size)
         drops = compiler.drops(first)
-        reading = await self._surroundings.read(actions, frame, dragging=bool(drops))
+        reading = await self._surroundings.read(actions, scene, bool(drops), new)
         try:
             compiled = await asyncio.to_thread(compiler.step, actions)
         except InvalidAction as error:  # The step was valid when queued, but an earlier one left a button down.
             raise NotDone(Outcome("invalid", error.cause)) from None
         context = reading.context
+        if scene and may_commit_text(actions, reading.aim.target, context.layout):
+            warnings += await run.uncommitted.doubts(scene, baseline.unwatched if baseline else ())
         enters_a_line = commits(actions[-1]) and not (points(first) or context.popup)
         claim = Claim(
             proposal.batch,
             number,
             actions,
             await self._judge(actions, reading.aim, context, drops, warnings),
-            target=_seen_target(reading.aim, frame) if frame and points(first) else None,
+            target=await seen_target(reading.aim, scene) if scene and points(first) else None,
             held=tuple(drop.button for drop in drops),
             popup=context.popup,
             line=context.line.text if enters_a_line else "",
@@ -104,17 +127,17 @@ class Claims:
             unforeseen=reading.unforeseen,
             unmet=reading.unmet,
         )
-        draft = StepDraft(claim, compiled, reading, look, baseline)
+        draft = StepDraft(claim, compiled, reading, look, scene, baseline)
         # A batch's first step, on the very screen that its proposer saw, has no earlier row to be held to.
-        return draft if proposal.must_hold and proposal.seen else await self.with_row(draft)
+        return draft if proposal.must_hold and look is proposal.seen else await self.with_row(draft)
 
     async def with_row(self, draft: StepDraft) -> StepDraft:
         """Adds the target's row, which every card shows."""
         aim = draft.reading.aim
-        if draft.frame is None or aim.rows or not aim.ends:
+        if draft.scene is None or aim.rows or not aim.ends:
             return draft
-        aim = await self._surroundings.with_rows(aim, draft.frame)
-        claim = replace(draft.claim, target=_seen_target(aim, draft.frame))
+        aim = await aims.with_rows(aim, draft.scene)
+        claim = replace(draft.claim, target=await seen_target(aim, draft.scene))
         return replace(draft, claim=claim, reading=replace(draft.reading, aim=aim))
 
     async def complete(self, draft: StepDraft, opinion: Opinion | None) -> StepDraft:
@@ -122,44 +145,33 @@ class Claims:
         claim = draft.claim
         if opinion:
             claim = replace(claim, verdict=weigh(claim.verdict, opinion, self._run.config.profile))
-        if claim.verdict.risk == "risky" and draft.frame and draft.baseline:
-            claim = replace(claim, figures=await self._figures(draft.frame, draft.baseline))
+        if claim.verdict.risk == "risky" and draft.scene and draft.baseline:
+            claim = replace(claim, figures=await _figures(draft.scene, draft.baseline))
         return replace(draft, claim=claim)
 
-    async def offer(self, draft: StepDraft, proposal: ProposalContext, listed_on: Frame | None) -> Offer:
-        """`listed_on` is the frame of the card that may have listed this step."""
+    async def offer(self, draft: StepDraft, proposal: ProposalContext, listed_on: Scene | None) -> Offer:
+        """`listed_on` is the scene of the card that may have listed this step."""
         claim = draft.claim
-        seen = proposal.seen
-        run = self._run
-        same_screen = seen is not None and draft.look is seen
+        seen = proposal.seen_scene if proposal.seen else None
+        same_screen = seen is not None and draft.look is proposal.seen
         aimed_at = None
-        if claim.target:
-            earlier = {frame.digest: frame for frame in (seen and seen.frame, listed_on) if frame}
-            unchanged = {digest for digest, frame in earlier.items() if await self.row_is_untouched(draft, frame)}
-            typed = self._surroundings.typed_in(draft.reading.aim)
-            target = replace(claim.target, typed=typed, unchanged_since=frozenset(unchanged))
-            claim = replace(claim, target=target)
-            if seen and seen.frame.digest in unchanged:
+        if claim.target and draft.scene:
+            aim = draft.reading.aim
+            before = (None if same_screen else seen), listed_on
+            earlier = {each.frame for scene in before if scene for each in (scene, scene.beneath())}
+            target = await seen_target(aim, draft.scene, [*earlier], draft.moving)
+            claim = replace(claim, target=replace(target, typed=self._surroundings.typed_in(aim)))
+            if seen and (same_screen or seen.frame.digest in target.unchanged_since):
                 aimed_at = replace(target, frame=seen.frame.digest)
             elif seen:
-                action = draft.compiled.actions[0]
-                aimed_at = _seen_target(await self._foreseen_aim(action, seen.frame, bool(claim.held)), seen.frame)
-        return Offer(claim, proposal.arming, seen is not None, same_screen, aimed_at, rechecks=run.kind.rechecks)
-
-    async def row_is_untouched(self, draft: StepDraft, earlier: Frame | None) -> bool:
-        frame = draft.frame
-        if earlier is frame or not (earlier and frame and draft.points):
-            return True
-        moving = draft.baseline.unwatched if draft.baseline else ()
-        changed = (await asyncio.to_thread(news, earlier, frame, moving)).changed
-        rows = (*draft.reading.aim.rows, *(Row.at(frame, point) for point in draft.points))
-        return all(row.is_untouched(changed) for row in rows)
+                _, aimed_at = await self._foresee(draft.compiled.actions[0], seen, bool(claim.held), proposal.must_hold)
+        return Offer(claim, proposal.arming, seen is not None, same_screen, aimed_at, rechecks=self._run.kind.rechecks)
 
     async def plan(self, draft: StepDraft, proposal: ProposalContext) -> tuple[Claim, ...]:
         """As many of the later steps as a card can show: no more text in all than one step may hold."""
-        frame = draft.frame
+        scene = draft.scene
         previous = draft.compiled.actions
-        if frame is None:
+        if scene is None:
             return ()
         compiler = self._run.compiler(proposal.size)
         claims = []
@@ -167,30 +179,41 @@ class Claims:
         context = draft.reading.context.after(previous, draft.reading.aim.target)
         for number, listed in enumerate(proposal.later, draft.claim.number + 1):
             # A choice is judged as if it lay by the last target, which is where a menu opens.
-            actions = _aimed(listed, next(reversed(points(previous[0])), (frame.width // 2, frame.height // 2)))
+            actions = _aimed(listed, next(reversed(points(previous[0])), scene.whole.centre))
             room -= sum(len(action.text) for action in actions if isinstance(action, Type))
             if room < 0 or not compiler.follow(previous[0]):
                 break
             first = actions[0]
             drops = compiler.drops(actions[0])
             if isinstance(listed[0], Choose):
-                aim = _yet_to_come(first)
+                aim, target = _yet_to_come(first), await seen_target(_yet_to_come(first), scene)
             else:
-                aim = await self._run.waits.during(proposal.arming, self._foreseen_aim(first, frame, bool(drops)))
+                aim, target = await self._run.waits.during(proposal.arming, self._foresee(first, scene, bool(drops)))
             context = self._surroundings.context_for(first, aim.target, context)
             if first.expect and not points(first):  # Such keys are likely meant for a dialog's field.
                 context = context.in_a_dialogs_field()
             verdict = await self._judge(actions, aim, context, drops, ())
-            target = _seen_target(aim, frame) if points(first) else None
-            claims.append(Claim(proposal.batch, number, listed, verdict, target, tuple(drop.button for drop in drops)))
+            held = tuple(drop.button for drop in drops)
+            claims.append(Claim(proposal.batch, number, listed, verdict, target if points(first) else None, held))
             context = context.after(actions, aim.target)
             previous = actions
         return tuple(claims)
 
-    async def _foreseen_aim(self, action: InputAction, frame: Frame, dragging: bool) -> Aim:
-        """Aims on a frame from before the step's turn. A label that is not there is meant for a screen to come."""
-        aim = await self._surroundings.aim(action, frame, dragging)
-        return _yet_to_come(action) if aim.expectation.unmet else await self._surroundings.with_rows(aim, frame)
+    async def _foresee(
+        self, action: InputAction, scene: Scene, dragging: bool, is_first: bool = False
+    ) -> tuple[Aim, SeenTarget]:
+        """Aims on a scene from before the step's turn. A label that is not there is meant for a screen to come."""
+        aim = await aims.aim(action, scene, dragging)
+        top = self._surroundings.top(scene)
+        if aim.expectation.unmet:
+            aim = _yet_to_come(action)
+        elif top and not is_first and aim.ends and not any(top.box.contains(point) for point, _ in aim.ends):
+            # The menu or dialog will have closed by then, and no longer hide a part of the row.
+            beneath = await aims.aim(action, scene.beneath(), dragging)
+            if beneath.target == aim.target:
+                scene = scene.beneath()
+        aim = await aims.with_rows(aim, scene)
+        return aim, await seen_target(aim, scene)
 
     async def _judge(
         self, actions: Actions, aim: Aim, context: StepContext, drops: Sequence[Drag], warnings: Iterable[str]
@@ -204,20 +227,17 @@ class Claims:
         target = aim.target
         return await asyncio.to_thread(judge, profile, actions, target.text, doubts, drops, target.shape, context)
 
-    async def _figures(self, frame: Frame, baseline: Baseline) -> tuple[Word, ...]:
-        found: list[Word] = []
-        for changing in baseline.changing:
-            if len(found) < MOST_FIGURES:
-                found += figures.among(await self._surroundings.words(frame, figures.around(frame, changing)), changing)
-        return tuple(dict.fromkeys(found))[:MOST_FIGURES]
-
 
 def _yet_to_come(action: InputAction) -> Aim:
     return Aim(Target(action.expect), in_sight=False)
 
 
-def _seen_target(aim: Aim, frame: Frame) -> SeenTarget:
-    return SeenTarget(frame.digest, aim.target.text, aim.beside, in_sight=aim.in_sight)
+async def _figures(scene: Scene, baseline: Baseline) -> tuple[Word, ...]:
+    found: list[Word] = []
+    for changing in baseline.changing:
+        if len(found) < MOST_FIGURES:
+            found += figures.among(await aims.legible(scene, figures.around(scene.frame, changing)), changing)
+    return tuple(dict.fromkeys(found))[:MOST_FIGURES]
 
 
 def _aimed(listed: Listed, point: Point) -> Actions:

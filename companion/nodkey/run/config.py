@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from nodkey.config.preferences import Calibration
 from nodkey.config.redaction import Redactor
 from nodkey.config.rules import Profile
+from nodkey.scene.scenes import Scenes
 from nodkey.scene.secret_masking import MaskingReader
 
 
@@ -15,4 +16,5 @@ class RunConfig:
     calibration: Calibration
     secrets: Redactor
     reader: MaskingReader
+    scenes: Scenes
     approval_seconds: float

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from nodkey.access.tokens import Tokens
-from nodkey.core.actions import Box
+from nodkey.core.actions import Box, InputAction
 from nodkey.core.frame import Frame, SafeFrame
 from nodkey.core.planner import Outcome
 from nodkey.gate import halts
@@ -18,14 +18,18 @@ from nodkey.gate.authorise import MOVED, Ask, Refuse, Ticket
 from nodkey.gate.card import Card
 from nodkey.gate.claim import Offer
 from nodkey.gate.machine import Interrupted
+from nodkey.gate.permit import PermitKind
 from nodkey.gate.states import Denial
-from nodkey.hid.typing_monitor import TypingMonitor
+from nodkey.hid.compile import CompiledStep
 from nodkey.hid.waits import STALL_SECONDS
 from nodkey.run.claims import Claims, StepDraft
+from nodkey.run.delivery import deliver
 from nodkey.run.lasting_permits import LastingPermits
-from nodkey.run.proposal import EXPECT_SECONDS, INTERRUPTED, Actions, NotDone, ProposalContext
+from nodkey.run.proposal import EXPECT_SECONDS, INTERRUPTED, Actions, HeldAtEnter, NotDone, ProposalContext
+from nodkey.run.reading import aims, steadiness
 from nodkey.run.run import Run
 from nodkey.run.step_reviewer import StepReviewer
+from nodkey.scene.scenes import Scene
 from nodkey.scene.secret_masking import READING_SECONDS
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.watch import Look, ScreenChanged
@@ -35,6 +39,7 @@ Result = TypeVar("Result")
 MAX_CARDS = 5  # Cards for one step, on a screen that keeps changing.
 GUARDED_CARDS = 2  # After this many cards, the owner's own keys are offered without the guard.
 REVIEW_SECONDS = 900  # Beyond the longest time that the owner can give the reviewer.
+ANSWER_SECONDS = 1  # From an input to the last of what it commonly brings.
 MAX_GAP_SECONDS = 1  # From the grab of the compared frame to sending. Past it, the screen is compared again.
 
 
@@ -50,54 +55,81 @@ class Dispatcher:
         self._reviewer = reviewer
         self._tokens = tokens
         self._last_card: Card | None = None
+        self._carded_on: Scene | None = None
+        self._logged: CompiledStep | None = None  # Of the last draft that the record has.
+        self.unseen: tuple[Box, ...] = ()  # What changed between a proposer's look and its batch, until it is told.
 
-    async def perform(self, actions: Actions, proposal: ProposalContext) -> None:
-        """Returns only if the step went out whole."""
+    async def perform(self, actions: Actions, proposal: ProposalContext) -> StepDraft:
+        """Returns only if the step went out whole. An Enter that would commit other text is put to the owner."""
+        try:
+            return await self._perform(actions, proposal)
+        except HeldAtEnter as held:
+            try:
+                return await self.perform(held.rest, replace(proposal, seen=None, must_hold=False))
+            except NotDone as stop:
+                raise held.ended_by(stop) from None
+            except (Interrupted, NoPicture):
+                raise held.ended_by(NotDone(INTERRUPTED)) from None
+
+    async def _perform(self, actions: Actions, proposal: ProposalContext) -> StepDraft:
         run = self._run
-        if proposal.seen and proposal.must_hold:
-            run.surroundings.read_ahead(actions[0], proposal.seen.frame)
-        look = await self._wait(proposal, self._screen_now(proposal))
+        look, changed = await self._wait(proposal, self._screen_now(actions[0], proposal))
         number = run.budget.spend_step()
         draft = await self._draft_patiently(number, actions, proposal, look)
-        aimed_on = draft.frame
-        changed: tuple[Box, ...] = ()
+        aimed_on = draft.scene
         for cards in range(1, MAX_CARDS + 1):
+            card_before = self._last_card
             try:
-                return await self._attempt(draft, proposal, changed)
+                await self._attempt(draft, proposal, changed)
+                return draft
             except ScreenChanged as change:
                 changed = change.boxes
                 run.moving_screen.note(changed, change.frame)
             except Withdrawn:
                 changed = ()
-            run.log("withdrawn", step=number, status="changed", changed=changed)
+            if self._logged is draft.compiled:
+                run.log("withdrawn", step=number, status="changed", changed=changed)
             if run.kind.rechecks:
                 break
             if cards == MAX_CARDS:
                 run.gate.halt(halts.RESTLESS)
                 break
-            proposal = replace(proposal, seen=None)
+            if self._last_card is not card_before:  # Once a step has asked, no pattern lets it out.
+                proposal = replace(proposal, seen=None)
             look = await self._look(proposal) if draft.look else None
             redrafting = self._claims.draft(number, actions, proposal, look, restless=cards >= GUARDED_CARDS)
             draft = await self._wait(proposal, redrafting)
-            # A row that has moved puts another invoice under the same button, so only the proposer can aim again.
-            if not await self._claims.row_is_untouched(draft, aimed_on):
-                break
+            if aimed_on and draft.scene:
+                aimed_alike = steadiness.is_aimed_alike(actions[0], aimed_on, draft.scene, draft.moving)
+                if not await self._wait(proposal, aimed_alike):
+                    break  # Only the proposer can aim again.
         raise NotDone(Outcome("changed", MOVED, changed=changed))
 
-    async def _screen_now(self, proposal: ProposalContext) -> Look | None:
-        """What the proposer saw, if the screen is still that. Otherwise a new look."""
+    async def _screen_now(self, first: InputAction, proposal: ProposalContext) -> tuple[Look | None, tuple[Box, ...]]:
+        """What the proposer saw, if the screen is still that. Otherwise a new look, and what it has not seen."""
         run = self._run
+        seen = proposal.seen_scene
+        self.unseen = ()
         if proposal.size is None:
-            return None
-        if proposal.seen:
-            try:
-                await run.watcher.confirm(await run.watcher.baseline(proposal.seen))
-                return proposal.seen
-            except ScreenChanged as change:
-                if proposal.must_hold:
-                    run.moving_screen.note(change.boxes, change.frame)
-                    raise NotDone(Outcome("changed", MOVED, changed=change.boxes)) from None
-        return await run.watcher.look(run.sender.last_input_at)
+            return None, ()
+        if not (proposal.seen and seen):
+            return await run.watcher.look(run.sender.last_input_at), ()
+        baseline = await run.watcher.baseline(proposal.seen)
+        if proposal.must_hold:
+            aims.read_ahead(first, seen)
+        try:
+            await run.watcher.confirm(baseline)
+            return proposal.seen, ()
+        except ScreenChanged as change:
+            look = await run.watcher.look(run.sender.last_input_at)
+            if not proposal.must_hold:
+                return look, ()
+            run.moving_screen.note(change.boxes, change.frame)
+            moving = (*baseline.unwatched, *(await run.watcher.baseline(look)).unwatched)
+            if run.kind.rechecks or not await steadiness.still_stands(first, seen, await run.scene(look), moving):
+                raise NotDone(Outcome("changed", MOVED, changed=change.boxes)) from None
+            self.unseen = change.boxes
+            return look, change.boxes
 
     async def _draft_patiently(
         self, number: int, actions: Actions, proposal: ProposalContext, look: Look | None
@@ -125,6 +157,8 @@ class Dispatcher:
             draft = await self._wait(proposal, self._claims.with_row(draft))
             offer = replace(offer, claim=draft.claim)
             safe = await self._safe_frame(draft, proposal)  # Reading the row may have met a secret.
+            await self._until_answered(draft, proposal)
+        self._logged = draft.compiled
         run.log("step", safe, **offer.claim.evidence(), reason=proposal.reason, **run.budget.unbilled())
         try:
             offered_at = time.monotonic()
@@ -135,7 +169,7 @@ class Dispatcher:
             else:
                 ticket = answer
             compared = await self._last_checks(ticket, draft, proposal, offered_at, waited=isinstance(answer, Ask))
-            await self._send(ticket, draft, compared)
+            await deliver(run, ticket, draft, compared)
         except (NotDone, Interrupted, NoPicture) as stop:
             if run.sender.last_step != number:  # An intent that was never acted on must not read as unknown.
                 outcome = stop.outcome if isinstance(stop, NotDone) else INTERRUPTED
@@ -144,6 +178,13 @@ class Dispatcher:
         finally:
             with run.gate.changing() as machine:
                 machine.close_step()
+
+    async def _until_answered(self, draft: StepDraft, proposal: ProposalContext) -> None:
+        """A card that went up before the last input's tooltip or late highlight would only be withdrawn."""
+        left = self._run.sender.last_input_at + ANSWER_SECONDS - time.monotonic()
+        if draft.baseline and left > 0:
+            await self._wait(proposal, asyncio.sleep(left))
+            await self._wait(proposal, self._run.watcher.confirm(draft.baseline, draft.points))
 
     async def _safe_frame(self, draft: StepDraft, proposal: ProposalContext) -> SafeFrame | None:
         return await self._wait(proposal, self._run.config.reader.safe_or_black(draft.frame), READING_SECONDS)
@@ -157,9 +198,9 @@ class Dispatcher:
         opinion = await self._wait(proposal, reviewing, REVIEW_SECONDS)
         return await self._wait(proposal, self._claims.complete(draft, opinion))
 
-    def _listed_on(self, proposal: ProposalContext) -> Frame | None:
+    def _listed_on(self, proposal: ProposalContext) -> Scene | None:
         card = self._last_card
-        return card.frame if card and card.claim.batch == proposal.batch else None
+        return self._carded_on if card and card.claim.batch == proposal.batch else None
 
     def _authorise(self, offer: Offer, proposal: ProposalContext) -> Ticket | Ask | Refuse:
         run = self._run
@@ -172,6 +213,7 @@ class Dispatcher:
         run = self._run
         plan = await self._claims.plan(draft, proposal)
         baseline = draft.baseline
+        self._carded_on = draft.scene
         self._last_card = Card(
             offer,
             draft.frame,
@@ -214,43 +256,35 @@ class Dispatcher:
         """Checks all else that must hold before a step is sent. Returns the frame that was compared last."""
         run = self._run
         deciding_ms = round(1000 * (time.monotonic() - offered_at))
-        compared = await self._compare(draft, proposal, anew=waited)
+        compared = await self._compare(ticket, draft, proposal, anew=waited)
         run.budget.spend_actions(len(draft.claim.actions), run.clock())
         intent = run.log("intent", step=draft.claim.number, decided_by=ticket.decided_by, deciding_ms=deciding_ms)
         await self._wait(proposal, intent)
         await self._wait(proposal, self._tokens.refresh())
         if compared and time.monotonic() - compared.grabbed_at > MAX_GAP_SECONDS:
-            compared = await self._compare(draft, proposal, anew=True)
+            compared = await self._compare(ticket, draft, proposal, anew=True)
         run.log.record.check()
         self._lasting.give()
         if run.sender.hid_state != draft.compiled.before:  # Someone has switched Caps Lock.
             raise Withdrawn
         return compared
 
-    async def _compare(self, draft: StepDraft, proposal: ProposalContext, anew: bool) -> Frame | None:
-        if draft.baseline is None:
-            return None
-        watcher = self._run.watcher
-        confirm = watcher.confirm if anew else watcher.confirm_unless_just_done
-        return await self._wait(proposal, confirm(draft.baseline, draft.points))
-
-    async def _send(self, ticket: Ticket, draft: StepDraft, compared: Frame | None) -> None:
+    async def _compare(self, ticket: Ticket, draft: StepDraft, proposal: ProposalContext, anew: bool) -> Frame | None:
+        """A step with a card of its own is held to all of the screen. Any other, only to what it rests on."""
         run = self._run
-        openings = self._run.surroundings.openings
-        went_out_whole = False
-        shape = draft.reading.aim.target.shape
-        monitor = TypingMonitor(ticket.offer.arming, draft.baseline, shape, run.watcher, openings, run.waits, run.gate)
-        openings.expect_news()
-        run.config.reader.watch_for(draft.compiled.actions)
+        if draft.baseline is None or draft.scene is None:
+            return None
+        confirm = run.watcher.confirm if anew else run.watcher.confirm_unless_just_done
         try:
-            with run.watcher.sending():
-                whole_actions, outcome = await run.sender.send(ticket, draft.compiled, compared, monitor)
-            went_out_whole = outcome.status == "done"
-        finally:
-            if run.sender.last_step == draft.claim.number:
-                run.surroundings.sent(draft.compiled.actions, draft.reading, went_out_whole)
-        if not went_out_whole:
-            raise NotDone(outcome, whole_actions)
+            return await self._wait(proposal, confirm(draft.baseline, draft.points))
+        except ScreenChanged as change:
+            if ticket.permit.kind is PermitKind.TAP or run.kind.rechecks:
+                raise
+            rows = draft.reading.aim.rows
+            harmless = steadiness.is_beside_the_point(draft.scene, change.frame, draft.points, rows, draft.moving)
+            if not await self._wait(proposal, harmless):
+                raise
+            return change.frame
 
     async def _look(self, proposal: ProposalContext) -> Look:
         return await self._wait(proposal, self._run.watcher.look(self._run.sender.last_input_at))

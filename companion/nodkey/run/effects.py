@@ -1,55 +1,80 @@
 """Finds what each step did: where the screen changed, and whether a text arrived as it was typed."""
 
 import asyncio
+import time
 
 from nodkey.core.actions import InputAction, Point, Type
+from nodkey.core.frame import Frame
 from nodkey.policy.kinds import commits, presses
+from nodkey.policy.selection import pastes
 from nodkey.policy.steps import Step
+from nodkey.policy.wording import shortened
 from nodkey.run.batch_outcomes import BatchOutcomes
-from nodkey.run.reading.readback import read_back
+from nodkey.run.claims import StepDraft
+from nodkey.run.reading.aims import legible
+from nodkey.run.reading.uncommitted import doubts_of, read_line
 from nodkey.run.run import Run
+from nodkey.scene import indentation
+from nodkey.scene.scenes import Scene
+from nodkey.screen import images
 from nodkey.screen.capture import Capture
+from nodkey.screen.difference import TILE
 from nodkey.screen.frozen_picture import FrozenPictureCheck
 from nodkey.screen.watch import Look
 
 LATE_SECONDS = 1.0
 LATE_TEXT_SECONDS = 3.0  # Many keys rightly show nothing, but a text nearly always shows.
-MISTYPED = "The text before this step is not as it was typed, and this step may save or send it"
+LATE_ANSWER_SECONDS = 2.0  # From a step that commits something to the program's word on how that went.
 
 
 class StepEffects:
     def __init__(self, run: Run, capture: Capture) -> None:
         self._run = run
         self._capture = capture
-        self._reader = run.config.reader
         self._frozen_check = FrozenPictureCheck()
 
     async def warnings(self) -> tuple[str, ...]:
         """The warnings for the next step's card."""
-        frozen = await self._frozen_check.warnings(self._capture)
-        return (*frozen, MISTYPED) if self._run.mistyped else frozen
+        return await self._frozen_check.warnings(self._capture)
 
-    async def note(self, step: Step, look: Look, pointer_was: Point | None, batch: BatchOutcomes) -> None:
-        """Notes the effects of a step that went out whole, and left this look."""
-        news = asyncio.ensure_future(self._run.surroundings.openings.see(look))  # A pause must not cut it short.
-        self._frozen_check.note(news, look.frame, pointer_was, self._run.sender.hid_state.pointer)
-        batch.changed(step, (await asyncio.shield(news)).changed)
-        for source, text in batch.texts_ended_by(step):
-            if found := await read_back(self._reader, text, look.frame, batch.outcomes[source].changed or ()):
-                batch.remark(source, self._tell_owner(f"The text did not arrive as typed. {found}"))
+    async def note(self, step: Step, look: Look, pointer_was: Point | None, batch: BatchOutcomes) -> Scene:
+        """Notes the changes of a step that went out whole, and left this look."""
+        scene = await asyncio.shield(self._run.scene(look))  # A pause must not cut it short.
+        self._frozen_check.note(bool(scene.changed), look.frame, pointer_was, self._run.sender.hid_state.pointer)
+        batch.changed(step, scene.changed)
+        return scene
 
-    async def comes_late(self, step: Step, look: Look, batch: BatchOutcomes) -> bool:
-        """Whether a slow program answers after all. Told that nothing changed, a planner would send the step again."""
-        watcher = self._run.watcher
-        seconds = max(map(_patience, step.actions))
-        if batch.outcomes[step.sources[-1]].changed or not (seconds and look.rested):
+    async def comes_late(self, sent: StepDraft, look: Look, scene: Scene, is_last: bool) -> bool:
+        """Whether a slow program answers after all. Told nothing of that, a planner would go on, or try again."""
+        run = self._run
+        seconds = 0 if scene.changed else max(map(_patience, sent.compiled.actions))
+        if is_last and sent.commits_something and not scene.new:
+            seconds = max(seconds, run.sender.last_input_at + LATE_ANSWER_SECONDS - time.monotonic())
+        if seconds <= 0 or not look.rested:
             return False
-        return bool(await watcher.changes_within(await watcher.baseline(look), seconds))
+        return bool(await run.watcher.changes_within(await run.watcher.baseline(look), seconds))
 
-    def _tell_owner(self, message: str) -> str:
-        self._run.mistyped = message
-        self._run.log("mistyped", step=self._run.sender.last_step, detail=message)
-        return message
+    async def read_back(self, step: Step, sent: StepDraft, scene: Scene, batch: BatchOutcomes) -> None:
+        """Tells the proposer what is amiss, so that it can mend that before the owner is asked."""
+        uncommitted = self._run.uncommitted
+        if any(pastes(action, sent.reading.aim.target) for action in sent.compiled.actions):
+            await uncommitted.note_paste(scene)
+        arrivals = await read_line(uncommitted.line, scene, sent.moving, self._next_frame)
+        uncommitted.note(arrivals, scene.frame)
+        if doubts := doubts_of(arrivals):
+            batch.remark(step.sources[-1], self._run.tell_mistyped(doubts))
+        for source, text in batch.texts_ended_by(step):
+            changed = batch.outcomes[source].changed
+            if not (changed and indentation.is_indented(text)):
+                continue
+            words = await legible(scene, images.widened(images.union(changed), 2 * TILE))
+            if line := await asyncio.to_thread(indentation.overindented, text, words):
+                finding = f'The line "{shortened(line)}" stands further to the right than it was typed'
+                uncommitted.note_finding(finding)
+                batch.remark(source, self._run.tell_mistyped(f"{finding}. The program seems to indent by itself"))
+
+    async def _next_frame(self) -> Frame:
+        return await self._capture.next(time.monotonic())
 
 
 def _patience(action: InputAction) -> float:

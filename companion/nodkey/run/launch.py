@@ -33,6 +33,7 @@ from nodkey.run.config import RunConfig
 from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, RunKind, kind_of, may_continue
 from nodkey.run.masked_model import MaskedModel
 from nodkey.scene.ocr import Reader
+from nodkey.scene.scenes import Scenes
 from nodkey.scene.secret_masking import MaskingReader, RecentSecrets
 
 if TYPE_CHECKING:  # mypy cannot follow a type that is made from a list.
@@ -164,7 +165,8 @@ class Launcher:
         name = profile or policy.default
         seconds = self.settings.limits.approval_seconds
         reader = MaskingReader(self.reader, redactor, self.lately_on_screen)
-        return name, RunConfig(policy.profile(name), name == policy.default, calibration, redactor, reader, seconds)
+        is_default = name == policy.default
+        return name, RunConfig(policy.profile(name), is_default, calibration, redactor, reader, Scenes(reader), seconds)
 
     def _hand_over(self, origin: RunRecord, config: RunConfig) -> Callable[[str], Awaitable[Planner]] | None:
         settings = self.settings.planner

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count, islice
 from typing import assert_never
 
@@ -22,6 +23,7 @@ from nodkey.policy.steps import BatchPart, Passive, Step, Unaimed, split
 from nodkey.run.after_frames import AfterFrames
 from nodkey.run.batch_outcomes import SKIPPED, BatchOutcomes
 from nodkey.run.choosing import Chooser
+from nodkey.run.claims import StepDraft
 from nodkey.run.dispatch import Dispatcher
 from nodkey.run.effects import StepEffects
 from nodkey.run.progress import NO_PROGRESS, ProgressMonitor
@@ -35,6 +37,8 @@ from nodkey.screen.watch import Look
 WAKE_SECONDS = 15
 LOOK_LASTS_SECONDS = 0.6  # Finding what a step did takes less. The guard checks the look in any case.
 TYPES_A_SECRET = halts.pause("secret_in_text", "A proposed text held a stored secret, so none of its batch was sent.")
+
+UNSEEN = "The screen had also changed between your last look and this action, away from where it acts."
 
 log = logging.getLogger(__name__)
 
@@ -120,6 +124,8 @@ class Loop:
         if self._is_stuck():
             return
         run.watcher.baseline(seen)  # The baseline is prepared while the planner thinks.
+        if run.kind.rechecks:
+            await run.waits.during(arming, run.scene(seen))
         notes, answer = dialogue.since(self._notes_read)
         shown = seen.earlier_copy or seen.frame
         pointer = run.sender.hid_state.pointer
@@ -208,6 +214,8 @@ class Loop:
         moving_screen = self._run.moving_screen
         context = replace(context, batch=next(self._batches))
         self._run.surroundings.begin_batch()
+        if context.seen:
+            context = replace(context, seen_scene=await self._run.scene(context.seen))
         if moving_screen.replans and context.seen:  # What moves cost a new plan, and would again at every step.
             moving_screen.note((await self._run.watcher.baseline(context.seen)).animated, context.seen.frame)
         for part, later in _with_later(split(actions, split_lines=self._run.config.profile.split_lines)):
@@ -235,25 +243,32 @@ class Loop:
                 part = Step((await self._chooser.aim(part.actions[0], context),), part.sources)
             pointer = self._run.sender.hid_state.pointer
             doubts = await self._effects.warnings()
-            await self._dispatcher.perform(part.actions, replace(context, warnings=context.warnings + doubts))
+            sent = await self._dispatcher.perform(part.actions, replace(context, warnings=context.warnings + doubts))
         except (Interrupted, NoPicture) as error:
             if isinstance(error, NoPicture):
                 self._run.gate.halt(halts.pause(error.code, error.message))
             raise NotDone(INTERRUPTED) from None
         batch.done(part)
-        self._run.mistyped = ""
+        if self._dispatcher.unseen:
+            batch.remark(part.sources[0], UNSEEN)
+            batch.changed(part, self._dispatcher.unseen)
         self._run.moving_screen.progress()
         # The step went out whatever happens now. A pause is met again by the next part, or the next turn.
         with suppress(Interrupted, NoPicture):
             if self._capture.latest():
-                look = await self._note_effects(part, context.arming, pointer, batch)
-                if await self._run.waits.during(context.arming, self._effects.comes_late(part, look, batch)):
-                    look = await self._note_effects(part, context.arming, pointer, batch)
+                look = await self._note_effects(part, sent, context, pointer, batch)
                 self._last_look = look if self._planner else None
 
-    async def _note_effects(self, step: Step, arming: int, pointer_was: Point | None, batch: BatchOutcomes) -> Look:
-        look = await self._look(arming)
-        await self._run.waits.during(arming, self._effects.note(step, look, pointer_was, batch))
+    async def _note_effects(
+        self, step: Step, sent: StepDraft, context: ProposalContext, pointer_was: Point | None, batch: BatchOutcomes
+    ) -> Look:
+        during = partial(self._run.waits.during, context.arming)
+        look = await self._look(context.arming)
+        scene = await during(self._effects.note(step, look, pointer_was, batch))
+        if await during(self._effects.comes_late(sent, look, scene, is_last=not context.later)):
+            look = await self._look(context.arming)
+            scene = await during(self._effects.note(step, look, pointer_was, batch))
+        await during(self._effects.read_back(step, sent, scene, batch), READING_SECONDS)
         return look
 
     async def _passive(self, action: PassiveAction, arming: int) -> Frame | None:
@@ -277,7 +292,7 @@ class Loop:
         return look
 
     def _anticipate(self, earlier_copy: Frame) -> None:
-        self._run.surroundings.openings.anticipate(earlier_copy)
+        self._run.config.scenes.anticipate(earlier_copy)
         if isinstance(self._planner, Anticipating):
             self._planner.anticipate(earlier_copy)
 

@@ -1,9 +1,10 @@
 """What a batch was proposed on, and how one of its steps says that it was not done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from nodkey.core.actions import Choose, InputAction
+from nodkey.core.actions import Choose, InputAction, Type
 from nodkey.core.planner import Outcome
+from nodkey.scene.scenes import Scene
 from nodkey.screen.watch import Look
 
 Actions = tuple[InputAction, ...]
@@ -24,6 +25,7 @@ class ProposalContext:
     notes_read: int = 0
     reason: str = ""
     warnings: tuple[str, ...] = ()
+    seen_scene: Scene | None = None  # Of `seen`, once the batch has begun.
     batch: int = 0  # The batch's number in the run.
     later: tuple[Listed, ...] = ()  # The steps that follow this one.
 
@@ -34,3 +36,25 @@ class NotDone(Exception):
     def __init__(self, outcome: Outcome, index: int = 0) -> None:
         self.outcome = outcome
         self.index = index
+
+
+class HeldAtEnter(NotDone):
+    """The step stopped before an Enter, as the screen does not show the text that was typed."""
+
+    def __init__(self, outcome: Outcome, index: int, actions: Actions) -> None:
+        super().__init__(outcome, index)
+        held = actions[index]
+        self._typed = outcome.characters_sent or 0
+        enter = Type(text=held.text[self._typed :]) if isinstance(held, Type) else held
+        self.rest = enter, *actions[index + 1 :]
+
+    def ended_by(self, stop: NotDone) -> NotDone:
+        """What became of the whole step, now that its rest was not done."""
+        later = stop.outcome
+        if stop.index:
+            return NotDone(later, self.index + stop.index)
+        detail = f"{self.outcome.detail} The Enter: {later.status}. {later.detail}".strip()
+        if not self._typed or later.status == "unknown":
+            return NotDone(replace(later, detail=detail), self.index)
+        sent = self._typed + (later.characters_sent or 0)
+        return NotDone(Outcome("failed", detail, None, later.changed, sent, later.cause or later.status), self.index)

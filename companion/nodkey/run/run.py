@@ -22,9 +22,11 @@ from nodkey.run.limits import Budget
 from nodkey.run.moving_screen import MovingScreen
 from nodkey.run.proposal import ProposalContext
 from nodkey.run.reading.surroundings import Surroundings
+from nodkey.run.reading.uncommitted import UncommittedText
 from nodkey.run.validation import validate
+from nodkey.scene.scenes import Scene
 from nodkey.screen.capture import Capture
-from nodkey.screen.watch import Watcher
+from nodkey.screen.watch import Look, Watcher
 
 INVALID_BATCHES_KEPT = 50  # Invalid batches cost an agent nothing, so it could fill the record with them.
 HOLDS_A_SECRET = "The text contains a stored secret. Type the secret by its name instead."
@@ -41,7 +43,6 @@ class Run:
         supervised: SupervisedRun,
         capture: Capture,
         watcher: Watcher,
-        surroundings: Surroundings,
         clock: Callable[[], float],
         on_accept: Callable[[Caller], Awaitable[None]] | None,
     ) -> None:
@@ -54,7 +55,8 @@ class Run:
         self.sender = supervised.sender
         self.log = supervised.log
         self.watcher = watcher
-        self.surroundings = surroundings
+        self.surroundings = Surroundings(config.calibration.layout)
+        self.uncommitted = UncommittedText(config.calibration.layout)
         self.clock = clock
         self.dialogue = Dialogue()
         self.inbox = Inbox()
@@ -100,6 +102,9 @@ class Run:
         """A routine is led by a model too, once it has handed over."""
         return self.kind.follows_notes or self.budget.planned
 
+    async def scene(self, look: Look) -> Scene:
+        return await self.config.scenes.read(look.frame, [mover.box for mover in look.moving], look.earlier_copy)
+
     def snapshot(self) -> RunRecord:
         result = {"summary": self.dialogue.result.text} if self.dialogue.result else {}
         return self.origin.model_copy(update=self.phase.facts() | self.budget.totals() | result)
@@ -131,6 +136,11 @@ class Run:
             self._submit(caller, (), None, summary)
         else:
             self.send_to_review(summary, await self.config.reader.safe_or_black(self.result_frame()))
+
+    def tell_mistyped(self, doubts: str) -> str:
+        self.mistyped = f"The text did not arrive as typed. {doubts}."
+        self.log("mistyped", step=self.sender.last_step, detail=self.mistyped)
+        return self.mistyped
 
     def result_frame(self) -> Frame | None:
         """With no press of ARM there is nothing to show, and an agent could fill the record with pictures."""

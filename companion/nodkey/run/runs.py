@@ -26,10 +26,8 @@ from nodkey.run.launch import Launch, Launcher, RunRequest
 from nodkey.run.limits import Budget, UnarmedRuns
 from nodkey.run.loop import Loop
 from nodkey.run.progress import ProgressMonitor
-from nodkey.run.reading.surroundings import Surroundings
 from nodkey.run.run import Run
 from nodkey.run.step_reviewer import StepReviewer
-from nodkey.scene.openings import Openings
 from nodkey.screen.capture import Capture
 from nodkey.screen.watch import Watcher
 
@@ -147,7 +145,7 @@ class Runs:
         log = RunLog(self._record, origin.id, self._changed, config.secrets.for_record)
         supervised = self._supervisor.open(origin, kind.by_hand, budget, log)
         watcher = Watcher(self._capture, self._launcher.preferences.ignored_in, config.reader)
-        surroundings = Surroundings(config.reader, Openings(self._capture.latest()), config.calibration.layout)
+        config.scenes.begin(self._capture.latest(), self.current.config.scenes.pointer if self.current else None)
         run = Run(
             origin,
             (caller.id, *launch.authors),
@@ -156,7 +154,6 @@ class Runs:
             supervised,
             self._capture,
             watcher,
-            surroundings,
             self._clock,
             launch.on_accept,
         )
@@ -194,6 +191,7 @@ class Runs:
         finally:
             following.cancel()
             run.watcher.forget()
+            run.config.scenes.end()
             lessons.end_run()
             self._launcher.preferences.end_run()
             self.looping = False

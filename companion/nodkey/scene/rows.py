@@ -1,5 +1,6 @@
 """A target's row. Equal buttons stand in the rows of a list, so a label alone does not say which is meant."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -10,6 +11,7 @@ from nodkey.core.words import Word
 from nodkey.scene import likeness, names
 from nodkey.screen import images
 
+QUESTION_MARK = re.compile(r"[?？](?![a-z])")  # One in an address asks nothing.
 _LINE_REACH = 12  # From a point in a line of text to its top or bottom, up to 1080 lines.
 _REPEAT_REACH = 12  # In line reaches: how far off the same button of the next row may be.
 

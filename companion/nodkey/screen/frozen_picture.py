@@ -2,13 +2,11 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable
 
 from nodkey.core.actions import Point
 from nodkey.core.frame import Frame
 from nodkey.screen.capture import Capture
 from nodkey.screen.difference import Picture, changed, noise_between
-from nodkey.screen.news import News
 
 FROZEN = "The picture may be frozen: the last steps changed nothing in it. Check the computer's own screen"
 
@@ -25,26 +23,15 @@ class FrozenPictureCheck:
     def __init__(self) -> None:
         self._since: Frame | None = None  # What the first of the steps that changed nothing left.
         self._weight = 0
-        self._unread: list[tuple[Awaitable[News], Frame, int]] = []
 
-    def note(self, news: Awaitable[News], frame: Frame, pointer_was: Point | None, pointer: Point | None) -> None:
+    def note(self, answered: bool, frame: Frame, pointer_was: Point | None, pointer: Point | None) -> None:
         """A step went out and left this frame."""
         moved = pointer_was and pointer and math.dist(pointer_was, pointer) >= _LEAST_MOVE
-        self._unread.append((news, frame, _WEIGHT_OF_A_MOVE if moved else _WEIGHT_OF_KEYS))
+        self._since = None if answered else self._since or frame
+        self._weight = 0 if answered else self._weight + (_WEIGHT_OF_A_MOVE if moved else _WEIGHT_OF_KEYS)
 
     async def warnings(self, capture: Capture) -> tuple[str, ...]:
         """Warnings for the next step's card. Any movement in the newest frames clears the suspicion, even a caret's."""
-        if self._weight + sum(weight for *_, weight in self._unread) < _SUSPICIOUS_WEIGHT:
-            return ()
-        unread = self._unread
-        self._unread = []
-        for news, frame, weight in unread:
-            if (await news).changed:
-                self._since = None
-                self._weight = 0
-            else:
-                self._since = self._since or frame
-                self._weight += weight
         if self._since is None or self._weight < _SUSPICIOUS_WEIGHT:
             return ()
         frames = (*capture.history()[-_SAMPLES:], *capture.recent(0)[-1:])

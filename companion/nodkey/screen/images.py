@@ -18,6 +18,7 @@ Rectangle = tuple[int, int, int, int]  # A Box, or a plain tuple in its order.
 
 _END = b"\xff\xd9"  # The end marker of ITU-T T.81, table B.1.
 _READ_AHEAD = bytes(16)
+_OUTLINE_SLACK = 12
 
 # OpenCV's own threads cost more than they save on work this short, and compete with the heartbeat.
 cv2.setNumThreads(1)
@@ -56,6 +57,15 @@ def union(boxes: Sequence[Box]) -> Box:
 
 def widened(box: Box, by: int) -> Box:
     return Box(box.x - by, box.y - by, box.width + 2 * by, box.height + 2 * by)
+
+
+def overlap(a: Box, b: Box) -> bool:
+    return a.x < b.x + b.width and b.x < a.x + a.width and a.y < b.y + b.height and b.y < a.y + a.height
+
+
+def alike(a: Box, b: Box) -> bool:
+    """Whether two outlines are one thing's. A shadow or a rounded corner moves a side a little."""
+    return max(abs(one - other) for one, other in zip(a, b, strict=True)) <= _OUTLINE_SLACK
 
 
 def placed(outer: Box, box: Box) -> Box:

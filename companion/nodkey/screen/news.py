@@ -29,6 +29,8 @@ LEAST_WIDTH = 64
 LEAST_HEIGHT = 44
 _SAME_MARKS = 0.6
 _MAX_TRIED = 24
+_LINES_SHARE = 0.1  # Of the height of the screen.
+_TITLE_SHARE = 0.2  # Of its width. No title bar is narrower.
 _NARROW = 150  # Too narrow for a sentence, and so for a dialog.
 
 
@@ -57,6 +59,26 @@ def news(before: Frame, after: Frame, moving: Iterable[Rectangle] = (), shown: F
         skip &= ~now.tiles_of(window)
     tiles &= ~skip
     return News() if only_caret(was, now, tiles) else News(few_boxes(tiles, now.size), window)
+
+
+def changes(before: Frame, after: Frame, moving: Iterable[Rectangle] = ()) -> tuple[Box, ...]:
+    """As `News.changed`, with no search for what has opened."""
+    if before.jpeg == after.jpeg:
+        return ()
+    was, now = Picture.of(before.jpeg), Picture.of(after.jpeg)
+    if was.size != now.size:
+        return (Box(0, 0, *now.size),)
+    skip = now.tiles_of(*moving)
+    tiles = changed(was, now, noise_between(was, now, skip), skip)
+    return () if only_caret(was, now, tiles) else few_boxes(tiles, now.size)
+
+
+def is_repainted(before: Frame, after: Frame, box: Box) -> bool:
+    """Whether more has changed in the box than a line or two of writing, as it does when a window gains the keys."""
+    if (before.width, before.height) != (after.width, after.height) or box.height > _LINES_SHARE * after.height:
+        return True
+    was, now = (shapes.ground(Picture.of(frame.jpeg).luma[images.area(box)])[0] for frame in (before, after))
+    return box.width > _TITLE_SHARE * after.width and abs(was - now) > shapes.GROUND
 
 
 def opened_after_menu(earlier: Frame, before: Frame, after: Frame, seeming: Box | None) -> Box | None:

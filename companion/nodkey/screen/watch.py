@@ -18,15 +18,13 @@ from nodkey.screen.difference import Picture, changed, noise_between, only_caret
 from nodkey.screen.guard import Baseline, Blink
 from nodkey.screen.movers import Mover
 from nodkey.screen.settle import settle
-from nodkey.screen.sudden_windows import SurpriseDetector
+from nodkey.screen.sudden_windows import SurpriseWatch
 from nodkey.screen.tracker import MotionTracker
 
 BLINK_SECONDS = 1.3  # The slowest common caret, GTK's, takes 1.2 s for both phases.
 WATCH_INTERVAL_SECONDS = 0.3
 RESTLESS_SECONDS = 2.5  # Long enough to see a clock's seconds take three values.
 FRESH_SECONDS = 0.2  # A look this young is as good as a new one. The guard checks either.
-SURPRISE_INTERVAL_SECONDS = 0.05
-ANSWER_SECONDS = 0.15  # From a key to its effect in a frame, for a program that is not busy.
 JUST_NOW_SECONDS = 0.02  # Too short for anything but bookkeeping to have come between.
 _KEPT_BASELINES = 2  # What the proposer saw, and what the card shows.
 
@@ -209,9 +207,9 @@ class Watcher:
         finally:
             tracker.sending = False
 
-    def surprise_watch(self, baseline: Baseline) -> "SurpriseWatch":
+    def surprise_watch(self, baseline: Baseline) -> SurpriseWatch:
         """A watch for the step that is about to be sent on this baseline."""
-        return SurpriseWatch(self._capture, baseline)
+        return SurpriseWatch(self._capture, baseline.picture, baseline.unwatched)
 
     def forget(self) -> None:
         """Let go of every picture."""
@@ -241,39 +239,6 @@ class Watcher:
 
         if state.learning is None or state.learning.done():
             state.learning = asyncio.ensure_future(learn())
-
-
-class SurpriseWatch:
-    """Follows the screen while a step types. Run `watch` beside the keys, and await `clear` before an Enter."""
-
-    def __init__(self, capture: Capture, baseline: Baseline) -> None:
-        self._capture = capture
-        self._detector = SurpriseDetector(baseline.picture, baseline.unwatched)
-        self._seen_at = time.monotonic()
-        self._surprise: ScreenChanged | None = None
-        self._advancing = asyncio.Lock()
-
-    async def watch(self) -> None:
-        """Ends only by raising, once something has opened that is not the typing's own."""
-        while True:
-            await self._advance()
-
-    async def clear(self) -> None:
-        """Returns once the screen has had time to answer the keys so far, and shows no surprise."""
-        until = time.monotonic() + ANSWER_SECONDS
-        while self._seen_at < until or self._detector.doubt:
-            await self._advance()
-
-    async def _advance(self) -> None:
-        async with self._advancing:
-            if not self._surprise:
-                frame = await self._capture.next(self._seen_at + SURPRISE_INTERVAL_SECONDS)
-                if box := await asyncio.to_thread(self._detector.see, frame):
-                    self._surprise = ScreenChanged((box,), frame)
-                else:
-                    self._seen_at = frame.grabbed_at
-            if self._surprise:
-                raise self._surprise
 
 
 def _catch_up(

@@ -1,0 +1,136 @@
+"""Watches the screen while a step goes out: its keys must show where they go, and be right before an Enter."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from nodkey.core.actions import Box, InputAction, Key, Type, points
+from nodkey.core.frame import Frame
+from nodkey.gate import halts
+from nodkey.gate.machine import Interrupted
+from nodkey.hid.sending import Stop
+from nodkey.keyboard.pace import CATCH_UP_MS
+from nodkey.policy.kinds import commits
+from nodkey.policy.verdict import INERT
+from nodkey.run.claims import StepDraft
+from nodkey.run.reading.surroundings import intruder, is_in_the_way
+from nodkey.run.reading.uncommitted import doubts_of, read_line
+from nodkey.run.run import Run
+from nodkey.scene.readback import Arrival
+from nodkey.scene.secret_masking import READING_SECONDS
+from nodkey.screen.capture import NoPicture
+from nodkey.screen.sudden_windows import Opened, SurpriseWatch
+from nodkey.screen.watch import Look
+
+FOCUS_SECONDS = 0.1  # A program needs a moment after a click before it takes keys.
+SURPRISE = "Something opened that could have taken the keys. Look again."
+NOWHERE = "The text shows nowhere while other things change, so its keys may be taken as shortcuts. Look again."
+
+
+class TypingMonitor:
+    def __init__(self, run: Run, draft: StepDraft, arming: int) -> None:
+        self._run = run
+        self._draft = draft
+        self._arming = arming
+        self._actions = draft.compiled.actions
+        self._scene = draft.scene
+        self.line_began_on = draft.frame
+        self._moving = draft.moving
+        self._watching: tuple[SurpriseWatch, asyncio.Task[None]] | None = None
+        self._seen_to_arrive = False
+        self.held: tuple[list[Arrival], Frame] | None = None  # What was read, if an Enter was held back for it.
+
+    async def before(self, index: int, characters: int) -> Stop | None:
+        """Why this action must not begin, or not go on after so many characters."""
+        if points(self._actions[index]):
+            return None
+        try:
+            with suppress(Interrupted):  # The sender finds that for itself.
+                return await self._run.waits.during(self._arming, self._check(index, characters), READING_SECONDS)
+        except NoPicture as error:
+            self._run.gate.halt(halts.pause(error.code, error.message))
+        return None
+
+    def close(self) -> None:
+        if self._watching:
+            self._watching[1].cancel()
+
+    def sent_before(self, index: int, characters: int) -> tuple[InputAction, ...]:
+        action = self._actions[index]
+        begun = (Type(text=action.text[:characters]),) if isinstance(action, Type) and characters else ()
+        return *self._actions[:index], *begun
+
+    async def _check(self, index: int, characters: int) -> Stop | None:
+        if not characters and index == bool(points(self._actions[0])):
+            return await self._begin(index)
+        if not characters and isinstance(self._actions[index - 1], Key):
+            await asyncio.sleep(CATCH_UP_MS / 1000)
+        while self._watching:
+            try:
+                return await self._follow(index, characters, *self._watching)
+            except Opened as opened:
+                if not await self._passes(opened.box, index, characters):
+                    return Stop(SURPRISE, (opened.box,))
+        return None
+
+    async def _begin(self, index: int) -> Stop | None:
+        """Keys are watched from their start if there are several actions of them, or a text that can be paused."""
+        draft = self._draft
+        look = draft.look if draft.baseline else None
+        watched = len(self._actions) > index + 1 or bool(draft.compiled.parts[index].pauses)
+        await asyncio.sleep(FOCUS_SECONDS if index else 0)
+        if index and look and (watched or draft.reading.aim.target.shape not in INERT):
+            look = await self._run.watcher.look(time.monotonic())
+            self._scene = await self._run.scene(look)
+            self.line_began_on = look.frame
+            if opened := await intruder(self._scene):
+                return Stop(SURPRISE, (opened.box,))
+        if look and watched:
+            await self._watch_from(look)
+        return None
+
+    async def _follow(
+        self, index: int, characters: int, watch: SurpriseWatch, watching: asyncio.Task[None]
+    ) -> Stop | None:
+        action = self._actions[index]
+        before_enter = action.text[characters] == "\n" if isinstance(action, Type) else commits(action)
+        if before_enter or (characters and not self._seen_to_arrive):
+            frame = await watch.clear()
+            arrivals = await self._read_back(index, characters, frame, watch, before_enter)
+            self._seen_to_arrive = True
+            if before_enter and (doubts := doubts_of(arrivals)):
+                self.held = arrivals, frame
+                return Stop(f"{doubts}.")
+            if any(arrival.fate == "nowhere" for arrival in arrivals):
+                return Stop(NOWHERE)
+            self.line_began_on = frame if before_enter else self.line_began_on
+        if watching.done():
+            watching.result()
+        return None
+
+    async def _passes(self, box: Box, index: int, characters: int) -> bool:
+        """Suggestions or a tooltip may open, if every key so far has arrived. The watch then starts again."""
+        look = await self._run.watcher.look(time.monotonic())
+        self._scene = scene = await self._run.scene(look)
+        arrivals = await self._read_back(index, characters, look.frame)
+        typed_at = arrivals[-1].box if arrivals else None
+        if await is_in_the_way(scene, box, typed_at) or await intruder(scene, typed_at):
+            return False
+        await self._watch_from(look)
+        return all(arrival.is_whole for arrival in arrivals)
+
+    async def _read_back(
+        self, index: int, characters: int, frame: Frame, watch: SurpriseWatch | None = None, to_commit: bool = False
+    ) -> list[Arrival]:
+        assert self._scene
+        typed = self._run.uncommitted
+        line = typed.after(self.sent_before(index, characters), self.line_began_on)
+        return await read_line(line, self._scene.at(frame), self._moving, watch.clear if watch else None, to_commit)
+
+    async def _watch_from(self, look: Look) -> None:
+        self.close()
+        baseline = await self._run.watcher.baseline(look)
+        self._moving = baseline.unwatched
+        watch = self._run.watcher.surprise_watch(baseline)
+        self._watching = watch, asyncio.create_task(watch.watch())
+        self._watching[1].add_done_callback(lambda done: done.cancelled() or done.exception())

@@ -1,0 +1,154 @@
+"""Finds a typed text in what OCR has read, and tells a slip of OCR's from a difference. Every digit counts."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import Match, SequenceMatcher
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from nodkey.core.actions import Box
+from nodkey.core.words import Word
+from nodkey.scene.likeness import blur, fold
+from nodkey.scene.pointer import Pointer
+from nodkey.scene.proofreading import SURE
+from nodkey.screen import images
+
+LONGEST = 2_000  # Characters, from the end. A screen shows few more.
+_SHARE_FOUND = 0.6
+_TOO_LONG_FOR_CHANCE = 10
+_SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")
+_SIGN_OF_A_FIGURE = re.compile(r"(?<=\d)[-.,:/ ](?=\d)|(?<!\w)[-.](?=\d)")
+_SAME_SIGN = str.maketrans("−–—", "---")
+_EMPTY_DECIMALS = re.compile(r"[.,]0+(?!\d)|(?<=[.,]\d)0+(?!\d)")  # A program may add these, or drop them.
+_THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
+_CARET = re.compile(r"[|Il]?$")
+
+
+class _Glyph(NamedTuple):
+    key: str  # One for all that OCR confuses.
+    counts: bool  # A letter, a digit, or a sign in a figure.
+    word: Word
+    at: int
+
+    @property
+    def character(self) -> str:
+        return self.word.text[self.at]
+
+    @property
+    def is_sure(self) -> bool:
+        return (self.word.sureness[self.at] if self.word.sureness else self.word.confidence) >= SURE
+
+    @property
+    def box(self) -> Box:
+        at = self.at - self.character.isspace()
+        return self.word.span(at, at + 1)
+
+
+@dataclass(frozen=True)
+class Found:
+    line: str  # The lines that hold the text, as they were read.
+    last_line: Box
+    wraps: bool
+    differs: bool  # Within what shows of the text.
+    missing_before: int  # Letters and digits of the text that do not show at its start.
+    missing_after: int
+    followed_by: str  # What is joined to the text's end.
+    in_a_longer_figure: bool
+
+
+def can_be_read(text: str) -> bool:
+    return all(unicodedata.name(each, "").startswith(_SCRIPTS) for each in text if each.isalpha())
+
+
+def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> Found | None:
+    typed = [*_glyphs(Word(text[-LONGEST:], Box(0, 0, 1, 1), 1), True)]
+    seen = [glyph for row in rows for word in row for glyph in _glyphs(word, False)]
+    blocks = _blocks(typed, seen)
+    matched = sum(block.size for block in blocks)
+    if not matched or matched < min(_SHARE_FOUND * len(typed), _TOO_LONG_FOR_CHANCE):
+        return None
+    first, last = seen[blocks[0].b], seen[blocks[-1].b + blocks[-1].size - 1]
+    words = [*dict.fromkeys(glyph.word for glyph in seen[blocks[0].b : blocks[-1].b + blocks[-1].size])]
+    head, tail = typed[: blocks[0].a], typed[blocks[-1].a + blocks[-1].size :]
+    gaps = ((typed[a + size : to.a], seen[b + size - 1 : to.b + 1]) for (a, b, size), to in pairwise(blocks))
+    before, after = first.word.text[: first.at], _CARET.sub("", last.word.text[last.at + 1 :], 1)
+    after = _EMPTY_DECIMALS.sub("", last.word.text[: last.at + 1] + after)[last.at + 1 :] if after[:1] else after
+    joined = re.match(r"[^\w\s]?\w\S*", after) if last.character.isalnum() and not tail else None
+    figures = before[-1:] + first.character, last.character + (joined[0][0] if joined else "")
+    return Found(
+        " ".join(word.text for word in words),
+        images.union([word.box for word in words if abs(word.box.y - last.word.box.y) < word.box.height / 2]),
+        abs(first.word.box.y - last.word.box.y) >= last.word.box.height / 2,
+        not all(_is_a_slip(lost, around, pointer) for lost, around in gaps),
+        0 if _is_hidden(head, first, pointer) else sum(glyph.counts for glyph in head),
+        0 if _is_hidden(tail, last, pointer) else sum(glyph.counts for glyph in tail),
+        joined[0] if joined else "",
+        any(len(pair) == 2 and pair.isdigit() for pair in figures),
+    )
+
+
+def _glyphs(word: Word, typed: bool) -> Iterator[_Glyph]:
+    """Spaces and punctuation count only in a figure, and not where a program sets them of its own accord."""
+    text = word.text.translate(_SAME_SIGN)
+    signs = {found.start() for found in _SIGN_OF_A_FIGURE.finditer(text)}
+    optional = (_EMPTY_DECIMALS if typed else _THOUSANDS).finditer(text)
+    spare = {at for found in optional for at in range(*found.span())}
+    spare |= {at for found in _EMPTY_DECIMALS.finditer(text) for at in range(*found.span())}
+    for at, character in enumerate(text):
+        if character.isalnum() or at in signs:
+            yield _Glyph(blur(fold(character))[:1], at not in spare, word, at)
+
+
+def _blocks(typed: Sequence[_Glyph], seen: Sequence[_Glyph]) -> list[Match]:
+    """The stretches that agree: the longest, and those near enough to it that they are no chance."""
+    wanted, read = ("".join(glyph.key for glyph in glyphs) for glyphs in (typed, seen))
+    whole = [found.start() for found in re.finditer(re.escape(wanted), read)] if wanted else []
+    if whole:
+        return [Match(0, next((at for at in whole if _begins_a_word(seen[at])), whole[0]), len(wanted))]
+    a, b, size = SequenceMatcher(None, wanted, read, autojunk=False).find_longest_match()
+    slack = len(wanted) // 4 + 2
+    start = max(b - a - slack, 0)
+    near = SequenceMatcher(None, wanted, read[start : b - a + len(wanted) + slack], autojunk=False)
+    blocks = [Match(each.a, start + each.b, each.size) for each in near.get_matching_blocks() if each.size]
+    while len(blocks) > 1 and _apart(*blocks[:2]) > 2 * blocks[0].size < 2 * size:
+        del blocks[0]
+    while len(blocks) > 1 and _apart(*blocks[-2:]) > 2 * blocks[-1].size < 2 * size:
+        del blocks[-1]
+    return blocks
+
+
+def _begins_a_word(glyph: _Glyph) -> bool:
+    return not glyph.word.text[: glyph.at][-1:].isalnum()
+
+
+def _apart(block: Match, later: Match) -> int:
+    return max(later.a - block.a, later.b - block.b) - block.size
+
+
+def _is_a_slip(lost: Sequence[_Glyph], around: Sequence[_Glyph], pointer: Pointer | None) -> bool:
+    """`lost` was typed and is not read. `around` is what is read in its place, with a neighbour on either side."""
+    left, *extra, right = around
+    lost = [glyph for glyph in lost if glyph.counts]
+    extra = [glyph for glyph in extra if glyph.counts and glyph.word in (left.word, right.word)]
+    if not (lost or extra):
+        return True
+    if pointer and pointer.covers(images.union([left.box, right.box])) and left.word is right.word:
+        return bool(extra) or _has_room(left, right, len(lost))
+    in_a_figure = any(not glyph.character.isalpha() for glyph in lost) or (left.character + right.character).isdigit()
+    return bool(extra) and not in_a_figure and not any(glyph.is_sure for glyph in extra)
+
+
+def _has_room(left: _Glyph, right: _Glyph, letters: int) -> bool:
+    """A letter that the pointer hides still takes its room. One that was lost does not."""
+    pitch = median(b - a for a, b in pairwise(left.word.centres)) if left.word.centres else left.box.width
+    spaces = left.word.text[left.at : right.at].count(" ")
+    return right.box.centre[0] - left.box.centre[0] >= (letters + (spaces + 1) / 2) * pitch
+
+
+def _is_hidden(missing: Sequence[_Glyph], beside: _Glyph, pointer: Pointer | None) -> bool:
+    """Whether the pointer may hide this end of the text. A figure must be seen."""
+    letters = len(missing) <= 2 and all(glyph.character.isalpha() for glyph in missing)
+    return bool(pointer and letters and pointer.covers(images.widened(beside.box, beside.box.width)))

@@ -1,0 +1,195 @@
+"""The one reading of the screen: what has opened on it, what is written there, and what is under a point."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from nodkey.core.actions import Box, Point
+from nodkey.core.frame import Frame
+from nodkey.core.prefetch import Prefetch
+from nodkey.core.words import Target, TextReader, Word, rows_of
+from nodkey.scene import widgets
+from nodkey.scene.pointer import Pointer, hangs_from
+from nodkey.scene.readings import Readings
+from nodkey.scene.rows import QUESTION_MARK
+from nodkey.screen import images, shapes
+from nodkey.screen.difference import MAX_BOXES, Picture
+from nodkey.screen.news import News, news, opened_after_menu
+
+_MOST_OPEN = 4
+_WINDOW_SHARE = 0.75  # What fills more of the screen is a new window or page, which hides all that was open.
+_DIALOG_SHARE = 0.3
+_LEAST_DIALOG = (160, 70)
+_TOOLTIP_ROWS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """A menu, dialog or window that was seen to open."""
+
+    box: Box
+    under: Frame  # The screen that it opened on.
+
+    @property
+    def fills_the_screen(self) -> bool:
+        return self.box.area > _WINDOW_SHARE * self.under.width * self.under.height
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """One frame. Its text is read when it is first asked for, and as if Nodkey's pointer were not there."""
+
+    frame: Frame
+    readings: Readings
+    pointer: Pointer | None = None
+    changed: tuple[Box, ...] = ()  # Since the last input.
+    opened: tuple[Opening, ...] = ()  # What is still open, with the topmost last.
+    new: Opening | None = None  # The latest to open since the last input, if it is still there.
+
+    @property
+    def whole(self) -> Box:
+        return Box(0, 0, self.frame.width, self.frame.height)
+
+    @property
+    def middle(self) -> Box:
+        _, _, width, height = self.whole
+        return Box(width // 4, height // 4, width // 2, height // 2)
+
+    def at(self, other: Frame) -> "Scene":
+        """Another frame, for its text alone."""
+        return Scene(other, self.readings, self.pointer if other.grabbed_at >= self.frame.grabbed_at else None)
+
+    async def words(self, box: Box | None = None) -> tuple[Word, ...]:
+        """From top to bottom. Raises Unavailable if OCR fails."""
+        box = images.clip(box or self.whole, self.frame.width, self.frame.height)
+        return await self.readings.words(await self.uncovered(box), box) if box.area else ()
+
+    async def target(self, point: Point) -> Target:
+        return await self.readings.target(await self.uncovered(self.whole._replace(y=point[1], height=1)), point)
+
+    async def uncovered(self, box: Box) -> Frame:
+        """The frame in which to look at this box: without the pointer, if that is in the way."""
+        if self.pointer is None or not images.overlap(self.pointer.near(self.frame), box):
+            return self.frame
+        return await asyncio.to_thread(lambda: self._without_pointer)
+
+    async def outlines(self) -> Sequence[Box]:
+        """Each outlined box that could be a window or a dialog, largest first. None need have been seen to open."""
+        return await asyncio.to_thread(lambda: self._outlines)
+
+    async def middle_boxes(self) -> Sequence[Box]:
+        """The outlines that have the size and the place of a dialog."""
+        small = (box for box in await self.outlines() if box.area <= _DIALOG_SHARE * self.whole.area)
+        return [box for box in small if self.middle.contains(box.centre)]
+
+    async def has_a_field(self, dialog: Box) -> bool:
+        return await asyncio.to_thread(lambda: widgets.has_a_field(Picture.of(self.frame.jpeg).luma, dialog))
+
+    async def is_hint(self, box: Box, typed_at: Box | None = None) -> bool:
+        """Whether this is a tooltip of the pointer's, or suggestions for a field. Neither takes the keys."""
+        pointer = self.pointer
+        at_pointer = pointer is not None and hangs_from(box, Box(*pointer.at, 1, 1), self.frame)
+        suggests = bool(typed_at and hangs_from(box, typed_at, self.frame))
+        suggests |= at_pointer and pointer is not None and pointer.in_a_field
+        if not (at_pointer or suggests) or 2 * box.area > self.whole.area:
+            return False
+        words = await self.words(box)
+        asks = any(QUESTION_MARK.search(word.text) for word in words)
+        return not asks and (suggests or len(rows_of(words)) <= _TOOLTIP_ROWS)
+
+    def beneath(self) -> "Scene":
+        """The screen that the topmost menu or dialog opened on."""
+        return Scene(self.opened[-1].under, self.readings, opened=self.opened[:-1]) if self.opened else self
+
+    @cached_property
+    def _without_pointer(self) -> Frame:
+        return self.pointer.painted_out(self.frame) if self.pointer else self.frame
+
+    @cached_property
+    def _outlines(self) -> list[Box]:
+        luma = images.decode(self.frame.jpeg, cv2.IMREAD_GRAYSCALE)
+        return [*shapes.new_rectangles(np.zeros_like(luma), luma, _LEAST_DIALOG)]
+
+
+class Scenes:
+    """Reads each frame of a run against the scene before it."""
+
+    def __init__(self, reader: TextReader) -> None:
+        self._readings = Readings(reader)
+        self._reading = asyncio.Lock()
+        self._news = Prefetch(_news)
+        self._copy: Frame | None = None  # An earlier frame that shows just what the last scene does.
+        self._last: Scene | None = None
+        self.pointer: Pointer | None = None
+
+    def begin(self, frame: Frame | None, pointer: Pointer | None) -> None:
+        """The screen as the run finds it, with the pointer where the run before left it."""
+        self.pointer = pointer
+        self._last = Scene(frame, self._readings, pointer) if frame else None
+
+    def end(self) -> None:
+        """Lets go of the pictures, but for the pointer's."""
+        self._last = None
+        self._copy = None
+
+    def anticipate(self, earlier_copy: Frame) -> None:
+        if self._last:
+            self._news.begin(self._last.frame, earlier_copy, [], self._last.beneath().frame)
+
+    async def read(self, frame: Frame, moving: Iterable[Box] = (), earlier_copy: Frame | None = None) -> Scene:
+        """What is in `moving` is no change."""
+        async with self._reading:
+            before = self._last
+            if before and (frame is before.frame or frame is self._copy):
+                return before
+            if self.pointer and not self.pointer.arrived:
+                self.pointer = replace(self.pointer, arrived=frame)
+            scene = Scene(frame, self._readings, self.pointer)
+            if before:
+                found = await self._news.result(before.frame, earlier_copy or frame, [*moving], before.beneath().frame)
+                scene = await asyncio.to_thread(_after, before, scene, found)
+            self._last = scene
+            self._copy = earlier_copy
+            return scene
+
+    def acted(self, point: Point | None = None, in_a_field: bool = False, types: bool = False) -> None:
+        """Input is about to go out. `point` is where it leaves the pointer, and `in_a_field` that it clicks one."""
+        last = self._last
+        was = self.pointer
+        if point and last:
+            # The last frame has the pointer in that place too, if it moves only a little.
+            stays = was is not None and was.near(last.frame).contains(point)
+            self.pointer = Pointer(point, in_a_field, was.before if was and stays else last.frame)
+        if self.pointer and types:
+            self.pointer = replace(self.pointer, before=None)
+        self._last = last and replace(last, changed=(), new=None)
+
+
+async def _news(before: Frame, after: Frame, moving: list[Box], beneath: Frame) -> News:
+    return await asyncio.to_thread(news, before, after, moving, None if beneath is before else beneath)
+
+
+def _after(before: Scene, scene: Scene, found: News) -> Scene:
+    """The scene with what has opened and closed since the one before."""
+    opened = _still_open(before.opened, scene.frame) if found.changed else before.opened
+    closed = before.opened[len(opened) :]
+    box = opened_after_menu(closed[0].under, before.frame, scene.frame, found.opened) if closed else found.opened
+    new = None if before.new in closed else before.new
+    if box:
+        new = Opening(box, before.frame)
+        if new.fills_the_screen:
+            opened = ()
+        elif not any(images.alike(box, each.box) for each in opened):
+            opened = (*opened, new)[-_MOST_OPEN:]
+    return replace(scene, changed=(*before.changed, *found.changed)[-MAX_BOXES:], opened=opened, new=new)
+
+
+def _still_open(opened: tuple[Opening, ...], frame: Frame) -> tuple[Opening, ...]:
+    """An open menu or dialog may hide the outlines of those beneath it, so they count as open too."""
+    while opened and not shapes.is_outlined(Picture.of(frame.jpeg).luma, opened[-1].box):
+        opened = opened[:-1]
+    return opened

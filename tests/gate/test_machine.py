@@ -183,8 +183,9 @@ def test_another_armings_step_and_a_second_at_once_get_no_further(begin):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_a_grants_own_ticket_takes_one_of_its_steps(kind):
-    gate, _ = covered(kind)
-    assert gate.phase.grant.uses == (1 if kind == "grant" else 2)
+    gate, ticket = covered(kind)
+    assert gate.phase.grant.uses == 2  # A step that is held back takes none.
+    assert gate.spend(ticket, 0) and gate.phase.grant.uses == (1 if kind == "grant" else 2)
 
 
 def test_a_step_that_is_not_covered_leaves_no_ticket():

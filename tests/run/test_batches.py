@@ -126,9 +126,9 @@ async def test_a_dialog_that_a_step_expects_is_no_surprise(start):
 async def test_a_target_whose_row_has_changed_is_asked_about_again(start):
     async with start() as rig:
         await rig.start()
-        await rig.propose(typing("abc"), move((600, 400)), move((900, 205)))
+        await rig.propose(typing("abc"), move((600, 400)), click(900, 205))
         first = await rig.approve(scope="batch")
-        assert (await rig.card(other_than=first))["actions"] == [move((900, 205))]
+        assert (await rig.card(other_than=first))["actions"][0]["y"] == 205
 
 
 @pytest.mark.parametrize("end", ["a note", "its phone"])

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from nodkey.core.actions import Box
 from nodkey.core.planner import PlannerError
 from nodkey.run import inbox
+
 difference = read_back = None
 from nodkey.scene.ocr import Word
 from tests import needs

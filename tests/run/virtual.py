@@ -8,6 +8,7 @@ import functools
 import selectors
 import time
 from contextlib import ExitStack, asynccontextmanager
+from itertools import count
 from unittest.mock import patch
 
 import httpx2
@@ -21,7 +22,7 @@ from nodkey.scene.ocr import Target, Word
 from nodkey.scene.pointer import Pointer
 from nodkey.screen import images, stream
 from nodkey.screen.capture import Capture
-from nodkey.sim import drawing
+from nodkey.sim import builtin, drawing
 from nodkey.sim.builtin import BuiltinTarget
 from nodkey.sim.hid_driver import HidDriver
 from nodkey_firmware import pins
@@ -86,18 +87,18 @@ class Reader:
 
     def __init__(self, desktop):
         self._desktop, self.shown = desktop, {}
-        self.reads_all = False  # Otherwise only the title and any dialog.
+        self.reads_all = False  # Otherwise only the title, the text and any dialog.
 
     def remember(self, jpeg):
-        self.shown[jpeg] = [*self._desktop._dialogs], self._desktop.status
+        self.shown[jpeg] = [*self._desktop._dialogs], self._desktop.status, self._field()
 
     async def target(self, frame, point):
         with patch.multiple(self._desktop, _pointer=point, _dialogs=self._shown_in(frame)[0]):
             return Target(self._desktop._under_pointer() or ("Name" if point == FIELD else None))
 
     async def read(self, frame, box=None):
-        dialogs, status = self._shown_in(frame)
-        words = [Word("Notes", Box(250, 110, 70, 26), 1)]
+        dialogs, status, lines = self._shown_in(frame)
+        words = [Word("Notes", Box(250, 110, 70, 26), 1), *(() if dialogs else lines)]
         if dialog := next(reversed(dialogs), None):
             words.append(Word(dialog.text, Box(388, 272, 500, 28), 1))
             places = enumerate(dialog.buttons)
@@ -107,8 +108,17 @@ class Reader:
             words.append(Word(status, Box(250, 612, 10 * len(status), 22), 1))
         return tuple(word for word in words if box is None or Box(*box).contains(word.box.centre))
 
+    def _field(self):
+        lines = builtin._wrap(self._desktop.text)[-builtin._ROWS :]
+        tops = count(builtin._FIRST_BASELINE - 22, builtin._LINE_HEIGHT)
+        boxes = (
+            Box(builtin._TEXT_LEFT, top, sum(map(builtin._advance, line)), 28)
+            for line, top in zip(lines, tops, strict=False)
+        )
+        return [Word(line.strip(), box, 1) for line, box in zip(lines, boxes, strict=True) if line.strip()]
+
     def _shown_in(self, frame):
-        return self.shown.get(frame.jpeg) or ([], "Ready")
+        return self.shown.get(frame.jpeg) or ([], "Ready", [])
 
     async def close(self):
         pass

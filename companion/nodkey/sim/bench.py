@@ -45,13 +45,17 @@ class Bench:
         noise: bool = False,
         frames_per_second: float = 15,
         language: Language = "en",
+        dark: bool = False,
+        scale: float = 1,
     ) -> None:
         _check_choice("target", target, TargetName)
         _check_choice("language", language, Language)
         if target not in ("x11", "desktop") and (layout != "us" or program or size):
             raise Invalid("Only the x11 and desktop targets take a layout, a program or a size.")
-        if target != "desktop" and language != "en":
-            raise Invalid("Only the desktop target takes a language.")
+        if target != "desktop" and (language != "en" or dark or scale != 1):
+            raise Invalid("Only the desktop target takes a language, a dark theme or a scale.")
+        if not 1 <= scale <= 3:
+            raise Invalid("The scale must be from 1 to 3.")
         if size and not all(side in _SIDES for side in size):
             raise Invalid(f"The width and the height must each be from {_SIDES[0]} to {_SIDES[-1]} pixels.")
         if not 1 <= frames_per_second <= 60:
@@ -66,6 +70,8 @@ class Bench:
             "noise": noise,
             "frames_per_second": frames_per_second,
             "language": language,
+            "dark": dark,
+            "scale": scale,
         }
 
     async def __aenter__(self) -> Self:

@@ -13,6 +13,7 @@ from Xlib import X
 
 from nodkey.core.errors import Unavailable
 from nodkey.sim import programs
+from nodkey.sim.appearance import Appearance
 from nodkey.sim.x11 import X11Target
 from nodkey.sim.x11_windows import connect, pop_up
 
@@ -52,18 +53,22 @@ _ENVIRONMENT = {
     "USER": "demo",
     "SHELL": "/bin/bash",
     "LOCPATH": _SHARED,
+    "XDG_CONFIG_DIRS": f"{_SHARED}/defaults:/etc/xdg",
     "XDG_CURRENT_DESKTOP": "XFCE",
     "XDG_MENU_PREFIX": "xfce-",
     "XDG_RUNTIME_DIR": "/run/user",
     "GSETTINGS_BACKEND": "keyfile",
     "GIO_USE_VOLUME_MONITOR": "unix",
     "NO_AT_BRIDGE": "1",
+    "GSK_RENDERER": "cairo",  # GTK 4 would otherwise emulate a graphics card.
     "MOZ_LEGACY_PROFILES": "1",
 }
 
 
-def check_installed(language: str = "en") -> None:
+def check_installed(language: str = "en", dark: bool = False) -> None:
     packages = dict(_PACKAGES)
+    if dark:
+        packages["gnome-themes-extra-data"] = "share/themes/Adwaita-dark/gtk-3.0"
     if language != "en":
         packages[f"libreoffice-l10n-{language}"] = f"lib/libreoffice/program/resource/{language}"
         packages[f"firefox-esr-l10n-{language}"] = f"share/doc/firefox-esr-l10n-{language}"
@@ -87,9 +92,12 @@ class DesktopTarget(X11Target):
         program: Sequence[str] | None = None,
         size: tuple[int, int] | None = None,
         language: str = "en",
+        dark: bool = False,
+        scale: float = 1,
     ) -> None:
-        check_installed(language)
-        super().__init__(home, layout, size=size)
+        check_installed(language, dark)
+        self._appearance = Appearance(dark, scale)
+        super().__init__(home, layout, size=size or self._appearance.screen_size)
         self._first_program = program
         self._locale = LOCALES[language]
 
@@ -99,13 +107,15 @@ class DesktopTarget(X11Target):
         self._shared.mkdir()
         (self._shared / "passwd").write_text(f"demo:x:1000:1000:Demo:{HOME}:/bin/bash\n")
         (self._shared / "group").write_text("demo:x:1000:\n")
+        self._appearance.write_defaults(self._shared / "defaults")
         locale = self._run(["localedef", "-i", self._locale, "-f", "UTF-8", f"{self._shared}/{self._locale}.UTF-8"])
         if locale.wait():
             raise locale.failure()
         trial = self._run([*self._confinement(), "true"])
         if trial.wait():
             raise Unavailable(f"The desktop needs user namespaces. Allow them, or run it as root. {trial.failure()}")
-        environment = _ENVIRONMENT | {"DISPLAY": self.display, "LANG": f"{self._locale}.UTF-8"}
+        environment = _ENVIRONMENT | self._appearance.environment
+        environment |= {"DISPLAY": self.display, "LANG": f"{self._locale}.UTF-8"}
         argv = [*self._confinement(), "dbus-run-session", "sh"]
         log = self._scratch / "session.log"
         self._session = self._cleanup.enter_context(
@@ -113,12 +123,16 @@ class DesktopTarget(X11Target):
         )
         assert self._session.stdin
         self._commands = self._cleanup.enter_context(self._session.stdin)
-        self._tell("xfsettingsd & xfwm4 --compositor=off &")
-        self._wait(lambda x: x.get_selection_owner(x.get_atom("WM_S0")), self._session.failure)
+        self._start_service("xfsettingsd", "_XSETTINGS_S0")  # First, since xfwm4 reads the scale only once.
+        self._start_service("xfwm4 --compositor=off", "WM_S0")
         self.launch(["xfdesktop"])
         self.launch(["xfce4-panel"])
         if self._first_program:
             self.launch(self._first_program)
+
+    def _start_service(self, command: str, selection: str) -> None:
+        self._tell(f"{command} &")
+        self._wait(lambda x: x.get_selection_owner(x.get_atom(selection)), self._session.failure)
 
     def _confinement(self) -> list[str]:
         # IPC stays shared, since programs hand their pictures to the X server in shared memory.

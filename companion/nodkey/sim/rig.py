@@ -58,7 +58,8 @@ def _make_target(options: dict[str, Any]) -> BuiltinTarget | X11Target | QemuTar
     home = Path(options["home"])
     home.mkdir(parents=True, exist_ok=True)
     if options["target"] == "desktop":
-        return DesktopTarget(home, options["layout"], options["program"], options["size"], options["language"])
+        names = ("layout", "program", "size", "language", "dark", "scale")
+        return DesktopTarget(home, **{name: options[name] for name in names})
     if options["target"] == "x11":
         return X11Target(home, options["layout"], options["program"], options["size"])
     return QemuTarget(uefi_shell()) if options["target"] == "qemu" else BuiltinTarget(home)

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from nodkey.config.redaction import MARK
-from nodkey.core.actions import MAX_TEXT, Box, Choose, Drag, InputAction, InvalidAction, Point, Type, points
+from nodkey.core.actions import MAX_TEXT, Box, Choose, Drag, InputAction, InvalidAction, Key, Point, Type, points
 from nodkey.core.errors import Conflict
 from nodkey.core.frame import Frame
 from nodkey.core.planner import Outcome
 from nodkey.core.words import Target, Word
 from nodkey.gate.claim import Claim, Offer, SeenTarget
 from nodkey.hid.compile import CompiledStep
+from nodkey.keyboard import canonical_chord
 from nodkey.policy.context import StepContext
-from nodkey.policy.kinds import commits
+from nodkey.policy.kinds import commits, presses
+from nodkey.policy.labels import meaning
 from nodkey.policy.opinion import weigh
 from nodkey.policy.selection import may_commit_text
 from nodkey.policy.steps import split
@@ -158,7 +160,9 @@ class Claims:
         if claim.target and draft.scene:
             aim = draft.reading.aim
             before = (None if same_screen else seen), listed_on
-            earlier = {each.frame for scene in before if scene for each in (scene, scene.beneath())}
+            earlier = {
+                frame for scene in before if scene for frame in (scene.frame, *(each.under for each in scene.opened))
+            }
             target = await seen_target(aim, draft.scene, [*earlier], draft.moving)
             claim = replace(claim, target=replace(target, typed=self._surroundings.typed_in(aim)))
             if seen and (same_screen or seen.frame.digest in target.unchanged_since):
@@ -175,6 +179,7 @@ class Claims:
             return ()
         compiler = self._run.compiler(proposal.size)
         claims = []
+        last_target = draft.reading.aim.target
         room = MAX_TEXT
         context = draft.reading.context.after(previous, draft.reading.aim.target)
         for number, listed in enumerate(proposal.later, draft.claim.number + 1):
@@ -184,6 +189,8 @@ class Claims:
             if room < 0 or not compiler.follow(previous[0]):
                 break
             first = actions[0]
+            if self._surroundings.top(scene) and _answers(previous, last_target):
+                scene = scene.beneath()
             drops = compiler.drops(actions[0])
             if isinstance(listed[0], Choose):
                 aim, target = _yet_to_come(first), await seen_target(_yet_to_come(first), scene)
@@ -197,6 +204,7 @@ class Claims:
             claims.append(Claim(proposal.batch, number, listed, verdict, target if points(first) else None, held))
             context = context.after(actions, aim.target)
             previous = actions
+            last_target = aim.target
         return tuple(claims)
 
     async def _foresee(
@@ -226,6 +234,14 @@ class Claims:
         profile = self._run.config.profile
         target = aim.target
         return await asyncio.to_thread(judge, profile, actions, target.text, doubts, drops, target.shape, context)
+
+
+def _answers(actions: Actions, target: Target) -> bool:
+    """Whether the step is likely to close the menu or dialog that is open. If it does not, the next step asks again."""
+    label = meaning(target.text or "")
+    by_button = target.shape == "control" and any(map(presses, actions)) and (label.harmless or label.consequences)
+    chords = {canonical_chord(action.keys) for action in actions if isinstance(action, Key)}
+    return bool(by_button or chords & {"enter", "escape"} or (isinstance(actions[-1], Type) and commits(actions[-1])))
 
 
 def _yet_to_come(action: InputAction) -> Aim:

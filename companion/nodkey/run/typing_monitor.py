@@ -17,6 +17,7 @@ from nodkey.run.reading.surroundings import intruder, is_in_the_way
 from nodkey.run.reading.uncommitted import doubts_of, read_line
 from nodkey.run.run import Run
 from nodkey.scene.readback import Arrival
+from nodkey.scene.scenes import Opening
 from nodkey.scene.secret_masking import READING_SECONDS
 from nodkey.screen.capture import NoPicture
 from nodkey.screen.sudden_windows import Opened, SurpriseWatch
@@ -111,10 +112,12 @@ class TypingMonitor:
     async def _passes(self, box: Box, index: int, characters: int) -> bool:
         """Suggestions or a tooltip may open, if every key so far has arrived. The watch then starts again."""
         look = await self._run.watcher.look(time.monotonic())
+        assert self._scene
+        opening = Opening(box, self._scene.frame)
         self._scene = scene = await self._run.scene(look)
         arrivals = await self._read_back(index, characters, look.frame)
         typed_at = arrivals[-1].box if arrivals else None
-        if await is_in_the_way(scene, box, typed_at) or await intruder(scene, typed_at):
+        if await is_in_the_way(scene, opening, typed_at) or await intruder(scene, typed_at):
             return False
         await self._watch_from(look)
         return all(arrival.is_whole for arrival in arrivals)

@@ -107,11 +107,11 @@ def _lone_shape(was: images.Pixels, now: images.Pixels, tip: Point, size: int) -
     shape = np.isin(labels, at_the_tip[at_the_tip > 0])
     box = shapes.bounds(shape)
     # A pointer is higher than it is wide. Letters that have changed beside it would widen it, or stand in its rows.
+    if not 0 < box.width <= box.height <= size:
+        return None
     beside = images.area(Box(box.x - size // 2, box.y, box.width + size, box.height))
     others = shapes.pieces((blobs & ~shape)[beside])
-    if not 0 < box.width <= box.height <= size or any(min(each.width, each.height) > 2 for each in others):
-        return None
-    return shape, restored
+    return None if any(min(each.width, each.height) > 2 for each in others) else (shape, restored)
 
 
 def _grown(mask: Mask) -> Mask:

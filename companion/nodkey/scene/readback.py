@@ -1,6 +1,7 @@
 """Reads typed text back off the screen: whether it stands there as it was typed, and where."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -26,6 +27,7 @@ Fate = Literal[
 
 _SHORTEST = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass over them.
 _LETTERS_TO_A_REACH = 3
+_ENDING = re.compile(r"\.[^\W\d]\w*$")
 _MASKS = "•●·*"
 _LOST_KEYS = 2  # So few missing at an end of the text are taken for lost, and more may be out of sight.
 
@@ -55,7 +57,7 @@ async def read_back(text: str, scene: Scene, before: Scene, changed: Sequence[Bo
         words = [word for box in changed for word in await _words_at(scene, box, len(text))]
         found = await asyncio.to_thread(alignment.find, text, rows_of([*dict.fromkeys(words)]), scene.pointer)
         if found:
-            return Arrival(text, await _fate(found, scene, before, has_caret), found.line, found.last_line)
+            return Arrival(text, await _fate(text, found, scene, before, has_caret), found.line, found.last_line)
     except Unavailable:
         return unseen
     masked = any(sum(map(word.text.count, _MASKS)) > len(word.text) / 2 for word in words)
@@ -71,7 +73,7 @@ async def _words_at(scene: Scene, changed: Box, letters: int) -> list[Word]:
     return [word for word in words if images.overlap(word.box, changed)]
 
 
-async def _fate(found: Found, scene: Scene, before: Scene, has_caret: bool) -> Fate:
+async def _fate(text: str, found: Found, scene: Scene, before: Scene, has_caret: bool) -> Fate:
     ends = found.missing_before, found.missing_after
     if found.differs or (has_caret and found.missing_after) or any(0 < end <= _LOST_KEYS for end in ends):
         return "differs"
@@ -79,10 +81,11 @@ async def _fate(found: Found, scene: Scene, before: Scene, has_caret: bool) -> F
         return "differs"
     if found.in_a_longer_figure:
         return "runs on"
-    if found.followed_by:  # A file's ending was there before its new name. A completion was not.
+    if _ENDING.fullmatch(found.followed_by) and not _ENDING.search(text):
+        # A file's ending was there before its new name. A completion was not.
         earlier = await before.words(images.widened(found.last_line, reach(scene.frame)))
         return "shown" if any(found.followed_by in word.text for word in earlier) else "runs on"
-    return "shown"
+    return "runs on" if found.followed_by else "shown"
 
 
 def _fills_its_field(scene: Scene, line: Box) -> bool:

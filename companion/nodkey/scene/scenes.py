@@ -101,6 +101,16 @@ class Scene:
         asks = any(QUESTION_MARK.search(word.text) for word in words)
         return not asks and (suggests or len(rows_of(words)) <= _TOOLTIP_ROWS)
 
+    async def brings_words(self, opening: Opening) -> bool:
+        """An icon that has scrolled in, or a pane that has shrunk, has a new outline too, but nothing new to say."""
+        words = [word for row in rows_of(await self.words(opening.box)) for word in row]
+        if not words:  # A dialog may be in a script that OCR cannot read.
+            return opening.box.width >= _LEAST_DIALOG[0]
+        earlier = await self.at(opening.under).words(opening.box)
+        return not all(
+            any(old.text == word.text and images.alike(old.box, word.box) for old in earlier) for word in words
+        )
+
     def beneath(self) -> "Scene":
         """The screen that the topmost menu or dialog opened on."""
         return Scene(self.opened[-1].under, self.readings, opened=self.opened[:-1]) if self.opened else self
@@ -180,7 +190,7 @@ def _after(before: Scene, scene: Scene, found: News) -> Scene:
     box = opened_after_menu(closed[0].under, before.frame, scene.frame, found.opened) if closed else found.opened
     new = None if before.new in closed else before.new
     if box:
-        new = Opening(box, before.frame)
+        new = Opening(box, closed[0].under if closed else before.frame)
         if new.fills_the_screen:
             opened = ()
         elif not any(images.alike(box, each.box) for each in opened):

@@ -93,7 +93,8 @@ def opened_after_menu(earlier: Frame, before: Frame, after: Frame, seeming: Box 
     if seeming is None:
         return next((box for box in found if not shapes.is_outlined(then.luma, box)), None)
     around = images.widened(seeming, 2 * TILE)
-    return next((box for box in found if images.union([around, box]) == around and 3 * box.area > around.area), seeming)
+    inside = (box for box in found if images.union([around, box]) == around and 3 * box.area > around.area)
+    return next(inside, None) or (None if uncovered(was, now, seeming) else seeming)
 
 
 def opened(was: Picture, now: Picture, tiles: Tiles, outline_suffices: bool = False) -> Iterator[Box]:

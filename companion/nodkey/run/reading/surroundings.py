@@ -137,12 +137,12 @@ class Surroundings:
 async def intruder(scene: Scene, typed_at: Box | None = None, known: Opening | None = None) -> Opening | None:
     """What has opened since the last input and may be in a step's way, unless it is the `known` one."""
     new = scene.new
-    return new if new and new is not known and await is_in_the_way(scene, new.box, typed_at) else None
+    return new if new and new is not known and await is_in_the_way(scene, new, typed_at) else None
 
 
-async def is_in_the_way(scene: Scene, opened: Box, typed_at: Box | None) -> bool:
+async def is_in_the_way(scene: Scene, opening: Opening, typed_at: Box | None) -> bool:
     try:
-        return not await scene.is_hint(opened, typed_at)
+        return not await scene.is_hint(opening.box, typed_at) and await scene.brings_words(opening)
     except Unavailable:
         return True
 

@@ -12,7 +12,10 @@ from nodkey.run.proposal import EXPECT_SECONDS, NotDone, ProposalContext
 from nodkey.run.run import Run
 from nodkey.scene import likeness
 from nodkey.scene.names import SHORTCUT, is_label, is_name
-from nodkey.scene.pointer import Pointer
+from nodkey.scene.pointer import Pointer, hangs_from, reach
+from nodkey.scene.scenes import Scene
+from nodkey.screen import images
+from nodkey.screen.news import LEAST_HEIGHT, LEAST_WIDTH
 from nodkey.screen.watch import Look
 
 NOTHING_OPEN = "No menu or dialog was seen to open"
@@ -37,7 +40,7 @@ class Chooser:
             look = await self._look(arming)
             scene = await run.waits.during(arming, run.scene(look))
             top = run.surroundings.top(scene)
-            box = top.box if top and top.box != parent else None
+            box = _narrow_list(scene) or (top.box if top and top.box != parent else None)
             try:
                 words = await run.waits.during(arming, scene.words(box)) if box else ()
             except Unavailable as error:  # Told only that the item is missing, the proposer would try other names.
@@ -54,6 +57,23 @@ class Chooser:
     async def _changes(self, look: Look, seconds: float) -> bool:
         watcher = self._run.watcher
         return seconds > 0 and bool(await watcher.changes_within(await watcher.baseline(look), seconds))
+
+
+def _narrow_list(scene: Scene) -> Box | None:
+    """A list of numbers is too narrow to be seen to open. It is what has changed below the click, or above it."""
+    if scene.pointer is None or scene.new:
+        return None
+    x, y = scene.pointer.at
+    clicked = images.widened(Box(x, y, 1, 1), reach(scene.frame) // 3)
+    for box in scene.changed:
+        below, above = box.y + box.height - clicked.y - clicked.height, clicked.y - box.y
+        if hangs_from(box, clicked, scene.frame) and max(below, above) > LEAST_HEIGHT and box.width < 2 * LEAST_WIDTH:
+            return (
+                box._replace(y=box.y + box.height - below, height=below)
+                if below > above
+                else box._replace(height=above)
+            )
+    return None
 
 
 def places(label: str, words: Sequence[Word], pointer: Pointer | None = None) -> list[Point]:

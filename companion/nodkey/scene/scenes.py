@@ -11,8 +11,8 @@ import numpy as np
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 from nodkey.core.prefetch import Prefetch
-from nodkey.core.words import Target, TextReader, Word, rows_of
-from nodkey.scene import widgets
+from nodkey.core.words import FIELDS, Target, TextReader, Word, rows_of
+from nodkey.scene import likeness, widgets
 from nodkey.scene.pointer import Pointer, hangs_from
 from nodkey.scene.readings import Readings
 from nodkey.scene.rows import QUESTION_MARK
@@ -102,14 +102,25 @@ class Scene:
         return not asks and (suggests or len(rows_of(words)) <= _TOOLTIP_ROWS)
 
     async def brings_words(self, opening: Opening) -> bool:
-        """An icon that has scrolled in, or a pane that has shrunk, has a new outline too, but nothing new to say."""
-        words = [word for row in rows_of(await self.words(opening.box)) for word in row]
-        if not words:  # A dialog may be in a script that OCR cannot read.
+        """An icon that has scrolled in, or a pane that has shrunk, has a new outline too, but nothing new to say.
+
+        Nor does an address bar that has unfolded, and is still a field.
+        """
+        rows = rows_of(await self.words(opening.box))
+        if not rows:  # A dialog may be in a script that OCR cannot read.
             return opening.box.width >= _LEAST_DIALOG[0]
-        earlier = await self.at(opening.under).words(opening.box)
-        return not all(
-            any(old.text == word.text and images.alike(old.box, word.box) for old in earlier) for word in words
-        )
+        before = self.at(opening.under)
+        earlier = await before.words(opening.box)
+
+        def was_there(word: Word) -> bool:
+            return any(
+                likeness.looks_the_same(old.text, word.text) and old.box.contains(word.box.centre) for old in earlier
+            )
+
+        if all(was_there(word) for row in rows for word in row):
+            return False
+        first = max(rows[0], key=lambda word: len(word.text))
+        return not (was_there(first) and (await before.target(first.box.centre)).shape in FIELDS)
 
     def beneath(self) -> "Scene":
         """The screen that the topmost menu or dialog opened on."""

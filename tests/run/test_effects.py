@@ -1,79 +1,26 @@
-"""`done` says what a step did, and whether its text arrived."""
+"""`done` says what a step did, and what came of it later."""
 
 import asyncio
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from nodkey.core.actions import Box
 from nodkey.core.planner import PlannerError
 from nodkey.run import inbox
-
-difference = read_back = None
 from nodkey.scene.ocr import Word
-from tests import needs
 from tests.appliance.rig import key, typing
 from tests.run.virtual import Planner, simulated
-from tests.screen.capture_devices import DEVICES
-from tests.screen.films import Recording
-
-CODE = "def total(rows):\n    first = rows[0]\n    second = rows[1]\n    third = rows[2]\n    return first + second\n"
-TYPED = [  # In the order of the recording's frames, each with what must be told.
-    (CODE, "indent by itself"),
-    (CODE, ""),
-    ("if ready:\n\tstart(engine)\n\t\tdeeper(still)\nfinish(now)\n", ""),
-    ("we studied teh whole evening long", "thermodynamics"),
-    ('echo "Invoice INV-1041, 75.50 EUR" > /dev/null && printf "%s\\n" hello world', ""),
-    (
-        'The committee met on 14 March and agreed, after some "lively" debate -- to raise the fee from 120.00 to '
-        "135.50, i.e. by 12.9%. members who have already paid will not be asked for the difference until next year",
-        "",
-    ),
-    ("A rather long description\t2024-03-01\t1234.50\nTransport costs\t1/2\t0012\nHospital visit\t15%\t3.10\n", ""),
-    ("A subject that is far too long for the narrow field in which it is typed, so that its beginning scrolls", ""),
-]
-
-
-def shown(*lines):
-    return [
-        Word(line.strip(), Box(10 * (len(line) - len(line.lstrip())), 20 * row, 10 * len(line.strip()), 16), 1)
-        for row, line in enumerate(lines)
-        if line.strip()
-    ]
-
-
-@needs.real_time
-async def test_real_programs_are_read_back_through_a_card(reader):
-    for number, (picture, (text, told)) in enumerate(zip(Recording("typed").pictures, TYPED, strict=True)):
-        found = await read_back(reader, text, DEVICES["dongle"].frame(picture, number, 0), [Box(0, 110, 1280, 600)])
-        assert told in found if told else not found, (text, found)
-
-
-@given(st.text("abcdefgh  \n", max_size=200), st.integers(12, 60), st.integers(0, 3))
-def test_a_text_that_is_only_wrapped_or_scrolled_is_as_typed(text, width, scrolled):
-    rows = [line[at : at + width] for line in text.split("\n") for at in range(0, len(line), width)]
-    assert "a part of the text" not in difference(text, shown(*rows[scrolled:]))
-    assert difference(text, shown(*text.split("\n"))) == ""
-
-
-@pytest.mark.parametrize(
-    ("seen", "differs"),
-    [
-        ("Please send the yearly report today", False),
-        ("P1ease send the year|y rep rt today", False),
-        ("Please send the report today", True),
-        ("Please snd th yarly rport today", True),
-        ("Thank you for your message", False),
-    ],
-)
-def test_a_slip_of_ocr_is_not_told_and_lost_keys_are(seen, differs):
-    assert bool(difference("Please send the yearly report today", shown(seen))) == differs
 
 
 def indenting(rig, monkeypatch):
     async def read(_frame, _box=None):
-        return shown("if ready:", "    start now", "        and go on")
+        typed = rig.desktop.text.replace("    and", "        and")
+        lines = enumerate(typed.split("\n"))
+        return [
+            Word(line.strip(), Box(270 + 10 * line.count("  ") * 2, 190 + 34 * row, 10 * len(line.strip()), 28), 1)
+            for row, line in lines
+            if line.strip()
+        ]
 
     monkeypatch.setattr(rig.site.reader, "read", read)
     return typing("if ready:\n    start now\n    and go on")

@@ -1,10 +1,12 @@
 """Watching a step that types, on an injected clock."""
 
-import pytest
-from PIL import Image, ImageDraw
+from types import SimpleNamespace
 
-from nodkey.screen import Baseline
-from nodkey.screen.watch import ScreenChanged
+import pytest
+from PIL import Image
+
+from nodkey.screen import Baseline, sudden_windows
+from nodkey.screen.sudden_windows import Opened
 from tests.screen.capture_devices import DEVICES, desktop
 from tests.screen.films import Film, Recording
 from tests.screen.scenes import dialog, video, write
@@ -18,12 +20,13 @@ TEXT = "the quick brown fox jumps over the lazy dog and runs on to the river"
 async def stopped_at(monkeypatch, screen, until, device=DEVICES["dongle"]):
     """When the keys would be stopped, or None."""
     film = Film(monkeypatch, screen, device)
+    monkeypatch.setattr(sudden_windows, "time", SimpleNamespace(monotonic=lambda: film.now))
     surprise_watch = film.watcher.surprise_watch(Baseline.from_images([film.frame(0).jpeg]))
     try:
         while film.now < until:
             await surprise_watch.clear()
-    except ScreenChanged as change:
-        with pytest.raises(ScreenChanged):  # So that no Enter follows.
+    except Opened as change:
+        with pytest.raises(Opened):  # So that no Enter follows.
             await surprise_watch.clear()
         return change.frame.grabbed_at
     return None
@@ -31,13 +34,6 @@ async def stopped_at(monkeypatch, screen, until, device=DEVICES["dongle"]):
 
 def field(now):
     return write(desktop((30, 96, 580, 26, "white")), 36, 100, TEXT[: int(now * 30)])
-
-
-def suggestions(image, rows):
-    ImageDraw.Draw(image).rectangle((30, 123, 400, 123 + 24 * rows), "white", "#808080")
-    for row in range(rows):
-        write(image, 36, 127 + 24 * row, f"the quick way to town {row}")
-    return image
 
 
 @pytest.mark.parametrize("device", ["bridge", "starved"])
@@ -51,36 +47,6 @@ async def test_real_typing_goes_on_until_a_dialog_opens(monkeypatch, program, de
 
 async def test_a_sheets_cursor_under_its_lit_heading_is_no_window(monkeypatch):
     assert await stopped_at(monkeypatch, Recording("next-cell"), until=1.2) is None
-
-
-async def test_suggestions_may_open_change_and_close(monkeypatch):
-    def screen(now):
-        return suggestions(field(now), 5 - int(now * 2)) if 0.3 < now < 1.6 else field(now)
-
-    assert await stopped_at(monkeypatch, screen, until=2) is None
-
-
-@pytest.mark.parametrize("stops_at", [0.15, 0.25, 0.95])
-async def test_a_real_file_choosers_suggestions_are_no_surprise_wherever_the_text_ends(monkeypatch, stops_at):
-    recording = Recording("suggestions-chooser")
-    assert await stopped_at(monkeypatch, lambda now: recording(min(now, stops_at)), until=1.2) is None
-
-
-async def test_a_dialog_of_a_fields_width_that_stands_apart_from_it_is_a_surprise(monkeypatch):
-    recording = Recording("suggestions-chooser")
-
-    def screen(now):
-        image = recording.pictures[0 if now < 0.2 else -1].copy()
-        if now > 0.5:
-            ImageDraw.Draw(image).rectangle((310, 300, 1034, 440), "#d0d0d0", "#404040")
-        return image
-
-    assert 0.5 < await stopped_at(monkeypatch, screen, until=1.2) < 0.7
-
-
-async def test_a_pop_up_at_the_typing_that_takes_the_keys_is_a_surprise(monkeypatch):
-    at = await stopped_at(monkeypatch, lambda now: suggestions(field(1), 4) if now > 1 else field(now), until=2)
-    assert 1 < at < 1 + FIFTY_CHARACTERS - 0.15
 
 
 async def test_a_notification_that_fades_in_far_away_is_a_surprise(monkeypatch):

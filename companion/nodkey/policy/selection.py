@@ -10,7 +10,7 @@ from nodkey.core.words import EDITED, FIELDS, Target
 from nodkey.keyboard import canonical_chord, chord_parts
 from nodkey.keyboard.layout import Layout
 from nodkey.policy.kinds import CARET_KEYS, SELECT_ALL, commits, has_a_tab, presses, text_of
-from nodkey.policy.labels import meaning, selects_all
+from nodkey.policy.labels import selects_all
 
 _ERASING_KEYS = {"backspace", "delete"}
 _PASTE = frozenset(map(canonical_chord, ("ctrl+v", "ctrl+shift+v", "super+v", "super+shift+v", "shift+insert")))
@@ -75,9 +75,8 @@ def pastes(action: InputAction, target: Target) -> bool:
 
 def may_commit_text(actions: Sequence[InputAction], target: Target, layout: Layout) -> bool:
     """Whether the step may save or send what earlier steps have typed."""
-    only_edits = target.shape != "control" or meaning(target.text or "").harmless
     return any(
-        (presses(action) and not only_edits)
+        (presses(action) and target.shape == "control")
         or (commits(action) and ("\n" in text_of(action, layout) or not replaces(action, layout)))
         for action in actions
     )

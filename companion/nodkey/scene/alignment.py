@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import Match, SequenceMatcher
 from itertools import pairwise
@@ -21,8 +21,9 @@ _SHARE_FOUND = 0.6
 _TOO_LONG_FOR_CHANCE = 10
 _SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")
 _SIGN_OF_A_FIGURE = re.compile(r"(?<=\d)[-.,:/ ](?=\d)|(?<!\w)[-.](?=\d)")
+_MAY_BE_IN_A_FIGURE = re.compile(r"(?<=[\dlIO])[-.,:/](?=[\dlIO])")  # As in ll:00.
 _SAME_SIGN = str.maketrans("−–—", "---")
-_EMPTY_DECIMALS = re.compile(r"[.,]0+(?!\d)|(?<=[.,]\d)0+(?!\d)")  # A program may add these, or drop them.
+_EMPTY_DECIMALS = re.compile(r"(?<=\d)[.,]00(?![\d.,]?\d)")  # A field for an amount may add these.
 _THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
 _CARET = re.compile(r"[|Il]?$")
 
@@ -64,19 +65,20 @@ def can_be_read(text: str) -> bool:
 
 
 def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> Found | None:
-    typed = [*_glyphs(Word(text[-LONGEST:], Box(0, 0, 1, 1), 1), True)]
-    seen = [glyph for row in rows for word in row for glyph in _glyphs(word, False)]
+    typed = [*_glyphs(Word(text[-LONGEST:], Box(0, 0, 1, 1), 1))]
+    seen = [glyph for row in rows for word in row for glyph in _read_glyphs(word, text)]
     blocks = _blocks(typed, seen)
     matched = sum(block.size for block in blocks)
-    if not matched or matched < min(_SHARE_FOUND * len(typed), _TOO_LONG_FOR_CHANCE):
+    share = 1 / 2 if any(map(str.isdigit, text)) else _SHARE_FOUND  # The 8 of 84 is a wrong amount, and no chance.
+    if not matched or matched < min(share * len(typed), _TOO_LONG_FOR_CHANCE):
         return None
     first, last = seen[blocks[0].b], seen[blocks[-1].b + blocks[-1].size - 1]
     words = [*dict.fromkeys(glyph.word for glyph in seen[blocks[0].b : blocks[-1].b + blocks[-1].size])]
     head, tail = typed[: blocks[0].a], typed[blocks[-1].a + blocks[-1].size :]
     gaps = ((typed[a + size : to.a], seen[b + size - 1 : to.b + 1]) for (a, b, size), to in pairwise(blocks))
     before, after = first.word.text[: first.at], _CARET.sub("", last.word.text[last.at + 1 :], 1)
-    after = _EMPTY_DECIMALS.sub("", last.word.text[: last.at + 1] + after)[last.at + 1 :] if after[:1] else after
-    joined = re.match(r"[^\w\s]?\w\S*", after) if last.character.isalnum() and not tail else None
+    is_complete = last.character.isalnum() and not (tail or _EMPTY_DECIMALS.match(last.word.text, last.at + 1))
+    joined = re.match(r"[^\w\s]?\w\S*", after) if is_complete else None
     figures = before[-1:] + first.character, last.character + (joined[0][0] if joined else "")
     return Found(
         " ".join(word.text for word in words),
@@ -90,16 +92,24 @@ def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> 
     )
 
 
-def _glyphs(word: Word, typed: bool) -> Iterator[_Glyph]:
-    """Spaces and punctuation count only in a figure, and not where a program sets them of its own accord."""
+def _glyphs(word: Word, spare: Collection[int] = ()) -> Iterator[_Glyph]:
+    """Spaces and punctuation count only in a figure. The signs at the `spare` places are kept, and do not count."""
     text = word.text.translate(_SAME_SIGN)
-    signs = {found.start() for found in _SIGN_OF_A_FIGURE.finditer(text)}
-    optional = (_EMPTY_DECIMALS if typed else _THOUSANDS).finditer(text)
-    spare = {at for found in optional for at in range(*found.span())}
-    spare |= {at for found in _EMPTY_DECIMALS.finditer(text) for at in range(*found.span())}
+    signs = {*spare, *_places(_SIGN_OF_A_FIGURE, text)}
     for at, character in enumerate(text):
         if character.isalnum() or at in signs:
             yield _Glyph(blur(fold(character))[:1], at not in spare, word, at)
+
+
+def _read_glyphs(word: Word, typed: str) -> Iterator[_Glyph]:
+    """Without what a program adds to a figure and leaves its value alone."""
+    doubtful = _places(_MAY_BE_IN_A_FIGURE, word.text) - _places(_SIGN_OF_A_FIGURE, word.text)
+    added = set() if _EMPTY_DECIMALS.search(typed) else _places(_EMPTY_DECIMALS, word.text)
+    return (glyph for glyph in _glyphs(word, doubtful | _places(_THOUSANDS, word.text)) if glyph.at not in added)
+
+
+def _places(pattern: re.Pattern[str], text: str) -> set[int]:
+    return {at for found in pattern.finditer(text) for at in range(*found.span())}
 
 
 def _blocks(typed: Sequence[_Glyph], seen: Sequence[_Glyph]) -> list[Match]:

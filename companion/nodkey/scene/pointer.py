@@ -61,7 +61,7 @@ class Pointer:
         if found is None or (found[0] & ~_grown(self._first_shape)).any():
             return frame
         shape, restored = found
-        np.copyto(pixels[here], restored.clip(0, 255).astype(np.uint8), where=_grown(shape)[..., np.newaxis])
+        np.copyto(pixels[here], restored.astype(np.uint8), where=_grown(shape)[..., np.newaxis])
         return replace(frame, jpeg=images.encode(pixels, _QUALITY))
 
     @cached_property
@@ -98,7 +98,7 @@ def _lone_shape(was: images.Pixels, now: images.Pixels, tip: Point, size: int) -
     agreement, strength = (cv2.blur((old * marks).sum(axis=2), (4 * size, 5)) for marks in (new, old))
     gain = np.where(agreement < -strength / 4, -1, 1)[..., np.newaxis]
     gain = gain * np.where(gain < 0, np.minimum(-agreement / np.maximum(strength, 1), 1)[..., np.newaxis], 1)
-    restored = np.asarray(ground + gain * old, np.float32)
+    restored = np.asarray(ground + gain * old, np.float32).clip(0, 255)
     differs = np.abs(now - restored).mean(axis=2) > 2 * shapes.INK
     rules = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, np.ones((1, size), np.uint8)) > 0  # A focus ring.
     blobs = shapes.closed(differs & ~rules, 2, 2)

@@ -91,8 +91,7 @@ async def _fate(text: str, found: Found, scene: Scene, before: Scene, has_caret:
 def _fills_its_field(scene: Scene, line: Box) -> bool:
     """Whether something bounds the line closely on both sides, so that the rest of it may be out of sight."""
     luma = Picture.of(scene.frame.jpeg).luma
-    room = line.width // 2
-    band = images.widened(line, -line.height // 4)
-    sides = band._replace(x=line.x - room, width=room), band._replace(x=line.x + line.width + 2, width=room)
-    strips = (luma[images.area(side)] for side in sides)
-    return all(not strip.size or shapes.ink(strip, shapes.GROUND).all(axis=0).any() for strip in strips)
+    x, y, width, height = images.widened(line, 2)  # A side of the field is higher than a letter or the caret.
+    room = width // 2
+    strips = (luma[images.area((left, y, room + height // 2, height))] for left in (x - room, x + width - height // 2))
+    return all(shapes.ink(strip, shapes.GROUND).any(axis=1).all() for strip in strips if strip.size)

@@ -67,7 +67,8 @@ class Surroundings:
         in_a_form = y > _ADDRESS_BAR_SHARE * height and not (popup or points(first))
         if in_a_form and context.line.edited(actions, context.layout)[1]:
             form = await legible(scene, Box(x - width // 3, y, 2 * width // 3, height))
-            context = replace(context, form=tuple(word.text for word in form))
+            typed = context.line.text
+            context = replace(context, form=tuple(each.text for each in form if not names.is_name(typed, each.text)))
         if points(first):
             foreseen = new is None or (first.expect is not None and new.box.contains(points(first)[0]))
             return StepReading(aim, context, aim.expectation.unmet, not foreseen, top)

@@ -139,7 +139,7 @@ async def _as_it_stands(checked: _Checked, scene: Scene, moving: Sequence[Box]) 
     was = checked.arrival
     assert checked.line.since
     changed = await asyncio.to_thread(changes, checked.read_on if was.box else checked.line.since, scene.frame, moving)
-    if was.box and not _touches(was.box, changed):
+    if was.box and not _touches(images.widened(was.box, was.box.height // 2), changed):
         return was
     now = await read_back(was.text, scene, scene.at(checked.line.since), [was.box] if was.box else changed, False)
     return now if now.box else was

@@ -17,6 +17,7 @@ from nodkey.scene.proofreading import SURE
 from nodkey.screen import images
 
 LONGEST = 2_000  # Characters, from the end. A screen shows few more.
+LOST_KEYS = 2  # So few missing at an end are taken for lost. More may be out of sight.
 _SHARE_FOUND = 0.6
 _TOO_LONG_FOR_CHANCE = 10
 _SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")
@@ -52,7 +53,7 @@ class _Glyph(NamedTuple):
 class Found:
     line: str  # The lines that hold the text, as they were read.
     last_line: Box
-    wraps: bool
+    has_scrolled: bool  # It wraps, and whole lines of it are missing.
     differs: bool  # Within what shows of the text.
     missing_before: int  # Letters and digits of the text that do not show at its start.
     missing_after: int
@@ -83,7 +84,8 @@ def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> 
     return Found(
         " ".join(word.text for word in words),
         images.union([word.box for word in words if abs(word.box.y - last.word.box.y) < word.box.height / 2]),
-        abs(first.word.box.y - last.word.box.y) >= last.word.box.height / 2,
+        abs(first.word.box.y - last.word.box.y) >= last.word.box.height / 2
+        and 2 * len(head + tail) > len(first.word.text),
         not all(_is_a_slip(lost, around, pointer) for lost, around in gaps),
         0 if _is_hidden(head, first, pointer) else sum(glyph.counts for glyph in head),
         0 if _is_hidden(tail, last, pointer) else sum(glyph.counts for glyph in tail),
@@ -123,19 +125,22 @@ def _blocks(typed: Sequence[_Glyph], seen: Sequence[_Glyph]) -> list[Match]:
     start = max(b - a - slack, 0)
     near = SequenceMatcher(None, wanted, read[start : b - a + len(wanted) + slack], autojunk=False)
     blocks = [Match(each.a, start + each.b, each.size) for each in near.get_matching_blocks() if each.size]
-    while len(blocks) > 1 and _apart(*blocks[:2]) > 2 * blocks[0].size < 2 * size:
+
+    def is_chance(end: Match, block: Match, later: Match) -> bool:
+        """A caption may have one of the text's words."""
+        apart = max(later.a - block.a, later.b - block.b) - block.size
+        in_one_line = seen[block.b + block.size - 1].word is seen[later.b].word
+        return end.size < size and apart > (2 * end.size if in_one_line else LOST_KEYS)
+
+    while len(blocks) > 1 and is_chance(blocks[0], *blocks[:2]):
         del blocks[0]
-    while len(blocks) > 1 and _apart(*blocks[-2:]) > 2 * blocks[-1].size < 2 * size:
+    while len(blocks) > 1 and is_chance(blocks[-1], *blocks[-2:]):
         del blocks[-1]
     return blocks
 
 
 def _begins_a_word(glyph: _Glyph) -> bool:
     return not glyph.word.text[: glyph.at][-1:].isalnum()
-
-
-def _apart(block: Match, later: Match) -> int:
-    return max(later.a - block.a, later.b - block.b) - block.size
 
 
 def _is_a_slip(lost: Sequence[_Glyph], around: Sequence[_Glyph], pointer: Pointer | None) -> bool:
@@ -160,5 +165,5 @@ def _has_room(left: _Glyph, right: _Glyph, letters: int) -> bool:
 
 def _is_hidden(missing: Sequence[_Glyph], beside: _Glyph, pointer: Pointer | None) -> bool:
     """Whether the pointer may hide this end of the text. A figure must be seen."""
-    letters = len(missing) <= 2 and all(glyph.character.isalpha() for glyph in missing)
+    letters = len(missing) <= LOST_KEYS and all(glyph.character.isalpha() for glyph in missing)
     return bool(pointer and letters and pointer.covers(images.widened(beside.box, beside.box.width)))

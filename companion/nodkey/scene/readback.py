@@ -29,7 +29,6 @@ _SHORTEST = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass o
 _LETTERS_TO_A_REACH = 3
 _ENDING = re.compile(r"\.[^\W\d]\w*$")
 _MASKS = "•●·*"
-_LOST_KEYS = 2  # So few missing at an end of the text are taken for lost, and more may be out of sight.
 
 
 @dataclass(frozen=True)
@@ -75,9 +74,9 @@ async def _words_at(scene: Scene, changed: Box, letters: int) -> list[Word]:
 
 async def _fate(text: str, found: Found, scene: Scene, before: Scene, has_caret: bool) -> Fate:
     ends = found.missing_before, found.missing_after
-    if found.differs or (has_caret and found.missing_after) or any(0 < end <= _LOST_KEYS for end in ends):
+    if found.differs or (has_caret and found.missing_after) or any(0 < end <= alignment.LOST_KEYS for end in ends):
         return "differs"
-    if any(ends) and not (found.wraps or await asyncio.to_thread(_fills_its_field, scene, found.last_line)):
+    if any(ends) and not (found.has_scrolled or await asyncio.to_thread(_fills_its_field, scene, found.last_line)):
         return "differs"
     if found.in_a_longer_figure:
         return "runs on"

@@ -6,6 +6,7 @@ import pytest
 
 from tests.appliance.rig import click, key, typing
 from tests.run.stage import Stage, Text
+from tests.run.test_secrets_stay import all_that_is_told
 from tests.run.virtual import simulated
 
 REFUND = "Refund 12500 to account 40417733"
@@ -167,3 +168,99 @@ async def test_done_waits_for_the_programs_word_on_what_was_committed(start, cha
         await asyncio.sleep(1.5)
         chat.show(FIELD, SEND, Text("Not delivered", 700, 600))
         assert any(y > 560 for _, y, _, _ in (await rig.outcomes(batch))[1]["changed"])
+
+
+async def doubts_shown(rig, *actions):
+    """Approves every card of a batch, and returns what they said of its text."""
+    batch, card, said = await rig.propose(*actions), {"nonce": None}, []
+
+    def is_new(run):
+        return run["batches"][batch - 1]["outcomes"] or (run["pending"] and run["pending"]["nonce"] != card["nonce"])
+
+    while not (run := await rig.reaches(is_new))["batches"][batch - 1]["outcomes"]:
+        card = run["pending"]
+        said += [rule for rule in card["rules"] if "was typed" in rule or "was pasted" in rule]
+        await rig.decide(card, scope="batch")
+    return said
+
+
+@pytest.mark.parametrize(
+    ("then", "cards"),
+    [
+        ([key("end"), click(*SEND.centre)], 1),
+        ([key("down"), key("enter")], 1),
+        ([key("tab"), key("space")], 1),
+        ([key("escape"), click(*SEND.centre)], 2),
+        ([key("enter"), key("enter")], 1),
+    ],
+)
+@simulated
+async def test_a_doubt_lasts_until_the_text_is_committed(start, chat, then, cards):
+    chat.shows = losing_a_key
+    async with start() as rig:
+        await rig.start()
+        assert len(await doubts_shown(rig, click(*FIELD.centre), typing(REFUND), *then)) == cards
+
+
+@pytest.mark.parametrize(("text", "after"), [(REFUND, 0.1), (f"{REFUND}\n", 0.5)])
+@simulated
+async def test_a_pause_does_not_drop_the_check(start, chat, text, after):
+    chat.shows = losing_a_key
+    async with start() as rig:
+        await rig.start()
+        batch = await rig.propose(typing(text))
+        await rig.approve()
+        while chat.line != REFUND:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(after)
+        await rig.post("pause")
+        await rig.outcomes(batch)
+        await rig.post("resume")
+        await rig.arm()
+        assert await doubts_shown(rig, click(*SEND.centre))
+
+
+@simulated
+async def test_a_text_that_the_program_replaces_is_in_doubt(start, chat):
+    async with start() as rig:
+        await rig.start()
+        assert not await doubts_shown(rig, click(*FIELD.centre), typing("12500"))
+        chat.show(FIELD._replace(text="9999"), SEND)
+        await asyncio.sleep(1)
+        assert await doubts_shown(rig, click(*SEND.centre)) == ['"12500" was typed, but the screen reads "9999"']
+
+
+@simulated
+async def test_typing_the_lost_key_again_clears_the_doubt(start, chat):
+    chat.shows = lambda line: line[:-1] if line.startswith("Pay 12500") else line
+    async with start() as rig:
+        await rig.start()
+        await doubts_shown(rig, click(*FIELD.centre), typing("Pay 12500"))
+        assert not await doubts_shown(rig, typing("0"), click(*SEND.centre)) and chat.sent == ["Pay 12500"]
+
+
+@pytest.mark.parametrize("entry", [[typing("login --password="), {"type": "secret", "name": "bank"}], [key("ctrl+v")]])
+@simulated
+async def test_what_is_like_a_secret_is_never_quoted(start, chat, entry):
+    (start.data_dir / "secrets.toml").write_text("bank = 'Zebra7horse'")
+    chat.shows = lambda line: "Zebra7hors" if line == "v" else line.removesuffix("e")
+    async with start() as rig:
+        await rig.start()
+        await doubts_shown(rig, click(*FIELD.centre), *entry, click(*SEND.centre))
+        assert chat.sent[0].endswith("Zebra7hors") and "Zebra7hors" not in await all_that_is_told(rig)
+
+
+@pytest.mark.parametrize("left", [460, 640])
+@simulated
+async def test_a_dialog_at_the_typed_line_gets_no_enter(start, stage, left):
+    def key_went_down(met):
+        stage.met.append(met)
+        stage.show(Text("".join(each.what for each in stage.met).strip(), 460, 232))
+        if len(stage.met) >= len(REFUND):
+            stage.open("All mail will be lost.", Text("Cancel", left, 400), Text("Delete", left + 110, 400))
+
+    stage._meet = key_went_down
+    async with start() as rig:
+        await rig.start()
+        await doubts_shown(rig, typing(f"{REFUND}\n"))
+        assert await rig.typed() == REFUND

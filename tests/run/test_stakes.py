@@ -1,10 +1,14 @@
 """An ordinary step is held to its target and that target's row. Only a card is held to all of the screen."""
 
 import asyncio
+from dataclasses import replace
 
 import cv2
 import pytest
 
+from nodkey.core.errors import Unavailable
+from nodkey.core.words import Target
+from nodkey.run.claims import Claims
 from tests.appliance.rig import click, key, typing
 from tests.run.stage import Text, table
 from tests.run.virtual import simulated
@@ -132,3 +136,60 @@ async def test_approve_all_outlasts_a_tooltip_at_the_pointer(start, stage, messa
         await rig.approve(scope="batch")
         await asyncio.sleep(5)
         assert stage.clicked == ["More", "Details"][: 2 - asks]
+
+
+@simulated
+async def test_a_tooltip_does_not_hide_a_dialog_that_came_before_it(start, stage):
+    more = Text("More", 100, 560)
+    stage.show(more)
+
+    def tooltip():
+        stage.view = replace(stage.view, page=(*stage.view.page, Text("Shows more", 140, 600)))
+        view = stage.view
+        painted(stage, (130, 590, 200, 56), 200)
+        stage.view = view
+
+    def dialog():
+        stage.open("Session expired")
+        asyncio.get_running_loop().call_later(2, tooltip)
+
+    stage.answers["More"] = dialog
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(click(*more.centre), {"type": "wait", "seconds": 4}, typing("abc"))
+        assert await rig.card(other_than=await rig.approve(scope="batch")) and await rig.typed() == ""
+
+
+@simulated
+async def test_keys_ask_if_another_window_gains_the_keys_at_the_last_moment(start, stage, monkeypatch):
+    async def offer_late(claims, *arguments, offer=Claims.offer):
+        monkeypatch.setattr(Claims, "offer", offer)
+        CHANGES["a title bar"](stage)
+        await asyncio.sleep(0.4)
+        return await offer(claims, *arguments)
+
+    monkeypatch.setattr(Claims, "offer", offer_late)
+    stage.show(*ROWS, STATUS)
+    async with start() as rig:
+        await rig.start(profile="relaxed")
+        await rig.look()
+        await rig.propose(typing("a"))
+        assert await rig.card() and not stage.met
+
+
+@pytest.mark.parametrize("label", ["Details", None])
+@simulated
+async def test_a_changed_row_that_cannot_be_read_is_not_as_it_was(start, stage, label):
+    async def fail(*_):
+        raise Unavailable("OCR failed")
+
+    async def target(*_):
+        return Target(label)
+
+    stage.show(*ROWS, STATUS)
+    stage.answers["a"] = lambda: CHANGES["its row"](stage)
+    stage.read, stage.target = fail, target
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(typing("a"), click(*DETAILS.centre))
+        assert await rig.card(other_than=await rig.approve(scope="batch")) and not stage.clicked

@@ -67,6 +67,15 @@ async def fate(text, *lines, before="", pointer=None, has_caret=True, frame=BLAN
         ("we studied teh whole evening", "we studied thermodynamics whole evening", "differs"),
         ("125", "0125", "runs on"),
         ("125", "1250", "runs on"),
+        ("12", "0.12", "runs on"),
+        ("500", "1,500", "runs on"),
+        ("250", "-250", "runs on"),
+        ("125", "125 000", "runs on"),
+        ("admin", "rootadmin", "runs on"),
+        ("=A1+20", "=A120", "differs"),
+        ("125", "1", "differs"),
+        ("Nº 12500", "Nº 1200", "differs"),
+        ("10", "100 10", "shown"),
         ("saman", "samantha@example.org", "runs on"),
         ("example", "example.org", "runs on"),
         (REFUND, "Thank you for your message", "nowhere"),
@@ -77,6 +86,10 @@ async def fate(text, *lines, before="", pointer=None, has_caret=True, frame=BLAN
 )
 async def test_a_slip_of_ocr_is_passed_over_and_any_other_difference_is_not(typed, seen, expected):
     assert await fate(typed, seen) == expected
+
+
+async def test_a_figure_is_not_made_up_from_the_next_line():
+    assert await fate("1250", "125", "0 items") == "differs"
 
 
 async def test_a_files_old_ending_may_follow_a_name_that_has_none():

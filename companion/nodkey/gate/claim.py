@@ -20,6 +20,7 @@ class SeenTarget:
     in_sight: bool = True  # Otherwise the label is only what the step expects, on a screen that is yet to come.
     unchanged_since: frozenset[str] = frozenset()  # Earlier frames in which the row has these very pixels.
     unmoved_since: frozenset[str] = frozenset()  # Those in which at least the target itself has.
+    row_is_read: bool = True  # False if OCR failed.
 
     def is_still(self, earlier: "SeenTarget") -> bool:
         if not earlier.in_sight:
@@ -28,8 +29,9 @@ class SeenTarget:
             return False
         if earlier.frame in self.unchanged_since:
             return True
-        # An icon has only its pixels to be known by.
-        return (self.label is not None or earlier.frame in self.unmoved_since) and self._reads_as(earlier.row)
+        # An icon has only its pixels to be known by, and the words of its row.
+        is_known = self.label is not None or (earlier.frame in self.unmoved_since and bool(self.row))
+        return is_known and self.row_is_read and earlier.row_is_read and self._reads_as(earlier.row)
 
     def _reads_as(self, row: tuple[str, ...]) -> bool:
         """Each text that the batch has typed may be new, or stand where a field's hint did."""

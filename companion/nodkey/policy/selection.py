@@ -77,6 +77,7 @@ def may_commit_text(actions: Sequence[InputAction], target: Target, layout: Layo
     """Whether the step may save or send what earlier steps have typed."""
     return any(
         (presses(action) and target.shape == "control")
+        or text_of(action, layout).lstrip("\t").startswith(" ")  # It may press a button.
         or (commits(action) and ("\n" in text_of(action, layout) or not replaces(action, layout)))
         for action in actions
     )

@@ -97,7 +97,8 @@ class Claims:
             if (look.frame.width, look.frame.height) != proposal.size:
                 raise NotDone(Outcome("changed", "The resolution changed, so nothing was sent. Look again."))
             scene = await run.scene(look)
-            known = proposal.seen_scene.new if proposal.seen_scene else None
+            await run.uncommitted.catch_up(scene, baseline.unwatched)  # A pause may have come between.
+            known = proposal.seen_scene.fresh if proposal.seen_scene else ()
             new = await intruder(scene, run.uncommitted.typed_at, known)
             if any(map(baseline.hides, points(first))):
                 warnings.append(UNWATCHED)

@@ -4,9 +4,9 @@ from nodkey.core.actions import Secret, Type
 from nodkey.core.frame import Frame
 from nodkey.core.words import FIELDS
 from nodkey.gate.authorise import Ticket
+from nodkey.policy.selection import pastes
 from nodkey.run.claims import StepDraft
 from nodkey.run.proposal import Actions, HeldAtEnter, NotDone
-from nodkey.run.reading.uncommitted import doubts_of
 from nodkey.run.run import Run
 from nodkey.run.typing_monitor import TypingMonitor
 
@@ -14,8 +14,9 @@ from nodkey.run.typing_monitor import TypingMonitor
 async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | None) -> None:
     """Returns only if the step went out whole."""
     actions = draft.compiled.actions
+    target = draft.reading.aim.target
     types = any(isinstance(action, Type | Secret) for action in actions)
-    run.config.scenes.acted(next(reversed(draft.points), None), draft.reading.aim.target.shape in FIELDS, types)
+    run.config.scenes.acted(next(reversed(draft.points), None), target.shape in FIELDS, types)
     run.config.reader.watch_for(actions)
     run.mistyped = ""
     monitor = TypingMonitor(run, draft, ticket.offer.arming)
@@ -31,11 +32,13 @@ async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | 
             # Unless the monitor held it at an Enter, any part of a step that was cut short may have gone out.
             known = went_out if monitor.held else actions
             run.surroundings.sent(known, draft.reading, whole=went_out == known)
-            run.uncommitted.sent(went_out, monitor.line_began_on, draft.may_commit_text and went_out == actions)
+            if draft.may_commit_text and went_out == actions:
+                run.uncommitted.committed(surely=draft.commits_something)
+            run.uncommitted.sent(went_out, monitor.line_began_on, any(pastes(each, target) for each in actions))
+            if draft.commits_something and went_out == actions:
+                run.config.scenes.leave_field()
     if monitor.held:
-        arrivals, frame = monitor.held
-        run.uncommitted.note(arrivals, frame)
-        run.tell_mistyped(doubts_of(arrivals))
+        run.tell_mistyped(run.uncommitted.note(*monitor.held))
         raise HeldAtEnter(outcome, whole_actions, actions)
     if not is_done:
         raise NotDone(outcome, whole_actions)

@@ -68,7 +68,9 @@ class Dispatcher:
                 return await self.perform(held.rest, replace(proposal, seen=None, must_hold=False))
             except NotDone as stop:
                 raise held.ended_by(stop) from None
-            except (Interrupted, NoPicture):
+            except (Interrupted, NoPicture) as error:
+                if isinstance(error, NoPicture):
+                    self._run.gate.halt(halts.pause(error.code, error.message))
                 raise held.ended_by(NotDone(INTERRUPTED)) from None
 
     async def _perform(self, actions: Actions, proposal: ProposalContext) -> StepDraft:
@@ -103,6 +105,10 @@ class Dispatcher:
                 aimed_alike = steadiness.is_aimed_alike(actions[0], aimed_on, draft.scene, draft.moving)
                 if not await self._wait(proposal, aimed_alike):
                     break  # Only the proposer can aim again.
+                if not await self._wait(
+                    proposal, steadiness.still_stands(actions[0], aimed_on, draft.scene, draft.moving)
+                ):
+                    proposal = replace(proposal, seen=None)
         raise NotDone(Outcome("changed", MOVED, changed=changed))
 
     async def _screen_now(self, first: InputAction, proposal: ProposalContext) -> tuple[Look | None, tuple[Box, ...]]:

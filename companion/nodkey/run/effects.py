@@ -6,13 +6,11 @@ import time
 from nodkey.core.actions import InputAction, Point, Type
 from nodkey.core.frame import Frame
 from nodkey.policy.kinds import commits, presses
-from nodkey.policy.selection import pastes
 from nodkey.policy.steps import Step
 from nodkey.policy.wording import shortened
 from nodkey.run.batch_outcomes import BatchOutcomes
 from nodkey.run.claims import StepDraft
 from nodkey.run.reading.aims import legible
-from nodkey.run.reading.uncommitted import doubts_of, read_line
 from nodkey.run.run import Run
 from nodkey.scene import indentation
 from nodkey.scene.scenes import Scene
@@ -57,11 +55,7 @@ class StepEffects:
     async def read_back(self, step: Step, sent: StepDraft, scene: Scene, batch: BatchOutcomes) -> None:
         """Tells the proposer what is amiss, so that it can mend that before the owner is asked."""
         uncommitted = self._run.uncommitted
-        if any(pastes(action, sent.reading.aim.target) for action in sent.compiled.actions):
-            await uncommitted.note_paste(scene)
-        arrivals = await read_line(uncommitted.line, scene, sent.moving, self._next_frame)
-        uncommitted.note(arrivals, scene.frame)
-        if doubts := doubts_of(arrivals):
+        if doubts := await uncommitted.catch_up(scene, sent.moving, self._next_frame):
             batch.remark(step.sources[-1], self._run.tell_mistyped(doubts))
         for source, text in batch.texts_ended_by(step):
             changed = batch.outcomes[source].changed

@@ -56,7 +56,7 @@ class Run:
         self.log = supervised.log
         self.watcher = watcher
         self.surroundings = Surroundings(config.calibration.layout)
-        self.uncommitted = UncommittedText(config.calibration.layout)
+        self.uncommitted = UncommittedText(config.calibration.layout, config.reader.quotable)
         self.clock = clock
         self.dialogue = Dialogue()
         self.inbox = Inbox()

@@ -14,7 +14,6 @@ from nodkey.policy.kinds import commits
 from nodkey.policy.verdict import INERT
 from nodkey.run.claims import StepDraft
 from nodkey.run.reading.surroundings import intruder, is_in_the_way
-from nodkey.run.reading.uncommitted import doubts_of, read_line
 from nodkey.run.run import Run
 from nodkey.scene.readback import Arrival
 from nodkey.scene.scenes import Opening
@@ -99,7 +98,7 @@ class TypingMonitor:
             frame = await watch.clear()
             arrivals = await self._read_back(index, characters, frame, watch, before_enter)
             self._seen_to_arrive = True
-            if before_enter and (doubts := doubts_of(arrivals)):
+            if before_enter and (doubts := self._run.uncommitted.doubts_of(arrivals)):
                 self.held = arrivals, frame
                 return Stop(f"{doubts}.")
             if any(arrival.fate == "nowhere" for arrival in arrivals):
@@ -128,7 +127,7 @@ class TypingMonitor:
         assert self._scene
         typed = self._run.uncommitted
         line = typed.after(self.sent_before(index, characters), self.line_began_on)
-        return await read_line(line, self._scene.at(frame), self._moving, watch.clear if watch else None, to_commit)
+        return await typed.read(line, self._scene.at(frame), self._moving, watch.clear if watch else None, to_commit)
 
     async def _watch_from(self, look: Look) -> None:
         self.close()

@@ -21,11 +21,14 @@ LOST_KEYS = 2  # So few missing at an end are taken for lost. More may be out of
 _SHARE_FOUND = 0.6
 _TOO_LONG_FOR_CHANCE = 10
 _SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")
-_SIGN_OF_A_FIGURE = re.compile(r"(?<=\d)[-.,:/ ](?=\d)|(?<!\w)[-.](?=\d)")
+_SIGN_OF_A_FIGURE = re.compile(r"(?<=\d)[., ](?=\d)|(?<=\d)[-+*/:](?=\w)|(?<=\w)[-+*/:](?=\d)|(?<!\w)[-.](?=\d)")
 _MAY_BE_IN_A_FIGURE = re.compile(r"(?<=[\dlIO])[-.,:/](?=[\dlIO])")  # As in ll:00.
-_SAME_SIGN = str.maketrans("−–—", "---")
+_SAME_SIGN = str.maketrans("−–—×", "---*")
 _EMPTY_DECIMALS = re.compile(r"(?<=\d)[.,]00(?![\d.,]?\d)")  # A field for an amount may add these.
 _THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
+# The null stands where the text meets what is around it.
+_JOINED_BEFORE = re.compile(r"(?:\d[.,:']?|(?<![\w.])[-−.])\0\d|[^\W\d_]{2}\0[^\W\d_]")
+_JOINED_AFTER = re.compile(r"\d\0(?:\d| \d{3}\b)")
 _CARET = re.compile(r"[|Il]?$")
 
 
@@ -58,16 +61,16 @@ class Found:
     missing_before: int  # Letters and digits of the text that do not show at its start.
     missing_after: int
     followed_by: str  # What is joined to the text's end.
-    in_a_longer_figure: bool
+    is_joined: bool  # It is part of a longer figure, or the end of a longer word.
 
 
 def can_be_read(text: str) -> bool:
-    return all(unicodedata.name(each, "").startswith(_SCRIPTS) for each in text if each.isalpha())
+    return all(unicodedata.name(each, "").startswith(_SCRIPTS) for each in fold(text) if each.isalpha())
 
 
 def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> Found | None:
     typed = [*_glyphs(Word(text[-LONGEST:], Box(0, 0, 1, 1), 1))]
-    seen = [glyph for row in rows for word in row for glyph in _read_glyphs(word, text)]
+    seen = [*_seen(rows, text)]
     blocks = _blocks(typed, seen)
     matched = sum(block.size for block in blocks)
     share = 1 / 2 if any(map(str.isdigit, text)) else _SHARE_FOUND  # The 8 of 84 is a wrong amount, and no chance.
@@ -77,10 +80,11 @@ def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> 
     words = [*dict.fromkeys(glyph.word for glyph in seen[blocks[0].b : blocks[-1].b + blocks[-1].size])]
     head, tail = typed[: blocks[0].a], typed[blocks[-1].a + blocks[-1].size :]
     gaps = ((typed[a + size : to.a], seen[b + size - 1 : to.b + 1]) for (a, b, size), to in pairwise(blocks))
-    before, after = first.word.text[: first.at], _CARET.sub("", last.word.text[last.at + 1 :], 1)
+    before = "" if head or text[0].isspace() else first.word.text[: first.at]
+    after = _CARET.sub("", last.word.text[last.at + 1 :], 1)
     is_complete = last.character.isalnum() and not (tail or _EMPTY_DECIMALS.match(last.word.text, last.at + 1))
-    joined = re.match(r"[^\w\s]?\w\S*", after) if is_complete else None
-    figures = before[-1:] + first.character, last.character + (joined[0][0] if joined else "")
+    follows = re.match(r"[^\w\s]?\w\S*", after) if is_complete and not text[-1].isspace() else None
+    ends = (f"{before}\0{text.strip()[0]}", f"{text.strip()[-1]}\0{after}" if is_complete else "")
     return Found(
         " ".join(word.text for word in words),
         images.union([word.box for word in words if abs(word.box.y - last.word.box.y) < word.box.height / 2]),
@@ -89,8 +93,8 @@ def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> 
         not all(_is_a_slip(lost, around, pointer) for lost, around in gaps),
         0 if _is_hidden(head, first, pointer) else sum(glyph.counts for glyph in head),
         0 if _is_hidden(tail, last, pointer) else sum(glyph.counts for glyph in tail),
-        joined[0] if joined else "",
-        any(len(pair) == 2 and pair.isdigit() for pair in figures),
+        follows[0] if follows else "",
+        bool(_JOINED_BEFORE.search(ends[0]) or _JOINED_AFTER.match(ends[1])),
     )
 
 
@@ -101,6 +105,17 @@ def _glyphs(word: Word, spare: Collection[int] = ()) -> Iterator[_Glyph]:
     for at, character in enumerate(text):
         if character.isalnum() or at in signs:
             yield _Glyph(blur(fold(character))[:1], at not in spare, word, at)
+
+
+def _seen(rows: Sequence[Sequence[Word]], typed: str) -> Iterator[_Glyph]:
+    """A space parts two figures that were read apart. It need not have been typed where a long line wraps."""
+    words = [word for row in rows for word in row]
+    for word, following in pairwise([*words, None]):
+        assert word
+        yield from _read_glyphs(word, typed)
+        if following and word.text[-1].isdigit() and following.text[0].isdigit():
+            wraps = len(word.text) > _TOO_LONG_FOR_CHANCE and following.box.y > word.box.centre[1]
+            yield _Glyph(" ", not wraps, word, len(word.text) - 1)
 
 
 def _read_glyphs(word: Word, typed: str) -> Iterator[_Glyph]:
@@ -119,7 +134,7 @@ def _blocks(typed: Sequence[_Glyph], seen: Sequence[_Glyph]) -> list[Match]:
     wanted, read = ("".join(glyph.key for glyph in glyphs) for glyphs in (typed, seen))
     whole = [found.start() for found in re.finditer(re.escape(wanted), read)] if wanted else []
     if whole:
-        return [Match(0, next((at for at in whole if _begins_a_word(seen[at])), whole[0]), len(wanted))]
+        return [Match(0, max(whole, key=lambda at: _stands_apart(seen[at], seen[at + len(wanted) - 1])), len(wanted))]
     a, b, size = SequenceMatcher(None, wanted, read, autojunk=False).find_longest_match()
     slack = len(wanted) // 4 + 2
     start = max(b - a - slack, 0)
@@ -139,8 +154,9 @@ def _blocks(typed: Sequence[_Glyph], seen: Sequence[_Glyph]) -> list[Match]:
     return blocks
 
 
-def _begins_a_word(glyph: _Glyph) -> bool:
-    return not glyph.word.text[: glyph.at][-1:].isalnum()
+def _stands_apart(first: _Glyph, last: _Glyph) -> int:
+    """At how many of its ends a match is not part of a longer word."""
+    return 2 - first.word.text[: first.at][-1:].isalnum() - last.word.text[last.at + 1 :][:1].isalnum()
 
 
 def _is_a_slip(lost: Sequence[_Glyph], around: Sequence[_Glyph], pointer: Pointer | None) -> bool:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from nodkey.core.actions import Box
 from nodkey.core.errors import Unavailable
+from nodkey.core.frame import Frame
 from nodkey.core.words import Word, rows_of
 from nodkey.scene import alignment
 from nodkey.scene.alignment import Found
@@ -15,6 +16,7 @@ from nodkey.scene.pointer import reach
 from nodkey.scene.scenes import Scene
 from nodkey.screen import images, shapes
 from nodkey.screen.difference import TILE, Picture
+from nodkey.screen.news import changes
 
 Fate = Literal[
     "shown",
@@ -28,7 +30,8 @@ Fate = Literal[
 _SHORTEST = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass over them.
 _LETTERS_TO_A_REACH = 3
 _ENDING = re.compile(r"\.[^\W\d]\w*$")
-_MASKS = "•●·*"
+_DOTS = re.compile(r"[•●·*.]{4}")
+_FIGURE = re.compile(r"[-\d.,|]*\d[-\d.,|]*")
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,42 @@ class Arrival:
     box: Box | None = None  # The line in which the text ends.
 
     @property
+    def is_amiss(self) -> bool:
+        return self.fate in ("differs", "nowhere", "runs on")
+
+    @property
     def is_whole(self) -> bool:
         """Whether no key is seen to be missing."""
         return self.fate not in ("differs", "nowhere")
+
+
+async def read_fields(line: str, scene: Scene, since: Frame, moving: Sequence[Box]) -> list[Arrival]:
+    """Each part of a line between its tabs, which was typed after that frame. One with a secret's dot is left alone."""
+    changed = await asyncio.to_thread(changes, since, scene.frame, moving)
+    fields = line.split("\t")
+    arrivals = []
+    for number, text in enumerate(fields, 1):
+        if text.strip() and "•" not in text:
+            has_caret = number == len(fields)
+            arrival = await read_back(text, scene, scene.at(since), changed, has_caret)
+            # A field that has been left may show a formula's result, or be out of sight.
+            arrivals.append(arrival if has_caret or arrival.fate != "nowhere" else Arrival(text, "unseen"))
+    return arrivals
+
+
+async def read_again(was: Arrival, scene: Scene, since: Frame, read_on: Frame, moving: Sequence[Box]) -> Arrival:
+    """The text in its place, unless nothing has changed there since it was read."""
+    changed = await asyncio.to_thread(changes, read_on if was.box else since, scene.frame, moving)
+    if was.box is None:
+        return await read_back(was.text, scene, scene.at(since), changed, False)
+    here = [box for box in changed if images.overlap(box, images.widened(was.box, was.box.height // 2))]
+    if not here:
+        return was
+    now = await read_back(was.text, scene, scene.at(since), [was.box], False)
+    if now.fate != "nowhere" or images.union(here).height > 2 * reach(scene.frame):  # More has moved, as in a scroll.
+        return now
+    instead = " ".join(word.text for word in await _words_at(scene, was.box, len(was.text)))
+    return Arrival(was.text, "differs", instead, was.box) if instead else now
 
 
 async def read_back(text: str, scene: Scene, before: Scene, changed: Sequence[Box], has_caret: bool) -> Arrival:
@@ -53,15 +89,22 @@ async def read_back(text: str, scene: Scene, before: Scene, changed: Sequence[Bo
     if not changed:
         return Arrival(text, "not yet")
     try:
-        words = [word for box in changed for word in await _words_at(scene, box, len(text))]
-        found = await asyncio.to_thread(alignment.find, text, rows_of([*dict.fromkeys(words)]), scene.pointer)
-        if found:
-            return Arrival(text, await _fate(text, found, scene, before, has_caret), found.line, found.last_line)
+        by_box = {box: await _words_at(scene, box, len(text)) for box in changed}
+        words = [*dict.fromkeys(word for some in by_box.values() for word in some)]
+        # Suggestions may hold the text as it should have been.
+        lists = [each.box for each in scene.opened if each.under.grabbed_at >= before.frame.grabbed_at]
+        outside = [word for word in words if not any(box.contains(word.box.centre) for box in lists)]
+        for among in (outside, words) if lists else (words,):
+            if found := await asyncio.to_thread(alignment.find, text, rows_of(among), scene.pointer):
+                return Arrival(text, await _fate(text, found, scene, before, has_caret), found.line, found.last_line)
     except Unavailable:
         return unseen
-    masked = any(sum(map(word.text.count, _MASKS)) > len(word.text) / 2 for word in words)
-    in_one_line = images.union(changed).height <= reach(scene.frame) and not rows_of(words)
-    return unseen if is_short or masked or in_one_line else Arrival(text, "nowhere")
+    if is_short:
+        other = next((word for word in words if _FIGURE.fullmatch(word.text)), None)
+        return Arrival(text, "differs", other.text, other.box) if other else unseen
+    # A field that hides its text fills a line with dots, which OCR may pass over.
+    dotted = any(box.height <= reach(scene.frame) < box.width and not rows_of(some) for box, some in by_box.items())
+    return unseen if dotted or any(_DOTS.search(word.text) for word in words) else Arrival(text, "nowhere")
 
 
 async def _words_at(scene: Scene, changed: Box, letters: int) -> list[Word]:
@@ -78,7 +121,7 @@ async def _fate(text: str, found: Found, scene: Scene, before: Scene, has_caret:
         return "differs"
     if any(ends) and not (found.has_scrolled or await asyncio.to_thread(_fills_its_field, scene, found.last_line)):
         return "differs"
-    if found.in_a_longer_figure:
+    if found.is_joined:
         return "runs on"
     if _ENDING.fullmatch(found.followed_by) and not _ENDING.search(text):
         # A file's ending was there before its new name. A completion was not.

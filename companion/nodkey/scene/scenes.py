@@ -13,7 +13,7 @@ from nodkey.core.frame import Frame
 from nodkey.core.prefetch import Prefetch
 from nodkey.core.words import FIELDS, Target, TextReader, Word, rows_of
 from nodkey.scene import likeness, widgets
-from nodkey.scene.pointer import Pointer, hangs_from
+from nodkey.scene.pointer import Pointer, hangs_from, reach
 from nodkey.scene.readings import Readings
 from nodkey.scene.rows import QUESTION_MARK
 from nodkey.screen import images, shapes
@@ -48,7 +48,11 @@ class Scene:
     pointer: Pointer | None = None
     changed: tuple[Box, ...] = ()  # Since the last input.
     opened: tuple[Opening, ...] = ()  # What is still open, with the topmost last.
-    new: Opening | None = None  # The latest to open since the last input, if it is still there.
+    fresh: tuple[Opening, ...] = ()  # What has opened since the last input, and is still there.
+
+    @property
+    def new(self) -> Opening | None:
+        return self.fresh[-1] if self.fresh else None
 
     @property
     def whole(self) -> Box:
@@ -61,7 +65,9 @@ class Scene:
 
     def at(self, other: Frame) -> "Scene":
         """Another frame, for its text alone."""
-        return Scene(other, self.readings, self.pointer if other.grabbed_at >= self.frame.grabbed_at else None)
+        if other is self.frame or other.grabbed_at > self.frame.grabbed_at:
+            return replace(self, frame=other)
+        return Scene(other, self.readings)
 
     async def words(self, box: Box | None = None) -> tuple[Word, ...]:
         """From top to bottom. Raises Unavailable if OCR fails."""
@@ -99,7 +105,10 @@ class Scene:
             return False
         words = await self.words(box)
         asks = any(QUESTION_MARK.search(word.text) for word in words)
-        return not asks and (suggests or len(rows_of(words)) <= _TOOLTIP_ROWS)
+        rows = rows_of(words)
+        # Each line of a list or a tooltip begins at its left side. A dialog's buttons stand further in.
+        has_buttons = len(rows) > 1 and rows[-1][0].box.x - box.x > 2 * reach(self.frame)
+        return not (asks or has_buttons) and (suggests or len(rows) <= _TOOLTIP_ROWS)
 
     async def brings_words(self, opening: Opening) -> bool:
         """An icon that has scrolled in, or a pane that has shrunk, has a new outline too, but nothing new to say.
@@ -150,7 +159,13 @@ class Scenes:
     def begin(self, frame: Frame | None, pointer: Pointer | None) -> None:
         """The screen as the run finds it, with the pointer where the run before left it."""
         self.pointer = pointer
-        self._last = Scene(frame, self._readings, pointer) if frame else None
+        self.leave_field()
+        self._last = Scene(frame, self._readings, self.pointer) if frame else None
+
+    def leave_field(self) -> None:
+        """What opens at the pointer from now on is no list of suggestions."""
+        if self.pointer and self.pointer.in_a_field:
+            self.pointer = replace(self.pointer, in_a_field=False)
 
     def end(self) -> None:
         """Lets go of the pictures, but for the pointer's."""
@@ -187,7 +202,7 @@ class Scenes:
             self.pointer = Pointer(point, in_a_field, was.before if was and stays else last.frame)
         if self.pointer and types:
             self.pointer = replace(self.pointer, before=None)
-        self._last = last and replace(last, changed=(), new=None)
+        self._last = last and replace(last, changed=(), fresh=())
 
 
 async def _news(before: Frame, after: Frame, moving: list[Box], beneath: Frame) -> News:
@@ -199,14 +214,15 @@ def _after(before: Scene, scene: Scene, found: News) -> Scene:
     opened = _still_open(before.opened, scene.frame) if found.changed else before.opened
     closed = before.opened[len(opened) :]
     box = opened_after_menu(closed[0].under, before.frame, scene.frame, found.opened) if closed else found.opened
-    new = None if before.new in closed else before.new
+    fresh = tuple(each for each in before.fresh if each not in closed)
     if box:
         new = Opening(box, closed[0].under if closed else before.frame)
+        fresh = (*fresh, new)[-_MOST_OPEN:]
         if new.fills_the_screen:
             opened = ()
         elif not any(images.alike(box, each.box) for each in opened):
             opened = (*opened, new)[-_MOST_OPEN:]
-    return replace(scene, changed=(*before.changed, *found.changed)[-MAX_BOXES:], opened=opened, new=new)
+    return replace(scene, changed=(*before.changed, *found.changed)[-MAX_BOXES:], opened=opened, fresh=fresh)
 
 
 def _still_open(opened: tuple[Opening, ...], frame: Frame) -> tuple[Opening, ...]:

@@ -78,6 +78,10 @@ class MaskingReader:
         [text] = await self._without_secrets([target.text])
         return replace(target, text=text)
 
+    def quotable(self, line: str) -> str:
+        """For a line that need not be quoted, a mere likeness to a secret is enough to leave it out."""
+        return MARK if any(likeness.may_give_away(value, line) for value in self._values()) else line
+
     async def safe(self, frame: Frame) -> SafeFrame:
         """The frame with each line that may give a secret away blacked out. Raises if OCR fails.
 

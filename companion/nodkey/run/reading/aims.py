@@ -26,6 +26,7 @@ class Aim:
     rows: tuple[Row, ...] = ()  # One for each end, once they have been read.
     beside: tuple[str, ...] = ()  # The other text in those rows.
     in_sight: bool = True  # Otherwise the target is only what the step expects, on a screen that is yet to come.
+    row_is_read: bool = True  # False if OCR failed.
 
 
 async def aim(action: InputAction, scene: Scene, dragging: bool) -> Aim:
@@ -64,7 +65,10 @@ async def with_rows(found: Aim, scene: Scene) -> Aim:
             row = row.between_repeats(target.text, await legible(scene, row.column))
         within = next((each.box for each in scene.opened[-1:] if each.box.contains(point)), scene.whole)
         rows.append(row)
-        beside += row.texts(await legible(scene, row.band(within)), target.text)
+        try:
+            beside += row.texts(await scene.words(row.band(within)), target.text)
+        except Unavailable:
+            found = replace(found, row_is_read=False)
     return replace(found, rows=tuple(rows), beside=tuple(beside))
 
 

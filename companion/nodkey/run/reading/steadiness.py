@@ -28,12 +28,12 @@ async def seen_target(aim: Aim, scene: Scene, earlier: Sequence[Frame] = (), mov
         if not any(images.overlap(spot, box) for spot in spots for box in changed):
             unmoved.add(frame.digest)
     same = frozenset(unchanged), frozenset(unmoved)
-    return SeenTarget(scene.frame.digest, aim.target.text, aim.beside, (), aim.in_sight, *same)
+    return SeenTarget(scene.frame.digest, aim.target.text, aim.beside, (), aim.in_sight, *same, aim.row_is_read)
 
 
 async def still_stands(action: InputAction, then: Scene, now: Scene, moving: Sequence[Box]) -> bool:
     """Whether an action that was meant for one screen meets the same on a later one. Other changes do not matter."""
-    if now.whole != then.whole or await intruder(now, known=then.new):
+    if now.whole != then.whole or await intruder(now, known=then.fresh):
         return False
     if points(action):
         return await is_aimed_alike(action, then, now, moving)

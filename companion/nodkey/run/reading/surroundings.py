@@ -8,11 +8,11 @@ from weakref import WeakSet
 
 from nodkey.core.actions import Box, Click, InputAction, Point, Secret, Type, points
 from nodkey.core.errors import Unavailable
-from nodkey.core.words import EDITED, FIELDS, Target, Word
+from nodkey.core.words import EDITED, FIELDS, Target, Word, rows_of
 from nodkey.keyboard.layout import Layout
 from nodkey.policy.context import StepContext
 from nodkey.policy.kinds import commits, presses, text_of
-from nodkey.policy.labels import meaning
+from nodkey.policy.labels import Meaning, meaning
 from nodkey.policy.popups import CONFIRMING, Popup
 from nodkey.run.reading import aims, expectations
 from nodkey.run.reading.aims import Aim, legible
@@ -135,17 +135,22 @@ class Surroundings:
         return None
 
 
-async def intruder(scene: Scene, typed_at: Box | None = None, known: Opening | None = None) -> Opening | None:
-    """What has opened since the last input and may be in a step's way, unless it is the `known` one."""
-    new = scene.new
-    return new if new and new is not known and await is_in_the_way(scene, new, typed_at) else None
+async def intruder(scene: Scene, typed_at: Box | None = None, known: Sequence[Opening] = ()) -> Opening | None:
+    """The latest to open since the last input, of what is not `known` and may be in a step's way."""
+    for opening in reversed(scene.fresh):
+        if opening not in known and await is_in_the_way(scene, opening, typed_at):
+            return opening
+    return None
 
 
 async def is_in_the_way(scene: Scene, opening: Opening, typed_at: Box | None) -> bool:
     try:
-        return not await scene.is_hint(opening.box, typed_at) and await scene.brings_words(opening)
+        if not await scene.is_hint(opening.box, typed_at):
+            return await scene.brings_words(opening)
+        last_row = rows_of(await scene.words(opening.box))[-1:]
     except Unavailable:
         return True
+    return any(len(row) > 1 and all(meaning(word.text) != Meaning() for word in row) for row in last_row)  # Buttons.
 
 
 async def _read_popup(scene: Scene, box: Box) -> Popup | None:

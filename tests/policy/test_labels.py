@@ -105,6 +105,16 @@ def test_anything_else_is_unknown(label):
     assert meaning(label) == Meaning()
 
 
+@pytest.mark.parametrize(("harmless", "other"), [("Forstør", "Förstör"), ("Andra", "Ändra"), ("Last", "Låst")])
+def test_an_accent_that_was_read_counts_before_a_label_is_harmless(harmless, other):
+    assert meaning(harmless).harmless and not meaning(other).harmless
+
+
+def test_lost_accents_hide_no_consequence_and_raise_none():
+    assert all(meaning(label).consequences == ("Deleting",) for label in ("Forstor", "Förstor", "Lóschen"))
+    assert all(meaning(label).harmless for label in ("Onglet precédent", "Installningar", "Pokaz", "GÖRÜNÜM"))
+
+
 @given(st.sampled_from(HARMLESS), st.sampled_from(CONSEQUENCES))
 def test_no_harmless_word_hides_a_consequence(harmless, consequence):
     assert consequence[1] in meaning(f"{consequence[0]} the {harmless}").consequences

@@ -19,6 +19,9 @@ def lines(*texts):
     [
         ("Löschen", "Loschen"),
         ("lo\u0308schen", "LÖSCHEN"),
+        ("Förstör", "Forstör"),
+        ("Wyłącz", "Wylącz"),
+        ("Șterge", "Şterge"),
         ("Rename...", "Rename"),
         ("Save As", "Save As…"),
         ("Name", "Name *:"),
@@ -35,6 +38,12 @@ def lines(*texts):
 )
 def test_these_are_one_name(wanted, read):
     assert is_name(wanted, read) and is_name(read, wanted)
+
+
+@pytest.mark.parametrize(("one", "other"), [("Forstør", "Förstör"), ("côte", "coté"), ("Tâche", "Táche")])
+def test_two_readings_with_different_accents_are_two_names_but_may_be_a_slip(one, other):
+    assert not is_name(one, other) and not is_label(one, f"X {other} Ctrl+S") and not spans(one, f"Then {other} it")
+    assert may_be_misread(one, other)
 
 
 @pytest.mark.parametrize(

@@ -10,18 +10,30 @@ The words are in `vocabulary/`, a file for each language, with these lists:
     consequences  For each kind, phrases that count wherever they stand in a label, and whatever its language.
                   They are whole words. `stem*` is the start of one, and `^word` must begin the label.
     within_words  If true, the longer of those also count inside a word: "bezahlen", "Autoupdate".
-    despite       What only seems to hold a consequence, as "Information" does "format". It is passed over.
+    despite       What only seems to hold a consequence, as "Information" does "format". It is passed over, if it
+                  is read with the very accents that it has here.
     first_menu, last_menu   The titles at the ends of a menu bar.
     select_all    The labels that do what Ctrl+A does.
+
+OCR loses accents, so a consequence is found with any accents or none. A harmless word may lack its own accents, but
+may have no others.
 """
 
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from nodkey.scene.likeness import LONG_ENOUGH_TO_STAND_ANYWHERE, blur, fold, split_at_capitals
+from nodkey.scene.likeness import (
+    LONG_ENOUGH_TO_STAND_ANYWHERE,
+    blur,
+    fold,
+    fold_case,
+    split_at_capitals,
+    with_accents_lost,
+)
 
 PAYING = "Paying"
 SAVING = "Saving"
@@ -90,7 +102,7 @@ class _Language:
 def meaning(label: str) -> Meaning:
     """A consequence anywhere in the label counts. To be harmless, all of it must be, in one language."""
     label = re.sub("^[×Xx] ", "", label)  # The icon of Close or Cancel, as OCR reads it.
-    text = " ".join(_ACCESS_KEY.sub(" ", _spelling(label)).split())
+    text = " ".join(_ACCESS_KEY.sub(" ", _accented(label)).split())
     if _DOCUMENT.fullmatch(text):
         return Meaning(harmless=True)
     if consequences := _consequences(label):
@@ -98,13 +110,13 @@ def meaning(label: str) -> Meaning:
         return Meaning() if consequences == (SAVING,) and text.endswith("..") else Meaning(consequences=consequences)
     plain = len(text) <= _LONGEST_LABEL and all(c.isalnum() or c in _PUNCTUATION for c in text)
     # A capital inside a word may start the next, or be a misread l.
-    spellings = [_TOKEN.findall(each) for each in {text, _ACCESS_KEY.sub(" ", _spelling(split_at_capitals(label)))}]
+    spellings = [_TOKEN.findall(each) for each in {text, _ACCESS_KEY.sub(" ", _accented(split_at_capitals(label)))}]
     known = _with_dialog_verbs() if text.endswith("..") else languages()
     return Meaning(plain and any(language.finds_harmless(tokens) for language in known for tokens in spellings))
 
 
 def are_ends_of_a_menu_bar(first: str, last: str) -> bool:
-    first, last = (blur(_ACCESS_KEY.sub("", _spelling(title))) for title in (first, last))
+    first, last = (blur(_ACCESS_KEY.sub("", _accented(title))) for title in (first, last))
     return any(first in language.first_menu and last in language.last_menu for language in languages())
 
 
@@ -114,21 +126,26 @@ def selects_all(label: str) -> bool:
 
 
 def _spelling(text: str) -> str:
-    """The text folded. OCR reads Greek without its accented vowels and final sigma, and with some Latin letters."""
-    return fold(_GREEK_WORD.sub(lambda word: word[0].translate(_GREEK_AS_READ), text))
+    return fold(_accented(text))
+
+
+def _accented(text: str) -> str:
+    """In small letters. OCR reads Greek without its accented vowels and final sigma, and with some Latin letters."""
+    return fold_case(_GREEK_WORD.sub(lambda word: word[0].translate(_GREEK_AS_READ), text))
 
 
 def _consequences(label: str) -> tuple[str, ...]:
     """Errs towards finding a consequence, as `likeness.in_label` does, for a thousand phrases at once."""
-    text = _spelling(split_at_capitals(label))
-    whole = _spelling(label)
+    text = _accented(split_at_capitals(label))
+    whole = _accented(label)
     # A digit may be a misread letter, as in A1low, or end a word, as in Pay10. So may a capital.
     spellings = [blur(" ".join(re.findall(r"[^\W\d_]+", each))) for each in (text, blur(text), blur(whole))]
     spaced = f"/ {' / '.join(spellings)} "
     for innocent in (phrase for language in languages() for phrase in language.despite):
         spaced = spaced.replace(innocent, "-")
+    spaced = blur(fold(spaced))
     haystack = _UNSPACED.sub(" ", spaced) + spaced.replace(" ", "")
-    kinds = [PAYING] if _PRICE.search(text) else []
+    kinds = [PAYING] if _PRICE.search(fold(text)) else []
     for language in languages():
         kinds += [kind for kind, needles in language.consequences.items() if any(n in haystack for n in needles)]
     return tuple(dict.fromkeys(kinds))
@@ -160,17 +177,24 @@ def _with_dialog_verbs() -> tuple[_Language, ...]:
     return tuple(replace(each, words=each.words | each.before_dots) for each in languages())
 
 
+def _listed(text: str) -> list[str]:
+    return [phrase.strip() for phrase in text.split(",") if phrase.strip()]
+
+
 def _load(path: Path) -> _Language:
     lists = tomllib.loads(path.read_text("utf-8"))
 
     def phrases(text: str) -> list[str]:
-        return [phrase.strip() for phrase in blur(_spelling(text)).split(",") if phrase.strip()]
+        return _listed(blur(_spelling(text)))
+
+    def readings(spellings: Iterable[str]) -> frozenset[str]:
+        return frozenset(blur(reading) for each in spellings if each for reading in with_accents_lost(each))
 
     def words(name: str) -> frozenset[str]:
-        return frozenset(blur(_spelling(lists.get(name, ""))).split())
+        return readings(_accented(lists.get(name, "")).split())
 
     return _Language(
-        alone=frozenset("".join(_TOKEN.findall(phrase)) for phrase in phrases(lists["alone"])),
+        alone=readings("".join(_TOKEN.findall(phrase)) for phrase in _listed(_accented(lists["alone"]))),
         words=words("words"),
         small=words("small"),
         endings=words("endings"),
@@ -178,7 +202,7 @@ def _load(path: Path) -> _Language:
         first_menu=words("first_menu"),
         last_menu=words("last_menu"),
         select_all=phrases(lists["select_all"]),
-        despite=phrases(lists.get("despite", "")),
+        despite=_listed(blur(_accented(lists.get("despite", "")))),
         consequences={
             kind: [needle for phrase in phrases(text) for needle in _needles(phrase, lists.get("within_words", False))]
             for kind, text in lists["consequences"].items()

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import LCSseq, Levenshtein
@@ -17,7 +18,7 @@ _LETTERS_TO_A_SLIP_IN_A_LINE = 5  # Fewer slips, as a line offers many places fo
 _LETTERS_TO_A_SLIP_IN_A_PIECE = 8
 _TOO_LONG_FOR_CHANCE = 12
 _MOST_SIMILAR = 3
-_LOOK_ALIKES = str.maketrans("iı1|ł0ø力一口二工夕卜ッャュョァィゥェォ", "lllllooカーロニエタトツヤユヨアイウエオ")
+_LOOK_ALIKES = str.maketrans("iı1|0力一口二工夕卜ッャュョァィゥェォ", "lllloカーロニエタトツヤユヨアイウエオ")
 _FIGURE = re.compile(r"[-+]?\d+(?:[-.,:/]\d+)*|[$€£¥]")
 
 
@@ -115,7 +116,19 @@ def skeleton(text: str) -> str:
 def fold(text: str) -> str:
     # OCR often loses accents, so Löschen is compared as loschen.
     text = text.casefold().replace("’", "'")
-    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    parts = unicodedata.normalize("NFKD", text).translate(names.STROKES)
+    return "".join(c for c in parts if not unicodedata.combining(c))
+
+
+def fold_case(text: str) -> str:
+    """As `fold`, but the accents stay, with one for those that small print draws alike."""
+    parts = unicodedata.normalize("NFKD", text.replace("İ", "I").casefold().replace("’", "'"))
+    return unicodedata.normalize("NFC", parts.translate(names.ALIKE_ACCENTS))
+
+
+def with_accents_lost(word: str) -> set[str]:
+    """Each way to read the word, with any of its accents or without them."""
+    return set(map("".join, product(*({letter, fold(letter)} for letter in word))))
 
 
 def blur(folded: str) -> str:

@@ -1,7 +1,7 @@
 """The one test of whether text on the screen is the text that was asked for. Nothing else may let a step go.
 
-Every letter, digit, sign and separator counts. Case, accents, quotes and a sentence's punctuation do not, nor do spaces
-around a sign. For what is only like a name, see likeness.py.
+Every letter, digit, sign and separator counts. Case, quotes and a sentence's punctuation do not, nor do spaces around a
+sign. Accents may be lost, but not exchanged. For what is only like a name, see likeness.py.
 """
 
 import re
@@ -13,8 +13,10 @@ from nodkey.core.actions import Box
 from nodkey.core.words import Word
 
 SHORTCUT = re.compile(r"\s*\b(?:(?:Ctrl|Strg|Alt|Shift|Umschalt|Maj|Cmd|Super)\s?\+.*|F\d\d?)$", re.IGNORECASE)
+STROKES = str.maketrans("łøŁØ", "loLO")  # Accents that Unicode does not take apart.
+ALIKE_ACCENTS = str.maketrans("\u0326\u0306\u030b", "\u0327\u030c\u0308")  # Small print draws ș as ş, ă as ǎ, ő as ö.
 
-_SAME_SHAPE = str.maketrans("−–—‐‑’‘。ıłø力一口二工夕卜", "-----''.iloカーロニエタト")
+_SAME_SHAPE = str.maketrans("−–—‐‑’‘。ı力一口二工夕卜", "-----''.iカーロニエタト")
 _I_OR_L = {"I": "[Iil]", "i": "[Ii]", "l": "[LlI]", "L": "[Ll]"}  # Many fonts draw a capital I as they do a small l.
 _LETTER = r"[^\W\d_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"  # Of a script that is written with spaces.
 _IN_A_WORD = rf"(?:{_LETTER}|\d)"
@@ -37,12 +39,13 @@ _LOOK_BACK = 60  # Characters, which is more than a denial and two words take.
 
 def is_name(wanted: str, read: str) -> bool:
     """Whether the name is the whole of what was read: "Acme" is not "Acme Holdings"."""
-    return _pattern(bare(wanted)).fullmatch(bare(read)) is not None
+    name, text = _trimmed(wanted), _trimmed(read)
+    return _pattern(name).fullmatch(_unaccented(text)) is not None and _accents_agree(name, text)
 
 
 def is_label(wanted: str, read: str) -> bool:
     """As `is_name`, for a control, whose name may have an icon or a shortcut beside it."""
-    return is_name(wanted, read) or is_name(wanted, undecorated(read))
+    return is_name(wanted, read) or is_name(wanted, _without_decoration(read))
 
 
 def spans(wanted: str, line: str) -> list[tuple[int, int]]:
@@ -51,7 +54,10 @@ def spans(wanted: str, line: str) -> list[tuple[int, int]]:
     text = _plain(line)
     if not name:  # The name is all punctuation, as the label of a button may be.
         return [word.span() for word in re.finditer(r"\S+", line) if word[0] == wanted.strip()]
-    return [match.span() for match in _pattern(name).finditer(text) if _is_whole(text, *match.span())]
+    found = (match.span() for match in _pattern(name).finditer(_unaccented(text)))
+    return [
+        (start, end) for start, end in found if _is_whole(text, start, end) and _accents_agree(name, text[start:end])
+    ]
 
 
 def affirmed(wanted: str, line: str) -> list[tuple[int, int]]:
@@ -74,17 +80,45 @@ def places(wanted: str, lines: Iterable[Word], whole_line: bool = False) -> list
 
 def bare(name: str) -> str:
     """What counts of a name: no accents, punctuation or extra spaces."""
+    return _unaccented(_trimmed(name))
+
+
+def undecorated(label: str) -> str:
+    return _unaccented(_without_decoration(label))
+
+
+def _without_decoration(label: str) -> str:
+    return _ICONS.sub("", _trimmed(SHORTCUT.sub("", label) or label))
+
+
+def _trimmed(name: str) -> str:
     name = unicodedata.normalize("NFC", name).strip()
     return " ".join(_plain(name).split()) or name
 
 
-def undecorated(label: str) -> str:
-    return _ICONS.sub("", bare(SHORTCUT.sub("", label) or label))
-
-
 def _plain(text: str) -> str:
-    """The text without accents or punctuation. The length stays, so a place in the result is a place in the text."""
-    return _PUNCTUATION.sub(" ", "".join(map(_base, text)).translate(_SAME_SHAPE))
+    """The text without punctuation. The length stays, so a place in the result is a place in the text."""
+    narrow = "".join(each if each.isalpha() else _base(each) for each in text)
+    return _PUNCTUATION.sub(" ", narrow.translate(_SAME_SHAPE))
+
+
+def _unaccented(text: str) -> str:
+    return "".join(map(_base, text)).translate(STROKES)
+
+
+def _accents_agree(name: str, text: str) -> bool:
+    """Whether one is the other with accents lost. Either may be a reading, as a routine's names are."""
+    first, second = _accents(name), _accents(text)
+    return first <= second or second <= first
+
+
+def _accents(text: str) -> set[tuple[int, str]]:
+    return {
+        (place, mark)
+        for place, letter in enumerate("".join(text.split()))
+        for mark in unicodedata.normalize("NFD", letter.lower()).translate(ALIKE_ACCENTS)
+        if unicodedata.combining(mark) or ord(mark) in STROKES
+    }
 
 
 @lru_cache(maxsize=4096)
@@ -98,7 +132,7 @@ def _base(character: str) -> str:
 def _pattern(name: str) -> re.Pattern[str]:
     parts = []
     previous = ""
-    for space, character in re.findall(r"(\s*)(\S)", name):
+    for space, character in re.findall(r"(\s*)(\S)", _unaccented(name)):
         if previous:
             parts.append(_between(previous, character, bool(space)))
         parts.append(_I_OR_L.get(character) or f"(?i:{re.escape(character)})")

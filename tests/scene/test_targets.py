@@ -5,6 +5,7 @@ import io
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from nodkey.core.actions import Box
 from nodkey.core.words import Target
 from nodkey.scene.recognition import Engine
 from nodkey.scene.targets import target_at
@@ -17,6 +18,7 @@ PROSE = "We have looked into the matter, and will write to you again when we kno
 ROWS = "".join(
     f"<tr><th>{row}<td id=a{row}>{'Delete' * (row == 2)}<td id=b{row}><td><td id=d{row}><td>" for row in range(1, 13)
 )
+BIN = '<svg id={} viewBox="0 0 16 16"><path d="M2 4h12M6 4V2h4v2M4 4l1 10h6l1-10M7 6v6M9 6v6"/></svg>'
 PAGE = f"""<!doctype html>
 <style>
 body {{ margin: 0; font: 14px/1.25 DejaVu Sans }}
@@ -31,6 +33,11 @@ th {{ background: #eee }}
 .icons div {{ height: 25px }}
 .icons i {{ float: left; margin-right: 5px; width: 16px; height: 16px; background: #69d }}
 .tabs span {{ margin-right: 40px }}
+.list {{ width: 220px; padding: 4px 8px; border: 1px solid #ccc }}
+.list b {{ float: right; font-weight: normal }}
+.switch {{ display: inline-block; width: 36px; height: 20px; border-radius: 10px; vertical-align: middle;
+           background: radial-gradient(circle at 10px, #fff 7px, #888 8px) }}
+svg {{ width: 16px; height: 16px; fill: none; stroke: #000; vertical-align: middle }}
 </style>
 <p style="left: 20px; top: 20px">Order number <input id=empty>
 <p style="left: 20px; top: 70px">City <input id=filled value=Leeds>
@@ -63,7 +70,19 @@ th {{ background: #eee }}
 <p id=blank style="left: 400px; top: 780px; width: 10px; height: 10px">
 <div style="left: 900px; top: 560px; width: 360px; height: 160px; background: #ddd; text-align: center"><p>Banish<p
  id=tile style="margin-top: 70px">&nbsp;</div>
+<div class=list style="left: 20px; top: 840px"><div id=expand>Expand</div><div>Erase</div><div
+ id=shortcut>Reload<b>Ctrl+R</b></div></div>
+<p style="left: 290px; top: 845px"><button>{BIN.format("bin")} Delete</button> <button>{BIN.format("lone")}</button>
+ <button>Open</button>
+<p style="left: 520px; top: 840px"><span class=switch id=switch></span> Share my location
+<p style="left: 520px; top: 870px"><input type=checkbox id=tick checked> Keep a copy
+<div class=list style="left: 740px; top: 845px">notes.txt<b>{BIN.format("trailing")}</b></div>
+<div class=list style="left: 1000px; top: 845px">Dark mode<b class=switch id=far></b></div>
 """
+MIDDLES = """Object.fromEntries([...document.querySelectorAll("[id]")].map(each => {
+    const box = each.getBoundingClientRect();
+    return [each.id, [box.x + box.width / 2, box.y + box.height / 2]];
+}))"""
 KNOWN = {
     "empty": Target("Order number", "field"),
     "filled": Target("Leeds", "entry"),
@@ -79,7 +98,14 @@ KNOWN = {
     "listed": Target("• Contact"),
     "parted": Target("Paste"),
     "open": Target("Open $4.99"),
-    **dict.fromkeys(["russian", "hebrew", "arabic", "spam"], Target()),
+    "expand": Target("Expand"),
+    "shortcut": Target("Reload"),
+    "bin": Target("Delete"),
+    "switch": Target("Share my location"),
+    "tick": Target("Keep a copy"),
+    "far": Target("Dark mode"),
+    "prose": Target(None, "body"),
+    **dict.fromkeys(["lone", "trailing", "russian", "hebrew", "arabic", "spam"], Target()),
 }
 LOOK_ALIKES = ["wide", "row", "over", "action", "power", "banner", "link", "tile"]
 
@@ -87,13 +113,34 @@ pytestmark = needs.program("chromium")
 
 
 @pytest.fixture(scope="module")
-def found():
+def engine(real_time):
+    return Engine()
+
+
+@pytest.fixture(scope="module")
+def browser():
     with pages.browser() as page:
-        page.set_viewport_size({"width": 1280, "height": 900})
-        page.set_content(PAGE)
-        pixels = images.decode(DONGLE.shoot(Image.open(io.BytesIO(page.screenshot())).convert("RGB")))
-        points = {name: pages.point_in(page, name) for name in (*KNOWN, *LOOK_ALIKES, "prose")}
-    engine = Engine()
+        yield page.context.browser
+
+
+@pytest.fixture(scope="module", params=[(False, 1), (True, 1.5)], ids=["light", "dark at 150%"])
+def page(request, browser):
+    """The captured pixels, a point on each thing, and the scale."""
+    dark, scale = request.param
+    tab = browser.new_page(viewport={"width": 1280, "height": 920}, device_scale_factor=scale)
+    tab.set_content(PAGE)
+    picture = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
+    if dark:
+        picture = picture.point(lambda level: 230 - level * 200 // 255)
+    middles = tab.evaluate(MIDDLES)
+    points = {name: tuple(int(each * scale) for each in middles[name]) for name in (*KNOWN, *LOOK_ALIKES)}
+    device = DONGLE._replace(noise=0) if dark else DONGLE  # Its grain does not cover so large a picture.
+    return images.decode(device.shoot(picture)), points, scale
+
+
+@pytest.fixture(scope="module")
+def found(page, engine):
+    pixels, points, _ = page
     return {name: target_at(pixels, point, engine.read_line) for name, point in points.items()}
 
 
@@ -101,8 +148,23 @@ def test_each_thing_is_told_by_its_shape_and_read_whole_or_not_at_all(found):
     assert {name: found[name] for name in KNOWN} == KNOWN
 
 
+def test_a_target_has_the_bounds_of_its_control_or_else_of_its_label(found, page):
+    scale = page[2]
+    assert abs(found["wide"].box.width / scale - 200) < 8
+    assert Box(20, 840, 80, 28).contains(tuple(each / scale for each in found["expand"].box.centre))
+
+
 def test_what_only_resembles_a_harmless_thing_stays_a_control(found):
     assert {name: found[name].shape for name in LOOK_ALIKES} == dict.fromkeys(LOOK_ALIKES, "control")
+
+
+@pytest.mark.parametrize("label", ["Copy", "Ja"])
+def test_a_short_label_is_read_whole(engine, label):
+    picture = Image.new("RGB", (320, 240), "#ececec")
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((100, 100, 180, 132), "white", "#888")
+    draw.text((140, 116), label, "black", ImageFont.truetype("DejaVuSans.ttf", 14), anchor="mm")
+    assert target_at(images.decode(DONGLE.shoot(picture)), (140, 116), engine.read_line) == Target(label)
 
 
 @pytest.mark.parametrize(
@@ -114,10 +176,10 @@ def test_what_only_resembles_a_harmless_thing_stays_a_control(found):
         ("#999", 300, None, "control"),
     ],
 )
-def test_an_empty_search_bar_is_told_from_a_banner_and_a_greyed_row(ink, top, frame, shape):
+def test_an_empty_search_bar_is_told_from_a_banner_and_a_greyed_row(engine, ink, top, frame, shape):
     picture = Image.new("RGB", (1280, 720), "#ececec")
     draw = ImageDraw.Draw(picture)
     draw.rounded_rectangle((220, top, 1060, top + 34), 8, "white", frame)
     draw.text((270, top + 8), "Rechercher une adresse", ink, ImageFont.truetype("DejaVuSans.ttf", 15))
     pixels = images.decode(DONGLE.frame(picture, 0, 0).jpeg)
-    assert target_at(pixels, (330, top + 17), Engine().read_line) == Target("Rechercher une adresse", shape)
+    assert target_at(pixels, (330, top + 17), engine.read_line) == Target("Rechercher une adresse", shape)

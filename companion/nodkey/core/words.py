@@ -49,6 +49,7 @@ class Target:
 
     text: str | None = None  # None if there is none, or it could not be read.
     shape: Shape = "control"
+    box: Box | None = field(default=None, compare=False)  # Of the control if that is known, or else of its label.
 
 
 class TextReader(Protocol):

@@ -54,10 +54,11 @@ class Reader:
     async def target(self, frame: Frame, point: Point) -> Target:
         """The label at the point, or an empty field's caption, and what bears it. If OCR fails, neither is known."""
         try:
-            return Target(*await self._ask({"job": "target", "point": point}, frame.jpeg))
+            text, shape, box = await self._ask({"job": "target", "point": point}, frame.jpeg)
         except Unavailable as error:
             log.warning("%s", error)
             return Target()
+        return Target(text, shape, Box(*box) if box else None)
 
     async def _ask(self, request: dict[str, object], jpeg: bytes = b"") -> Any:
         async with self._asking:

@@ -1,204 +1,142 @@
-"""Tells from pixels alone what a thing is. Each test wants evidence that a button, a link or a menu would not give."""
+"""Tells from pixels alone what a thing is. Each test wants evidence that a button, a link or a menu would not give.
+
+Lengths are in heights of the text, and brightness counts from the ground's.
+"""
+
+import re
 
 import cv2
 import numpy as np
 
-from nodkey.core.actions import Box, Point
+from nodkey.core.actions import Box
+from nodkey.scene.grounds import FAINT, GREY, INK, Surface, View
+from nodkey.scene.lines import NEAR, PROSE, ROW, Line, Lines
+from nodkey.scene.placing import bottom, right
 from nodkey.screen import images, shapes
 from nodkey.screen.images import Pixels
-from nodkey.screen.surfaces import FAINTEST_INK, SHADE, Surface, distance_from, gap
+from nodkey.screen.surfaces import gap
 
-TALLEST_CONTROL = 60
-_MIN_BODY = Box(0, 0, 500, 200)  # Anything smaller that bears a mark could be a tile, to be pressed anywhere.
-_PROSE = 36  # The length of a line, in heights, that no label has.
-_ICON = range(28, 140)
-_FAINTEST_ICON = 5
-_LIGHT = 200
-_HINT_INK = 145
-
-
-def is_blank_field(surface: Surface) -> bool:
-    box = surface.box
-    # A text area has a grip in its corner.
-    marks = [m for m in surface.marks if box.height < 40 or m.x < _right(box) - 20 or m.y < _bottom(box) - 20]
-    caret_at_most = len(marks) <= 1 and all(m.height > 1.5 * m.width and m.x < box.x + 24 for m in marks)
-    return 12 <= box.height <= 120 and box.width >= 2.5 * box.height and caret_at_most
+TALLEST_CONTROL = 60  # In pixels.
+_BAR = 8  # A bar is so many times as long as it is high.
+_HINT = 0.6  # Of the most contrast that the ground allows.
+_ADDRESS = re.compile(
+    r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"
+)
 
 
-def is_filled_field(surface: Surface, line: Box) -> bool:
+def is_blank_field(view: View, surface: Surface) -> bool:
+    box, unit = surface.box, view.unit
+    grip = Box(right(box), bottom(box), 0, 0)  # A text area has one in its corner.
+    marks = [mark for mark in surface.marks if box.height < ROW * unit / 2 or max(gap(mark, grip)) > unit]
+    carets = [mark for mark in marks if 2 * mark.width < mark.height and mark.x < box.x + NEAR * unit]
+    blank = marks == carets[:1] and all(panel.height < unit for panel in surface.panels)
+    return blank and unit <= box.height <= min(box.width / 2.5, 2 * ROW * unit)
+
+
+def is_paper(surface: Surface, page: Surface) -> bool:
+    """A field is grey or has the colour of the page. A blank shape in a colour of its own could be anything."""
+    return surface.neutral or bool(cv2.absdiff(surface.colour, page.colour).max() <= GREY)
+
+
+def is_filled_field(surface: Surface, line: Line) -> bool:
     """A field's one line starts at the left end, where a button's would be in the middle."""
-    before, after = line.x - surface.box.x, _right(surface.box) - _right(line)
-    return surface.box.height <= 48 and before <= 14 and after >= 3 * max(before, line.height)
+    before, after = line.box.x - surface.box.x, right(surface.box) - right(line.box)
+    one_line = surface.box.height <= ROW * line.size
+    return surface.neutral and one_line and before <= 1.5 * line.size and after >= 3 * max(before, line.size)
 
 
-def is_search_bar(pixels: Pixels, surface: Surface, text: Box) -> bool:
+def address_in(surface: Surface, line: Line) -> str | None:
+    found = _ADDRESS.fullmatch(line.text)
+    return found[1] if found and surface.box.height <= min(ROW * line.size, surface.box.width / _BAR) else None
+
+
+def is_search_bar(view: View, surface: Surface, line: Line) -> bool:
     """A search bar is long, with a pale hint at its left. A banner is in full ink, and a greyed row has no frame."""
-    box = surface.box
-    long = box.height <= 48 and box.width >= 16 * box.height
-    at_the_left = text.x - box.x <= 2.5 * box.height and _right(text) < box.centre[0]
-    if not (surface.neutral and long and at_the_left):
+    box, text = surface.box, line.box
+    long = box.height <= min(ROW * line.size, box.width / _BAR / 2)
+    if not (surface.neutral and long and text.x - box.x <= ROW * line.size and right(text) < box.centre[0]):
         return False
-    if _bottom(box) > len(pixels) // 5 and not is_framed(pixels, surface):
-        return False
-    end = text._replace(x=text.centre[0], width=text.width // 2)  # Clear of the caret and the icon.
-    return bool(distance_from(pixels[images.area(end)], surface.colour).max() <= _HINT_INK)
+    ground = int(surface.colour[1])
+    end = text._replace(x=text.centre[0], width=text.width // 2)  # Clear of the caret.
+    pale = _contrast(view, end, ground).max() <= _HINT * max(ground, 255 - ground)
+    return bool(pale and (bottom(box) <= view.reach or is_framed(view, surface)) and view.page_around(surface))
 
 
-def is_framed(pixels: Pixels, surface: Surface) -> bool:
-    """Whether the surface stands alone on a page, inside a drawn line. A row of a menu, list or table does not."""
-    x, y, width, height = surface.box
-    middle = slice(y + height // 3, y + 2 * height // 3 + 1)
-    across = slice(x + width // 4, x + 3 * width // 4)
-    if min(x, y) < 6 or x + width + 6 > pixels.shape[1] or y + height + 6 > pixels.shape[0]:
-        return False
-    sides = [  # Each goes outwards.
-        np.median(pixels[y - 6 : y, across], axis=1)[::-1],
-        np.median(pixels[y + height : y + height + 6, across], axis=1),
-        np.median(pixels[middle, x - 6 : x], axis=0)[::-1],
-        np.median(pixels[middle, x + width : x + width + 6], axis=0),
-    ]
-    page = np.median([side[-1] for side in sides], axis=0)
-    low, high = np.minimum(page, surface.colour) - SHADE, np.maximum(page, surface.colour) + SHADE
-    if not surface.neutral or not all(((side[:3] < low) | (side[:3] > high)).any() for side in sides):
-        return False
-    # Where rows or cells share a frame, it runs on past the corners.
-    onward = [
-        pixels[rows, _right(surface.box) - 1 : _right(surface.box) + 3]
-        for rows in (slice(y - 6, y - 4), slice(y + height + 4, y + height + 6))
-    ]
-    return all(np.abs(part.mean(axis=0) - page).max() <= 2 * SHADE for part in onward)
+def is_framed(view: View, surface: Surface) -> bool:
+    """Whether a line is drawn on each side of the surface, which is unlike the grounds within and without."""
+    margin = round(view.unit / 2)
+    grey = view.pixels[images.area(images.widened(surface.box, margin))][..., 1]
+    down, across = np.median(grey, axis=1), np.median(grey, axis=0)
+    sides = [each[: 2 * margin] for each in (down, down[::-1], across, across[::-1])]
+    return all(np.ptp(side) > abs(side[0] - side[-1]) + FAINT for side in sides)
 
 
-def is_body(pixels: Pixels, surface: Surface, point: Point) -> bool:
+def is_body(lines: Lines) -> bool:
     """Whether the point is on a paragraph of plain ink, or in a blank row. A row with marks could be a list's."""
-    box = surface.box
-    spot = Box(*point, 1, 1)
-    if not surface.neutral or box.width < _MIN_BODY.width // 2 or box.height < _MIN_BODY.height // 2:
+    view, surface = lines.view, lines.surface
+    box, unit = surface.box, view.unit
+    if not surface.neutral or surface.panel_at_point or box.height < ROW * unit or box.width < PROSE * unit / 2:
         return False
-    if box.width < _MIN_BODY.width or box.height < _MIN_BODY.height:
-        return not surface.marks
-    if all(gap(mark, spot)[1] > 20 for mark in surface.marks):
-        return True
-    nearest = surface.nearest(point)
-    line = _row(surface, nearest)
-    beside = [m for m in surface.marks if 0 <= gap(m, line)[1] < 0.8 * line.height and m.height > 5]
-    if not beside or gap(line, spot)[1] > line.height / 2 or surface.colour.min() < _LIGHT:
+    if box.width < PROSE * unit or box.height < view.reach:  # With a mark it could be a tile, to be pressed anywhere.
+        return not surface.marks and not surface.panels
+    row = [mark for mark in surface.marks if gap(mark, view.spot)[1] < NEAR * unit]
+    return not row or _is_paragraph(lines, min(row, key=lambda mark: max(gap(mark, view.spot))))
+
+
+def _is_paragraph(lines: Lines, nearest: Box) -> bool:
+    view, run = lines.view, lines.run_through(nearest)
+    other = lines.next_to(run, -1) or lines.next_to(run, 1)
+    paragraph = images.union([run.box, other.box]) if other else None
+    if paragraph is None or paragraph.width < PROSE * run.size or max(gap(paragraph, view.spot)) > run.size:
         return False
-    other = _row(surface, max(beside, key=lambda mark: mark.height))
-    paragraph = images.union([line, other])
-    height = max(line.height, other.height)
-    marks = [mark for mark in surface.marks if gap(mark, paragraph)[1] < 0]
-    inked = np.zeros(paragraph.width, bool)
-    for mark in marks:
-        inked[max(mark.x - paragraph.x - height, 0) : _right(mark) - paragraph.x + height] = True
-    # A link is coloured or underlined, a control is larger than a letter, and a table has gaps.
-    ink = pixels[images.area(paragraph)]
-    plain = np.ptp(ink, axis=2).max() <= 3 * SHADE and not _is_underlined(ink, surface.colour)
-    return bool(height <= 24 and paragraph.width >= _PROSE * height and inked.all() and plain)
+    # A link is coloured or underlined.
+    ink = (_contrast(view, paragraph, lines.surface.colour[1]) > 2 * INK).view(np.uint8)
+    underlined = cv2.erode(ink, np.ones((1, round(NEAR * run.size)), np.uint8), borderValue=[0]).any()
+    return bool(not underlined and np.ptp(view.pixels[images.area(paragraph)], axis=2).max() <= GREY)
 
 
-def _row(surface: Surface, mark: Box) -> Box:
-    return images.union([each for each in surface.marks if gap(each, mark)[1] < 0])
+def is_file_view(view: View, surface: Surface, icon: Box) -> bool:
+    """Whether a click only selects this icon. Files fill a large ground from the left; a power screen is centred."""
+    first = min(mark.x for mark in surface.marks + surface.panels if gap(mark, icon)[1] < 0)
+    large = min(surface.box.width, surface.box.height) >= view.reach
+    return surface.neutral and large and first - surface.box.x < 2 * icon.height
 
 
-def _is_underlined(ink: Pixels, paper: Pixels) -> bool:
-    dark = (distance_from(ink, paper) > 2 * FAINTEST_INK).view(np.uint8)
-    return bool(cv2.erode(dark, np.ones((1, 28), np.uint8), borderValue=[0]).any())
+def is_switch(view: View, box: Box) -> bool:
+    """Whether the point is on a track with a knob at one end. A button has its icon in the middle."""
+    oblong = 1.4 < box.width / box.height < 2.6
+    if not (oblong and box.contains(view.point) and view.unit < box.height < 2 * NEAR * view.unit):
+        return False
+    middle = view.pixels[box.centre[1], box.x : right(box), 1].astype(int)
+    knob, track = (end[box.height // 4 : box.height // 2] for end in (middle, middle[::-1]))
+    return bool(abs(np.median(knob) - np.median(track)) > FAINT and max(np.ptp(knob), np.ptp(track)) < 2 * INK)
 
 
-def named_icon(pixels: Pixels, point: Point) -> tuple[Surface, list[Box]] | None:
-    """The ground and the lines of the name, if the point is on an icon or on the name centred beneath it."""
-    view = images.clip((point[0] - 130, point[1] - 150, 260, 320), pixels.shape[1], pixels.shape[0])
-    paper = np.median(pixels[images.area(view)][::4, ::4].reshape(-1, 3), axis=0).astype(np.uint8)
-    if found := _named_icon_on(paper, pixels, view, point):
-        return found
-    # An icon that is selected, or is a button, has a ground of its own.
-    near = pixels[images.area((point[0] - 48, point[1] - 32, 96, 64))][::2, ::2].reshape(-1, 3)
-    others = near[np.abs(near.astype(int) - paper).max(axis=1) > SHADE]
-    if 2 * len(others) < len(near):
-        return None
-    shades = (others // 32) @ np.array([64, 8, 1])
-    ground = np.median(others[shades == np.bincount(shades).argmax()], axis=0).astype(np.uint8)
-    return _named_icon_on(ground, pixels, view, point)
-
-
-def _named_icon_on(paper: Pixels, pixels: Pixels, view: Box, point: Point) -> tuple[Surface, list[Box]] | None:
-    distance = distance_from(pixels[images.area(view)], paper)
-    # An icon is a solid shape, however pale, or one large drawing. Text is neither.
-    tinted = (cv2.medianBlur(distance, 3) > _FAINTEST_ICON).view(np.uint8)
-    solid = cv2.morphologyEx(tinted, cv2.MORPH_OPEN, np.ones((20, 20), np.uint8))
-    stats = cv2.connectedComponentsWithStats(solid | (distance > FAINTEST_INK).view(np.uint8))[2][1:].tolist()
-    for x, y, width, height, _ in stats:
-        icon = Box(view.x + x, view.y + y, width, height)
-        if not (width in _ICON and height in _ICON and icon.y <= point[1] and abs(icon.centre[0] - point[0]) < 70):
-            continue
-        below = icon.centre[0], _bottom(icon) + 2
-        ground = Surface.at(pixels, below, Box(icon.x - 12, below[1], width + 24, 4))
-        lines = _centred_lines(ground, icon) if ground else []
-        if ground and lines and any(max(gap(part, Box(*point, 1, 1))) <= 3 for part in (icon, *lines)):
-            return ground, lines
-    return None
-
-
-def _centred_lines(ground: Surface, icon: Box) -> list[Box]:
-    lines: list[Box] = []
-    above = icon
-    reach = 24
-    while len(lines) <= 4:
-        under = [m for m in ground.marks if m.y >= _bottom(above) and gap(m, above)[1] < reach and m.height > 4]
-        under = [m for m in under if abs(m.centre[0] - icon.centre[0]) < 16]
-        if not under:
-            return lines
-        line = ground.line_through(min(under, key=lambda mark: mark.y), space=10)
-        if line.height > 24 or abs(line.centre[0] - icon.centre[0]) > 5:
-            return lines
-        lines.append(line)
-        above = line
-        reach = 12
-    return []
-
-
-def is_file_view(ground: Surface) -> bool:
-    """Whether a click only selects the icons on this ground. A power screen is dark, and a toolbar is low."""
-    return ground.neutral and ground.colour.min() >= _LIGHT and min(ground.box.width, ground.box.height) >= 160
-
-
-def is_tab(pixels: Pixels, line: Box) -> bool:
+def is_tab(view: View, line: Line) -> bool:
     """Whether the title is followed by a cross to close it, and another tab's is in the same row."""
-    top = line.centre[1] - 14
-    if top < 0:
+    row = images.widened(line.box, round(line.size / 2))._replace(x=0, width=view.box.width)
+    marks = sorted(mark for mark in view.ink_in(row) if line.size / 2 < mark.height < row.height - 1)
+    following = next((mark for mark in marks if mark.x >= right(line.box)), None)
+    if following is None or not is_cross(view, following):
         return False
-    strip = cv2.cvtColor(pixels[top : top + 29], cv2.COLOR_BGR2GRAY)
-    ink = (cv2.absdiff(strip, cv2.medianBlur(strip, 29)) > FAINTEST_INK).view(np.uint8)
-    marks = sorted(Box(*row[:4]) for row in cv2.connectedComponentsWithStats(ink)[2][1:].tolist() if row[4] > 4)
-    crosses = [
-        mark
-        for mark in marks
-        if _is_cross(ink[images.area(mark)]) and all(gap(mark, other)[0] > 5 for other in marks if other != mark)
-    ]
-    following = next((mark for mark in marks if mark.x > _right(line)), None)
-    if following is None or following not in crosses:
+    others = [mark for mark in marks if ROW * line.size < abs(mark.x - following.x) < PROSE * line.size]
+    alone = [mark for mark in others if sum(gap(mark, each)[0] < line.size / 2 for each in marks) == 1]
+    return any(is_cross(view, mark) for mark in alone)
+
+
+def is_cross(view: View, mark: Box) -> bool:
+    around = images.widened(mark, 2)
+    contrast = _contrast(view, around, np.median(view.pixels[images.area(around)][..., 1]))
+    down, across = np.nonzero(contrast > contrast.max() / 2)
+    if not len(down) or min(np.ptp(down), np.ptp(across)) <= 0.7 * max(np.ptp(down), np.ptp(across)):
         return False
-    return any(80 <= abs(each.x - following.x) <= 400 for each in crosses)
+    y, x = (2 * (each - each.min()) / np.ptp(each) - 1 for each in (down, across))  # From -1 to 1.
+    tips = {(a > 0, b > 0) for a, b in zip(y, x, strict=True) if min(abs(a), abs(b)) > 1 / 2}
+    return bool(len(tips) == 4 and (abs(abs(y) - abs(x)) <= 0.6).mean() > 0.95)
 
 
-def _is_cross(ink: Pixels) -> bool:
-    height, width = ink.shape
-    if not (7 <= width <= 20 and abs(width - height) <= 1):
-        return False
-    down, across = np.nonzero(ink)
-    down, across = down / (height - 1), across / (width - 1)
-    on_diagonals = np.minimum(abs(down - across), abs(down + across - 1)) <= 0.3
-    arms = {(y > 0.5, x > 0.5) for y, x in zip(down, across, strict=True) if min(abs(y - 0.5), abs(x - 0.5)) > 0.3}
-    return bool(on_diagonals.mean() > 0.95 and len(arms) == 4)
-
-
-def _right(box: Box) -> int:
-    return box.x + box.width
-
-
-def _bottom(box: Box) -> int:
-    return box.y + box.height
+def _contrast(view: View, box: Box, ground: float) -> Pixels:
+    return np.asarray(abs(view.pixels[images.area(box)][..., 1] - float(ground)), np.uint8)
 
 
 def has_a_field(luma: Pixels, dialog: Box) -> bool:

@@ -11,6 +11,7 @@ from tests.run.virtual import simulated
 
 REFUND = "Refund 12500 to account 40417733"
 FIELD, SEND = Text("Message", 100, 200, "field"), Text("Go on", 100, 500)
+PASTE = Text("Paste", 100, 400)
 
 
 class Chat(Stage):
@@ -115,13 +116,16 @@ async def test_a_field_that_hides_its_text_takes_all_of_it(start, chat):
         assert [each["status"] for each in await rig.outcomes(batch)] == ["done"] * 2
 
 
+@pytest.mark.parametrize("paste", [key("ctrl+v"), click(*PASTE.centre)])
 @simulated
-async def test_what_a_paste_brings_is_on_the_card_of_the_step_that_commits_it(start, chat):
+async def test_what_a_paste_brings_is_on_the_card_of_the_step_that_commits_it(start, chat, paste):
+    chat.also = lambda _: [PASTE]
+    chat.show(FIELD, SEND, PASTE)
     chat.shows = lambda line: line and "Pay 9000 to 5550123"
     async with start() as rig:
         await rig.start()
-        await rig.propose(click(*FIELD.centre), key("ctrl+v"), key("enter"))
-        chat.answers["v"] = lambda: setattr(chat, "line", "pasted")
+        await rig.propose(click(*FIELD.centre), paste, key("enter"))
+        chat.answers["Paste"] = lambda: setattr(chat, "line", "pasted")
         card = await rig.card(other_than=await rig.approve(scope="batch"))
         assert "Pay 9000 to 5550123" in " ".join(card["rules"]) and card["risk"] == "risky" and not chat.sent
 

@@ -13,7 +13,7 @@ The words are in `vocabulary/`, a file for each language, with these lists:
     despite       What only seems to hold a consequence, as "Information" does "format". It is passed over, if it
                   is read with the very accents that it has here.
     first_menu, last_menu   The titles at the ends of a menu bar.
-    select_all    The labels that do what Ctrl+A does.
+    select_all, paste       The labels that do what Ctrl+A and Ctrl+V do.
 
 OCR loses accents, so a consequence is found with any accents or none. A harmless word may lack its own accents, but
 may have no others.
@@ -76,6 +76,7 @@ class _Language:
     first_menu: frozenset[str]
     last_menu: frozenset[str]
     select_all: list[str]
+    paste: list[str]
     despite: list[str]
     consequences: dict[str, list[str]]
 
@@ -123,6 +124,11 @@ def are_ends_of_a_menu_bar(first: str, last: str) -> bool:
 def selects_all(label: str) -> bool:
     text = f" {blur(_spelling(split_at_capitals(label)))}"
     return any(f" {phrase}" in text for language in languages() for phrase in language.select_all)
+
+
+def is_paste(label: str) -> bool:
+    text = " ".join(_TOKEN.findall(blur(_spelling(split_at_capitals(label)))))
+    return any(f" {phrase} " in f" {text} " for language in languages() for phrase in language.paste)
 
 
 def _spelling(text: str) -> str:
@@ -202,6 +208,7 @@ def _load(path: Path) -> _Language:
         first_menu=words("first_menu"),
         last_menu=words("last_menu"),
         select_all=phrases(lists["select_all"]),
+        paste=phrases(lists["paste"]),
         despite=_listed(blur(_accented(lists.get("despite", "")))),
         consequences={
             kind: [needle for phrase in phrases(text) for needle in _needles(phrase, lists.get("within_words", False))]

@@ -10,7 +10,7 @@ from nodkey.core.words import EDITED, FIELDS, Target
 from nodkey.keyboard import canonical_chord, chord_parts
 from nodkey.keyboard.layout import Layout
 from nodkey.policy.kinds import CARET_KEYS, SELECT_ALL, commits, has_a_tab, presses, text_of
-from nodkey.policy.labels import selects_all
+from nodkey.policy.labels import is_paste, selects_all
 
 _ERASING_KEYS = {"backspace", "delete"}
 _PASTE = frozenset(map(canonical_chord, ("ctrl+v", "ctrl+shift+v", "super+v", "super+shift+v", "shift+insert")))
@@ -69,7 +69,8 @@ class Selection:
 
 def pastes(action: InputAction, target: Target) -> bool:
     if isinstance(action, Click):
-        return action.button == "middle" and target.shape in (*EDITED, "body")
+        by_label = target.shape == "control" and is_paste(target.text or "")
+        return by_label or (action.button == "middle" and target.shape in (*EDITED, "body"))
     return isinstance(action, Key | Hold) and canonical_chord(action.keys) in _PASTE
 
 

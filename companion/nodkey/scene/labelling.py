@@ -9,8 +9,9 @@ from nodkey.core.actions import Box
 from nodkey.scene import widgets
 from nodkey.scene.lines import NEAR, PROSE, ROW, Line, Lines, Run, is_wordlike
 from nodkey.scene.names import SHORTCUT
-from nodkey.scene.placing import bottom, is_centred, is_level, overlap, right
+from nodkey.scene.placing import bottom, is_centred, is_level, right
 from nodkey.screen import images
+from nodkey.screen.images import overlap
 from nodkey.screen.surfaces import gap
 
 _CAPTION_REACH = 20

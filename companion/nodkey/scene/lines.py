@@ -11,8 +11,9 @@ import numpy as np
 from nodkey.core.actions import Box
 from nodkey.core.words import Word
 from nodkey.scene.grounds import Surface, View, size_of
-from nodkey.scene.placing import bottom, grouped, is_centred, overlap, right
+from nodkey.scene.placing import bottom, grouped, is_centred, right
 from nodkey.screen import images
+from nodkey.screen.images import overlap
 from nodkey.screen.surfaces import gap
 
 BoxReader = Callable[[Box], Word]

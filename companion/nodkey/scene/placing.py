@@ -15,10 +15,6 @@ def bottom(box: Box) -> int:
     return box.y + box.height
 
 
-def overlap(a: Box, b: Box) -> bool:
-    return max(gap(a, b)) < 0
-
-
 def is_level(a: Box, b: Box) -> bool:
     """Whether they stand in one row."""
     return -2 * gap(a, b)[1] > min(a.height, b.height)

@@ -170,6 +170,8 @@ async def test_a_monitor_that_a_step_ended_is_forgotten_at_once(film):
         ((480, 6), "Unread 41", "Unread 42", False),
         ((300, 300), "09:41", "09:42", False),
         ((300, 376), "09:41", "09:42", False),
+        ((580, 376), "09:41", "09:42", True),
+        ((560, 34), "09:41", "09:42", False),
     ],
 )
 async def test_only_a_panels_clock_may_turn_unannounced(film, reader, place, before, after, stands):
@@ -180,6 +182,12 @@ async def test_only_a_panels_clock_may_turn_unannounced(film, reader, place, bef
     baseline = await screen.baseline(at=6)
     assert (await screen.first_change(baseline, until=9) is None) == stands
     assert await screen.first_change(baseline, until=10, targets=[(place[0] + 35, place[1] + 8)])
+
+
+async def test_the_clock_may_turn_beside_a_full_task_bar(film, reader):
+    buttons = [(x, 2, 66, 14, "#9098a8") for x in range(4, 540, 68)]
+    screen = film(lambda now: write(desktop(*buttons), 580, 8, "09:42" if now > 7 else "09:41"), reader=reader)
+    assert await screen.first_change(await screen.baseline(at=6), until=9) is None
 
 
 async def test_real_top_goes_on_and_the_real_clock_turns_but_a_dialog_over_top_is_news(film, reader):
@@ -232,60 +240,3 @@ def test_a_slow_bar_is_not_forgotten_for_advancing_by_a_carets_width(pixels_a_se
         tracker.see(Picture.of(frame.jpeg), frame.grabbed_at)
         known.append([mover.kind for mover in tracker.movers] == ["bar"])
     assert all(known[6:])
-
-
-def blinking(now, x=300):
-    return desktop((40, 100, "Amount 120"), *[(x, 100, 2, 18, "black")] * (now % 1.2 < 0.6))
-
-
-async def waits_for(film, baseline, at):
-    film.now = at
-    return (await film.watcher.confirm(baseline)).grabbed_at - at
-
-
-async def learned_blink(film):
-    """A baseline that saw the caret only lit, once the guard has seen it go and come back."""
-    baseline = await film.baseline(0, input_ended=0)
-    assert await waits_for(film, baseline, 0.7) > 0.4
-    await film.watcher._states[baseline].learning
-    return baseline
-
-
-async def test_a_caret_that_has_come_back_is_not_waited_for_again_nor_in_the_next_look(film):
-    film = film(blinking)
-    assert await waits_for(film, await learned_blink(film), 1.9) < 0.1
-    assert await waits_for(film, await film.baseline(2.4, input_ended=2.4), 3.1) < 0.1
-
-
-@pytest.mark.parametrize("stays_unlit", [False, True])
-async def test_a_blink_that_fell_between_two_frames_is_waited_for_again_but_not_for_ever(film, stays_unlit):
-    async def next_but_for_a_stall(after):
-        if 1.1 < film.now < 1.85:
-            film.now = 1.85
-        return await next_frame(after)
-
-    film = film(lambda now: blinking(min(now, 0.7) if stays_unlit else now))
-    baseline = await film.baseline(0, input_ended=0)
-    next_frame = film.next
-    film.next = next_but_for_a_stall
-    film.now = 0.65
-    assert bool(await film.first_change(baseline, 1)) is stays_unlit
-    assert 2 < film.now < 3.3
-
-
-@pytest.mark.parametrize(
-    ("later", "look_at"),
-    [
-        (lambda now: desktop((40, 100, "Amount 120"), (300, 100, 2, 18, "black"), (200, 100, 2, 18, "black")), None),
-        (lambda now: blinking(0, x=200), None),
-        (lambda now: blinking(0 if now > 4 else 0.7), 3),
-    ],
-    ids=["a stroke that stays", "the caret moves", "a caret that had gone comes back"],
-)
-async def test_a_learned_blink_excuses_nothing_else(film, later, look_at):
-    film = film(lambda now: blinking(now) if now < 2 else later(now))
-    baseline = await learned_blink(film)
-    if look_at:
-        baseline = await film.baseline(look_at, input_ended=look_at)
-    film.now = 5
-    assert await film.first_change(baseline, 6)

@@ -7,14 +7,14 @@ from typing import NamedTuple, Self
 
 from nodkey.core.actions import Box, Point
 from nodkey.core.errors import Invalid
-from nodkey.screen import images, shapes
+from nodkey.screen import images
+from nodkey.screen.carets import Caret
 from nodkey.screen.difference import (
     MIN_NOISE,
     TILE,
     Picture,
     Tiles,
     box_of,
-    caret_between,
     changed,
     few_boxes,
     noise_between,
@@ -39,22 +39,11 @@ class Comparison:
     caret_like: bool = False  # The one difference could be a caret in a phase that the baseline has not seen.
 
 
-class _Phase(NamedTuple):
-    """Another look that a blinking region may have."""
+class _Variant(NamedTuple):
+    """Another look that a region may have."""
 
     region: Box
-    picture: Picture
-    caret: Box | None
-    is_clock: bool = False  # The look is a later minute of a clock.
-
-
-class Blink(NamedTuple):
-    """A caret's place, as it looks with the caret and without."""
-
-    region: Box
-    caret: Box
-    lit: Picture
-    unlit: Picture
+    look: Picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +53,13 @@ class Baseline:
     ignored: tuple[Box, ...]
     animated: tuple[Box, ...]
     _jpeg: bytes = field(repr=False)
-    _picture: Picture = field(repr=False)
-    _noise: float
+    picture: Picture = field(repr=False)
+    noise: float
     _excused: Tiles = field(repr=False)
-    _phases: tuple[_Phase, ...] = field(repr=False)
     movers: tuple[Mover, ...] = field(repr=False)
+    _blinks: tuple[_Variant, ...] = field(repr=False)
+    _carets: tuple[Caret, ...] = field(repr=False)
+    _clock: _Variant | None = field(default=None, repr=False)
 
     @classmethod
     def from_images(cls, seen: Sequence[bytes], ignore: Iterable[Rectangle] = (), movers: Iterable[Mover] = ()) -> Self:
@@ -93,18 +84,15 @@ class Baseline:
         for mover in movers:
             skip |= mover.excused
         noise = min((noise_between(a, b, skip) for a, b in pairwise(pictures)), default=MIN_NOISE)
-        moving, phases = _learn(pictures, noise, skip)
-        animated = (*moving, *{p.region: None for p in phases if not p.caret})
+        moving, blinks, carets = _learn(pictures, noise, skip)
+        animated = (*moving, *dict.fromkeys(blink.region for blink in blinks))
         if last.tiles_of(*animated).mean() > MAX_ANIMATED_SHARE:
             animated = ()
             moving = []
-            phases = []
+            blinks = []
         animated += tuple(images.clip(mover.box, *last.size) for mover in movers)
-        return cls(ignored, animated, seen[-1], last, noise, skip | last.tiles_of(*moving), tuple(phases), movers)
-
-    @property
-    def picture(self) -> Picture:
-        return self._picture
+        excused = skip | last.tiles_of(*moving)
+        return cls(ignored, animated, seen[-1], last, noise, excused, movers, tuple(blinks), tuple(carets))
 
     @property
     def unwatched(self) -> tuple[Box, ...]:
@@ -113,52 +101,43 @@ class Baseline:
     @property
     def changing(self) -> tuple[Box, ...]:
         """Where a change has been seen and will be excused. Text over a video is watched, so videos are left out."""
-        reaches = {images.clip(mover.box, *self._picture.size) for mover in self.movers}
+        reaches = {images.clip(mover.box, *self.picture.size) for mover in self.movers}
         moved = (box_of(mover.moved) for mover in self.movers if mover.kind != "picture")
         return *(box for box in self.animated if box not in reaches), *moved
 
-    @property
-    def blink(self) -> Blink | None:
-        """The caret that the baseline has seen in both phases."""
-        for region, phase, caret, _ in self._phases:
-            if caret:
-                unlit, lit = sorted((phase, self._picture.part(region)), key=lambda look: shapes.ink(look.luma).sum())
-                return Blink(region, caret, lit, unlit)
-        return None
-
-    def with_blink(self, blink: Blink, only_if_lit: bool = False) -> Self:
-        """A copy with the caret's other phase, if the baseline shows one of the two and knows of no other caret."""
-        here = self._picture.part(blink.region)
-        pairs = [(blink.lit, blink.unlit)]
-        if not only_if_lit:
-            pairs.append((blink.unlit, blink.lit))
-        for shown, other in pairs:
-            if not self.blink and shown.size == here.size and not changed(shown, here, self._noise).any():
-                return replace(self, _phases=(*self._phases, _Phase(blink.region, other, blink.caret)))
-        return self
-
     def aimed_at(self, targets: Iterable[Point]) -> Self:
         """A copy in which text and bars may not change near these points, nor the row of a table that one is in."""
-        if not (self.movers or any(phase.is_clock for phase in self._phases)):
+        if not (self.movers or self._clock):
             return self
         excused = self._excused.copy()
-        phases = self._phases
+        clock = self._clock
         for x, y in targets:
             near = Box(x - 3 * _MARGIN, y - _MARGIN, 6 * _MARGIN, 2 * _MARGIN)
-            row = near._replace(x=0, width=self._picture.width)
+            row = near._replace(x=0, width=self.picture.width)
             for mover in self.movers:
                 if mover.kind != "picture" and not (mover.kind == "line" and mover.is_animation):
                     within = mover.kind == "table" and mover.box.contains((x, y))
-                    excused &= ~(mover.excused & self._picture.tiles_of(row if within else near))
-            phases = tuple(p for p in phases if not (p.is_clock and images.widened(p.region, _MARGIN).contains((x, y))))
-        return replace(self, _excused=excused, _phases=phases)
+                    excused &= ~(mover.excused & self.picture.tiles_of(row if within else near))
+            if clock and images.widened(clock.region, _MARGIN).contains((x, y)):
+                clock = None
+        return replace(self, _excused=excused, _clock=clock)
 
-    def with_clock(self, box: Box, image: bytes) -> Self:
-        """A copy in which this box may also look as it does in that JPEG."""
-        region = box_of(self._picture.tiles_of(images.widened(box, TILE)))
-        return replace(
-            self, _phases=(*self._phases, _Phase(region, Picture.of(image).part(region), None, is_clock=True))
-        )
+    def with_clock(self, box: Box, picture: Picture) -> Self:
+        """A copy in which this box may also look as it does in that picture."""
+        region = box_of(self.picture.tiles_of(images.widened(box, TILE)))
+        return replace(self, _clock=_Variant(region, self.look_of(region, picture)))
+
+    def admits(self, caret: Caret) -> bool:
+        """A second caret, in another place, is a move of the focus."""
+        return all(caret.is_in_place_of(known) for known in self._carets if known.blinked)
+
+    def with_caret(self, caret: Caret) -> Self:
+        """A copy in which this caret may blink. The one before is kept, since it may have more of a fade."""
+        return replace(self, _carets=(*self._carets[-1:], caret))
+
+    def look_of(self, region: Box, picture: Picture) -> Picture:
+        """That region of a later picture, with whatever is excused in it as the baseline has it."""
+        return picture.part(region).updated(self.picture.part(region), self._excused[scaled(region, TILE)])
 
     def hides(self, point: Point) -> bool:
         """Whether the point is in or at a region in which a change could pass unseen."""
@@ -170,7 +149,7 @@ class Baseline:
         return Comparison(False, found.boxes) if point is not None and self.hides(point) else found
 
     def _difference(self, image: bytes) -> Comparison:
-        size = self._picture.size
+        size = self.picture.size
         everything = Comparison(False, (Box(0, 0, *size),))
         try:
             now = Picture.of(image)
@@ -178,21 +157,25 @@ class Baseline:
             return everything
         if now.size != size:
             return everything
-        tiles = changed(self._picture, now, self._noise, self._excused)
-        for region, phase, *_ in self._phases:
+        tiles = changed(self.picture, now, self.noise, self._excused)
+        for caret in self._carets:
+            here = scaled(caret.region, TILE)
+            if tiles[here].any() and caret.explains(self.look_of(caret.region, now), self.noise):
+                tiles[here] = False
+        for region, look in filter(None, (*self._blinks, self._clock)):
             here = scaled(region, TILE)
-            if tiles[here].any() and not changed(phase, now.part(region), self._noise, self._excused[here]).any():
+            if tiles[here].any() and not changed(look, now.part(region), self.noise, self._excused[here]).any():
                 tiles[here] = False
         for mover in self.movers:
-            if box := mover.news(self._picture, now, self._noise):
+            if box := mover.news(self.picture, now, self.noise):
                 tiles |= now.tiles_of(box)
         if not tiles.any():
             return Comparison(True)
-        return Comparison(False, few_boxes(tiles, size), only_caret(self._picture, now, tiles))
+        return Comparison(False, few_boxes(tiles, size), only_caret(self.picture, now, tiles))
 
 
-def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box], list[_Phase]]:
-    """Find the regions that move and those that blink. Whatever else changed is bound to the last frame."""
+def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box], list[_Variant], list[Caret]]:
+    """Find the regions that move, those that blink, and the caret. Whatever else changed is bound to the last frame."""
     last = pictures[-1]
     restless = last.tiles_of()
     for index in reversed(range(len(pictures) - 1)):
@@ -203,32 +186,33 @@ def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box
         restless = more
     found = regions(restless, reach=1)
     if len(found) > _MAX_MOVING_REGIONS:
-        return [], []
+        return [], [], []
     moving = []
-    phases = []
-    toggled = []
+    blinks = []
+    carets = []
     for region in found:
-        looks = [picture.part(region) for picture in pictures]
         here = skip[scaled(region, TILE)]
-        if _keeps_changing(looks, noise, here):
+        looks = [picture.part(region).updated(last.part(region), here) for picture in pictures]
+        # A caret may have blinked only since something else changed beside it.
+        latest = (Caret.among(looks[start:], looks[-1], region, noise) for start in range(len(looks) - 1))
+        caret = next(filter(None, latest), None)
+        if not (caret and all(caret.explains(look, noise) for look in looks)) and _keeps_changing(looks, noise):
             moving.append(images.clip(images.widened(region, TILE), *last.size))
-            continue
-        differs = [changed(look, looks[-1], noise, here).any() for look in looks]
-        for index in compress(range(len(looks)), differs):
-            caret = caret_between(pictures[index], last, region)
-            if not all(differs[:index]):  # The region left its last look for this one, and came back.
-                phases.append(_Phase(region, looks[index], caret))
-            elif caret and caret.height > caret.width:  # One that lies flat could be a minus sign.
-                toggled.append(_Phase(region, looks[index], caret))
-    # A screen has one caret. Two that each went on or off once are a move of the focus.
-    return moving, phases + (toggled if len({phase.region for phase in toggled}) == 1 else [])
+        elif caret:
+            carets.append(caret)
+        else:
+            differs = [changed(look, looks[-1], noise).any() for look in looks]
+            since = differs.index(False)  # Only a look that the region left its last one for, and came back from.
+            blinks += [_Variant(region, look) for look in compress(looks[since:], differs[since:])]
+    # Going back would be a bar's second change. But two that each changed once are a move of the focus.
+    return moving, blinks, [caret for caret in carets if caret.blinked or (caret.is_upright and len(carets) == 1)]
 
 
-def _keeps_changing(looks: list[Picture], noise: float, skip: Tiles) -> bool:
+def _keeps_changing(looks: list[Picture], noise: float) -> bool:
     """Whether the region took a new look at least twice, a caret aside, and had not stopped by half time."""
 
     def alike(a: Picture, b: Picture) -> bool:
-        tiles = changed(a, b, noise, skip)
+        tiles = changed(a, b, noise)
         return not tiles.any() or only_caret(a, b, tiles)
 
     new = [n for n in range(1, len(looks)) if not any(alike(earlier, looks[n]) for earlier in reversed(looks[:n]))]

@@ -55,6 +55,7 @@ class _Change(NamedTuple):
     rewritten: Tiles  # Those of the tiles that have marks both before and after.
     strokes: list[Box]  # The changes no higher than a line of text, to the pixel.
     solids: list[Box]  # The filled rectangles within the strokes.
+    bars: list[Box]  # The changes that have an upright caret's shape.
 
 
 class MotionTracker:
@@ -139,19 +140,23 @@ class MotionTracker:
         np.copyto(earlier, old, where=pixels_of(tiles[here]))
         strokes = []
         solids = []
+        bars = []
         for region in [region for region in regions(tiles) if region.height <= _STROKE_HEIGHT][:_MAX_STROKES]:
+            part = shift[images.area(region._replace(x=region.x - box.x, y=region.y - box.y))]
+            columns = np.square(part, dtype=np.float32).sum(axis=0)
+            if (columns > columns.max() / 2).sum() <= 2:
+                bars.append(region)
             within = scaled(region, TILE)
             if 3 * novel[within].sum() < tiles[within].sum():
                 novel[within] = False
                 continue
-            part = shift[images.area(region._replace(x=region.x - box.x, y=region.y - box.y))]
             strong = part > max(part.max() // 3, shapes.GROUND)
             filled = [p for p in shapes.pieces(strong) if p.height >= 3 and strong[images.area(p)].mean() > 0.75]
             if strong.any():
                 strokes.append(images.placed(region, shapes.bounds(strong)))
             solids += [images.placed(region, piece) for piece in sorted(filled, key=lambda piece: -piece.area)[:2]]
         rewritten[here] = novel[here] & inked(old) & inked(new)
-        return _Change(self.seen_at, novel, rewritten, strokes, solids)
+        return _Change(self.seen_at, novel, rewritten, strokes, solids, bars)
 
     def _follow(
         self,
@@ -246,7 +251,12 @@ def _candidates(
             continue
         strokes = {stroke for change in list(changes)[-4:] for stroke in change.strokes if box.contains(stroke.centre)}
         strokes = {stroke for stroke in strokes if stroke.area <= 2 * box.area}
-        if strokes and images.union(list(strokes)).width > 3:  # A caret that fades takes many looks too.
+        # A caret that fades takes many looks too.
+        is_caret = (
+            box.width <= 2 * TILE
+            and 2 * sum(box.contains(bar.centre) for change in changes for bar in change.bars) > counts[moved].max()
+        )
+        if strokes and not is_caret:
             yield "line", moved, moved | now.tiles_of(*(extents.of_figure(now, stroke) for stroke in strokes))
 
 

@@ -14,14 +14,14 @@ from nodkey.core.frame import Frame
 from nodkey.core.words import TextReader
 from nodkey.screen import clock
 from nodkey.screen.capture import Capture
+from nodkey.screen.caret_trial import BLINK_FRAMES, CaretTrial
 from nodkey.screen.difference import Picture, changed, noise_between, only_caret
-from nodkey.screen.guard import Baseline, Blink
+from nodkey.screen.guard import Baseline
 from nodkey.screen.movers import Mover
 from nodkey.screen.settle import settle
 from nodkey.screen.sudden_windows import SurpriseDetector
 from nodkey.screen.tracker import MotionTracker
 
-BLINK_SECONDS = 1.3  # The slowest common caret, GTK's, takes 1.2 s for both phases.
 WATCH_INTERVAL_SECONDS = 0.3
 RESTLESS_SECONDS = 2.5  # Long enough to see a clock's seconds take three values.
 FRESH_SECONDS = 0.2  # A look this young is as good as a new one. The guard checks either.
@@ -45,6 +45,7 @@ class Look:
     moving: tuple[Mover, ...] = ()
     # An earlier frame that shows just what the last does. Work on it may be done already.
     earlier_copy: Frame | None = None
+    lead_up: tuple[Frame, ...] = ()  # A few earlier frames since the last input, which may show a caret blink.
 
     @property
     def frame(self) -> Frame:
@@ -61,15 +62,22 @@ class _BaselineState:
     """The frame that a baseline was learned from, and what has been found out since."""
 
     frame: Frame
-    extended: Baseline | None = None  # The baseline with the clock and the blink that were seen later.
+    lead_up: tuple[Frame, ...]
+    extended: Baseline | None = None  # The baseline with the clock and the caret that were seen later.
     clock_reading: asyncio.Future[bool] | None = None
-    learning: asyncio.Future[None] | None = None
     matched: tuple[Frame, float] | None = None  # The last frame that matched, and when that was found.
 
-    async def read_clock(self, reader: TextReader, baseline: Baseline, now: Frame, changes: Sequence[Box]) -> bool:
-        if face := await clock.clock_that_ticked(reader, self.frame, now, changes):
-            self.extended = await asyncio.to_thread(baseline.with_clock, face, now.jpeg)
-        return face is not None
+    async def clock_ticked(self, reader: TextReader, baseline: Baseline, now: Frame, changes: Sequence[Box]) -> bool:
+        async def read() -> bool:
+            if face := await clock.clock_that_ticked(reader, self.frame, now, changes):
+                picture = await asyncio.to_thread(Picture.of, now.jpeg)
+                self.extended = (self.extended or baseline).with_clock(face, picture)
+            return face is not None
+
+        # A reading outlasts the watch that began it, so that an approval need not start another.
+        if self.clock_reading is None or self.clock_reading.done():
+            self.clock_reading = asyncio.ensure_future(read())
+        return await asyncio.shield(self.clock_reading)
 
 
 class Watcher:
@@ -86,7 +94,6 @@ class Watcher:
         self._tracker = MotionTracker()
         self._looking = asyncio.Lock()
         self._confirmed_at = -math.inf
-        self._blink: Blink | None = None  # Of the last caret that was seen in both phases.
         self._baselines: deque[tuple[Look, tuple[Box, ...], asyncio.Future[Baseline]]] = deque(maxlen=_KEPT_BASELINES)
         self._states: WeakKeyDictionary[Baseline, _BaselineState] = WeakKeyDictionary()
 
@@ -118,10 +125,12 @@ class Watcher:
                 return latest
             ignored = self._ignored(await self._capture.next(after))
             tracker = self._tracker
-            await asyncio.to_thread(_catch_up, tracker, self._capture.history(), (self._confirmed_at, after), ignored)
+            history = self._capture.history()
+            await asyncio.to_thread(_catch_up, tracker, history, (self._confirmed_at, after), ignored)
             min_seconds = RESTLESS_SECONDS if restless else 0
             frames = await settle(self._capture, after, ignored, min_seconds, tracker, note)
-            self._latest = Look(frames, tracker.movers, earlier_copy)
+            lead_up = tuple(frame for frame in history if after < frame.grabbed_at < frames[-1].grabbed_at)
+            self._latest = Look(frames, tracker.movers, earlier_copy, lead_up[-BLINK_FRAMES:])
             return self._latest
 
     def baseline(self, look: Look) -> asyncio.Future[Baseline]:
@@ -135,50 +144,38 @@ class Watcher:
 
     async def confirm(self, baseline: Baseline, targets: Sequence[Point] = ()) -> Frame:
         """A frame grabbed after this call that matches, or ScreenChanged. Near a target, only animation may go on."""
-        started = time.monotonic()
-        after = started
-        state = self._states.get(baseline)
+        state = self._states[baseline]
+        frame = await self._capture.next(time.monotonic())
+        trial = None
         clock_read = False
-        had_gap = False
-        other_phase = None
         while True:
-            frame = await self._capture.next(after)
-            known = state.extended if state and state.extended else baseline
-            current = known.aimed_at(targets)
+            current = (state.extended or baseline).aimed_at(targets)
             comparison = await asyncio.to_thread(current.compare, frame.jpeg)
-            if not had_gap and frame.grabbed_at - after > BLINK_SECONDS / 4:  # On a busy box, a phase can pass unseen.
-                had_gap = True
-                started = frame.grabbed_at
-            after = frame.grabbed_at
-            if comparison.same:
-                self._confirmed_at = after
-                if state and current is baseline:
-                    state.matched = frame, time.monotonic()
-                if state and other_phase:
-                    self._note_blink(baseline, state, other_phase)
-                return frame
-            # The baseline may hold one phase of the caret only. Only its return shows that it is a caret.
-            if comparison.caret_like and after - started <= BLINK_SECONDS:
-                other_phase = frame
-                continue
-            if state and self._reader and not clock_read:
-                # A reading outlasts the watch that began it, so that an approval need not start another.
-                if state.clock_reading is None or state.clock_reading.done():
-                    state.clock_reading = asyncio.ensure_future(
-                        state.read_clock(self._reader, baseline, frame, comparison.boxes)
-                    )
-                if await asyncio.shield(state.clock_reading):
-                    started = time.monotonic()
-                    after = time.monotonic()
-                    clock_read = True
+            if not comparison.same and CaretTrial.is_called_for(comparison):
+                trial = trial or CaretTrial(current, state.frame, self._past(state), frame, comparison.boxes[0])
+                if caret := await asyncio.to_thread(trial.see, frame):
+                    state.extended = (state.extended or baseline).with_caret(caret)
+                    current = state.extended.aimed_at(targets)
+                    comparison = await asyncio.to_thread(current.compare, frame.jpeg)
+                if not comparison.same and trial.goes_on(frame):
+                    frame = await self._capture.next(frame.grabbed_at)
                     continue
-            self._latest = None
-            raise ScreenChanged(tuple(comparison.boxes), frame)
+            if comparison.same:
+                self._confirmed_at = frame.grabbed_at
+                if current is baseline:
+                    state.matched = frame, time.monotonic()
+                return frame
+            reader = None if clock_read else self._reader
+            if not (reader and await state.clock_ticked(reader, baseline, frame, comparison.boxes)):
+                self._latest = None
+                raise ScreenChanged(comparison.boxes, frame)
+            frame = await self._capture.next(time.monotonic())
+            trial = None
+            clock_read = True
 
     async def confirm_unless_just_done(self, baseline: Baseline, targets: Sequence[Point]) -> Frame:
         """For a step that waited for nobody, so that the very same comparison is not made twice in a row."""
-        state = self._states.get(baseline)
-        matched = state.matched if state else None
+        matched = self._states[baseline].matched
         if matched and time.monotonic() - matched[1] < JUST_NOW_SECONDS and baseline.aimed_at(targets) is baseline:
             return matched[0]
         return await self.confirm(baseline, targets)
@@ -217,30 +214,17 @@ class Watcher:
         """Let go of every picture."""
         self._latest = None
         self._tracker = MotionTracker()
-        self._blink = None
         self._baselines.clear()
 
     async def _learn(self, look: Look, ignored: tuple[Box, ...]) -> Baseline:
         jpegs = [frame.jpeg for frame in look.frames]
         baseline = await asyncio.to_thread(Baseline.from_images, jpegs, ignored, look.moving)
-        if self._blink:  # An unlit caret may have gone for good, and its return would be a move of the focus.
-            baseline = baseline.with_blink(self._blink, only_if_lit=True)
-        self._states[baseline] = _BaselineState(look.frame)
-        self._blink = baseline.blink or self._blink
+        self._states[baseline] = _BaselineState(look.frame, look.lead_up)
         return baseline
 
-    def _note_blink(self, baseline: Baseline, state: _BaselineState, other_phase: Frame) -> None:
-        """The screen left its look for this one and came back. Nobody waits while that is learned."""
-
-        async def learn() -> None:
-            jpegs = [state.frame.jpeg, other_phase.jpeg, state.frame.jpeg]
-            seen = await asyncio.to_thread(Baseline.from_images, jpegs, baseline.ignored, baseline.movers)
-            if blink := seen.blink:
-                state.extended = (state.extended or baseline).with_blink(blink)
-                self._blink = blink
-
-        if state.learning is None or state.learning.done():
-            state.learning = asyncio.ensure_future(learn())
+    def _past(self, state: _BaselineState) -> tuple[Frame, ...]:
+        since = [frame for frame in self._capture.history() if frame.grabbed_at > state.frame.grabbed_at]
+        return *reversed(state.lead_up), *reversed(since)
 
 
 class SurpriseWatch:

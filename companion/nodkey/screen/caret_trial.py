@@ -1,0 +1,58 @@
+"""Decides whether a narrow change is the caret's, from what that place did before and from what it does next."""
+
+from collections.abc import Sequence
+
+from nodkey.core.actions import Box
+from nodkey.core.frame import Frame
+from nodkey.screen.carets import Caret
+from nodkey.screen.difference import TILE, Picture, box_of
+from nodkey.screen.guard import Baseline, Comparison
+
+BLINK_SECONDS = 2.5  # The slowest common caret, Firefox's on Linux, takes 2.4 s for both phases.
+BLINK_FRAMES = 4  # This many of the capture's history span that blink.
+FADE_SECONDS = 0.12  # GTK 4's caret has a bar's shape this long after it begins to show.
+
+
+class CaretTrial:
+    def __init__(self, baseline: Baseline, shown: Frame, past: Sequence[Frame], frame: Frame, change: Box) -> None:
+        """`past` has frames from before and after `shown`, the baseline's own. The first are read first."""
+        self._baseline = baseline
+        self._shown_at = shown.grabbed_at
+        self._began_at = frame.grabbed_at
+        self._patience = FADE_SECONDS
+        # Only a part of a faint bar may have shown as a change.
+        around = Box(change.x - TILE, change.y - 4 * TILE, change.width + 2 * TILE, change.height + 8 * TILE)
+        self._region = box_of(baseline.picture.tiles_of(around))
+        self._looks = {shown.grabbed_at: baseline.picture.part(self._region)}
+        self._unread = [each for each in past if (each.width, each.height) == baseline.picture.size]
+
+    @staticmethod
+    def is_called_for(comparison: Comparison) -> bool:
+        return comparison.caret_like or (len(comparison.boxes) == 1 and comparison.boxes[0].width <= 2 * TILE)
+
+    def goes_on(self, frame: Frame) -> bool:
+        """Waiting is safe, since nothing is sent meanwhile. It only delays a card's withdrawal."""
+        return frame.grabbed_at - self._began_at < self._patience
+
+    def see(self, frame: Frame) -> Caret | None:
+        """The caret, once it has been seen to blink. This decodes, so call it in a thread."""
+        caret = self._with(frame)
+        for _ in range(min(len(self._unread), BLINK_FRAMES)):
+            if caret and caret.blinked:
+                break
+            past = self._unread.pop(0)
+            further = self._with(past)
+            # A minus sign may have gone just before the baseline, and come back since.
+            if further and (further.is_upright or past.grabbed_at > self._shown_at):
+                caret = further
+            else:
+                del self._looks[past.grabbed_at]
+        if caret:
+            self._patience = BLINK_SECONDS
+        return caret if caret and caret.blinked else None
+
+    def _with(self, frame: Frame) -> Caret | None:
+        self._looks[frame.grabbed_at] = self._baseline.look_of(self._region, Picture.of(frame.jpeg))
+        looks = [self._looks[at] for at in sorted(self._looks)]
+        caret = Caret.among(looks, self._looks[self._shown_at], self._region, self._baseline.noise)
+        return caret if caret and self._baseline.admits(caret) else None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from nodkey.core.actions import Box
 from nodkey.core.frame import Frame
 from nodkey.screen.carets import Caret
-from nodkey.screen.difference import TILE, Picture, box_of
+from nodkey.screen.difference import MAX_LINE_HEIGHT, TILE, Picture, box_of
 from nodkey.screen.guard import Baseline, Comparison
 
 BLINK_SECONDS = 2.5  # The slowest common caret, Firefox's on Linux, takes 2.4 s for both phases.
@@ -21,7 +21,9 @@ class CaretTrial:
         self._began_at = frame.grabbed_at
         self._patience = FADE_SECONDS
         # Only a part of a faint bar may have shown as a change.
-        around = Box(change.x - TILE, change.y - 4 * TILE, change.width + 2 * TILE, change.height + 8 * TILE)
+        around = Box(
+            change.x - TILE, change.y - MAX_LINE_HEIGHT // 2, change.width + 2 * TILE, change.height + MAX_LINE_HEIGHT
+        )
         self._region = box_of(baseline.picture.tiles_of(around))
         self._looks = {shown.grabbed_at: baseline.picture.part(self._region)}
         self._unread = [each for each in past if (each.width, each.height) == baseline.picture.size]

@@ -14,7 +14,7 @@ from nodkey.screen.difference import TILE
 
 READING_SECONDS = 20.0  # OCR may have to start first.
 _TIME = re.compile(r"(?<!\d)([01]?\d|2[0-3]) ?[:.\uff1a\u2236h] ?([0-5]\d)(?: ?[:.] ?[0-5]\d)?(?!\d)")
-PANEL_SHARE = 0.07  # Of the screen's height, which Windows' task bar takes at 720 lines.
+_PANEL_SHARE = 0.07  # Of the screen's height, which Windows' task bar takes at 720 lines.
 _CORNER_SHARE = 0.25  # Of the screen's width.
 _FACE_DEPTHS = 4  # A clock with its date is at most this many times as wide as a panel is deep.
 _MINUTE_SECONDS = 60
@@ -38,7 +38,7 @@ async def clock_that_ticked(reader: TextReader, before: Frame, now: Frame, chang
 
 def _surroundings(frame: Frame, change: Box) -> Box | None:
     """Where to read, if the change lies where desktops put their clocks: at the top, or in a bottom corner."""
-    depth = round(PANEL_SHARE * frame.height)
+    depth = round(_PANEL_SHARE * frame.height)
     x, y = change.centre
     in_corner = y >= frame.height - depth and min(x, frame.width - x) <= frame.width * _CORNER_SHARE
     room = _FACE_DEPTHS * depth

@@ -19,7 +19,10 @@ from nodkey.screen import images, shapes
 from nodkey.screen.images import Pixels, Rectangle
 
 TILE = 8
+CELL = 4  # Colour is compared in cells of this many pixels a side.
 MAX_BOXES = 8
+MAX_LINE_HEIGHT = 80  # Of large text on a dense screen.
+SOLID_SHARE = 0.75  # Of its box, what a solid shape fills.
 Tiles = NDArray[np.bool_]  # One flag for each tile of a picture.
 Levels = NDArray[np.float32]
 
@@ -27,8 +30,9 @@ Levels = NDArray[np.float32]
 MIN_NOISE = 2.5
 MAX_NOISE = 10.0
 _CLIPPED_SHARE = 0.6  # Of normal noise, what is left when one side of it is cut off.
+_SAMPLE_STEP = 5  # Noise is measured in one of this many rows and columns of tiles.
+_LOW = 3  # The frequencies each way that count as low.
 _TILES_AT_ONCE = 2048  # Each tile takes over a kilobyte of scratch.
-_CELL = 4  # Colour is compared in cells of this many pixels a side.
 # JPEG's cosine transform, as a matrix for each direction.
 _ACROSS = cv2.dct(np.eye(TILE, dtype=np.float32), flags=cv2.DCT_ROWS).astype(np.float32)
 _DOWN = _ACROSS.T.copy()
@@ -57,7 +61,7 @@ class Picture:
         luma = images.decode(jpeg, cv2.IMREAD_GRAYSCALE)
         cells = cv2.cvtColor(images.decode(jpeg, cv2.IMREAD_REDUCED_COLOR_4), cv2.COLOR_BGR2YCrCb)
         luma_steps, chroma_steps = (header.steps[n].astype(np.float32) for n in (0, -1))
-        cells = _padded(np.asarray(cells, np.uint8), TILE // _CELL)
+        cells = _padded(np.asarray(cells, np.uint8), TILE // CELL)
         return cls(header.width, header.height, _padded(luma, TILE), cells, luma_steps, chroma_steps)
 
     @property
@@ -75,7 +79,7 @@ class Picture:
     def part(self, box: Box) -> Self:
         """The picture within a box that lies on tile borders."""
         luma = self.luma[images.area(box)].copy()
-        cells = self.cells[scaled(box, _CELL)].copy()
+        cells = self.cells[scaled(box, CELL)].copy()
         inside = images.clip(box, *self.size)
         return replace(self, width=inside.width, height=inside.height, luma=luma, cells=cells)
 
@@ -86,7 +90,7 @@ class Picture:
         box = box_of(tiles)
         mask = pixels_of(tiles[scaled(box, TILE)])
         np.copyto(luma[images.area(box)], other.luma[images.area(box)], where=mask)
-        np.copyto(cells[scaled(box, _CELL)], other.cells[scaled(box, _CELL)], where=mask[::_CELL, ::_CELL, np.newaxis])
+        np.copyto(cells[scaled(box, CELL)], other.cells[scaled(box, CELL)], where=mask[::CELL, ::CELL, np.newaxis])
         steps = np.maximum(self.luma_steps, other.luma_steps), np.maximum(self.chroma_steps, other.chroma_steps)
         return replace(self, luma=luma, cells=cells, luma_steps=steps[0], chroma_steps=steps[1])
 
@@ -135,14 +139,13 @@ def _colour_changed(a: Picture, b: Picture, noise: float) -> Tiles:
     # Flat colour is off by the rounding of the lowest frequencies at most. Near an edge the coarse steps of the higher
     # ones come in, but they cannot be off by more than a share of the edge's own contrast.
     flat = 3 + noise + float(steps[:2, :2].sum()) / 16
-    tiles = peaks(shift, TILE // _CELL) > flat
+    tiles = peaks(shift, TILE // CELL) > flat
     if tiles.any():
-        x, y, width, height = cv2.boundingRect(grown(tiles, 2).view(np.uint8))
-        box = Box(x * TILE, y * TILE, width * TILE, height * TILE)
-        near = scaled(box, _CELL)
+        box = box_of(grown(tiles, 2))
+        near = scaled(box, CELL)
         contrast = cv2.min(_contrast(a.cells[near]), _contrast(b.cells[near]))
         edge = cv2.threshold(contrast // 5 * 3, 0.75 * float(steps.mean()), 0, cv2.THRESH_TRUNC)[1]
-        tiles[scaled(box, TILE)] = peaks(cv2.subtract(shift[near], edge), TILE // _CELL) > flat
+        tiles[scaled(box, TILE)] = peaks(cv2.subtract(shift[near], edge), TILE // CELL) > flat
     return tiles
 
 
@@ -153,24 +156,30 @@ def _contrast(cells: Pixels) -> cv2.typing.MatLike:
 
 def noise_between(a: Picture, b: Picture, skip: Tiles | None = None) -> float:
     """Estimate the capture device's noise from a sample of the tiles that are plain in both pictures."""
-    rows, columns = np.nonzero(~(a.tiles_of() if skip is None else skip)[::5, ::5])
-    first = _tiles(a, rows * 5, columns * 5)
-    second = _tiles(b, rows * 5, columns * 5)
+    sample = ~(a.tiles_of() if skip is None else skip)[::_SAMPLE_STEP, ::_SAMPLE_STEP]
+    rows, columns = (index * _SAMPLE_STEP for index in np.nonzero(sample))
+    first = _tiles(a, rows, columns)
+    second = _tiles(b, rows, columns)
     plain = np.maximum(np.ptp(first, axis=(1, 2)), np.ptp(second, axis=(1, 2))) < 4 * MAX_NOISE
     # Only the low frequencies outlive compression. The first of them is the colour.
-    low = _spectra(first[plain], second[plain])[:, :3, :3].reshape(-1, 9)[:, 1:]
-    noise = _length(low) / 8**0.5 / np.where(_clipped(first[plain]), _CLIPPED_SHARE, 1)
+    low = _spectra(first[plain], second[plain])[:, :_LOW, :_LOW].reshape(-1, _LOW * _LOW)[:, 1:]
+    noise = _length(low) / np.sqrt(low.shape[1]) / np.where(_clipped(first[plain]), _CLIPPED_SHARE, 1)
     return float(np.clip(np.median(noise), MIN_NOISE, MAX_NOISE)) if len(noise) else MIN_NOISE
+
+
+def strongest(shift: cv2.typing.MatLike) -> NDArray[np.bool_]:
+    """The pixels that changed, without the fringe that compression gives them."""
+    return np.asarray(shift > shift.max() // 3)
 
 
 def caret_between(a: Picture, b: Picture, region: Box) -> Box | None:
     """The bar, block or underscore by which the pictures differ in the region, if they differ by nothing else."""
     shift = cv2.absdiff(a.luma[images.area(region)], b.luma[images.area(region)])
-    strong = shift > shift.max() // 3
+    strong = strongest(shift)
     x, y, width, height = cv2.boundingRect(strong.view(np.uint8))
-    upright = 8 <= height <= 72 and width <= 0.7 * height
+    upright = TILE <= height <= MAX_LINE_HEIGHT and width <= 0.7 * height
     underscore = height <= 4 and 2 * height < width <= 32
-    solid = strong.sum() >= 0.75 * width * height
+    solid = strong.sum() >= SOLID_SHARE * width * height
     return Box(region.x + x, region.y + y, width, height) if solid and (upright or underscore) else None
 
 
@@ -178,6 +187,14 @@ def only_caret(a: Picture, b: Picture, tiles: Tiles) -> bool:
     """Whether these changed tiles could be one caret in its other phase."""
     found = regions(tiles)
     return len(found) == 1 and caret_between(a, b, found[0]) is not None
+
+
+def alike(a: Picture, b: Picture, noise: float | None = None) -> bool:
+    """Whether the pictures differ by a caret at most."""
+    if a.size != b.size:
+        return False
+    tiles = changed(a, b, noise or noise_between(a, b))
+    return not tiles.any() or only_caret(a, b, tiles)
 
 
 def grown(tiles: Tiles, by: int = 1) -> Tiles:

@@ -11,9 +11,12 @@ from nodkey.core.actions import Box
 from nodkey.screen import images, shapes
 from nodkey.screen.difference import TILE, Picture, Tiles, box_of, grown, pixels_of, scaled
 from nodkey.screen.images import Pixels
-from nodkey.screen.movers import patches, sharp
+from nodkey.screen.movers import BEATS, MARK, RIM, patches, sharp
 from nodkey.screen.shapes import Mask
 
+MUCH = 0.4  # Of a table, the least that is ground, that is lines of text, and that a beat rewrites.
+_MOST = 0.6
+_FIGURE_HEIGHTS = 12  # How far a figure may go on beside a change, in heights of its text.
 _COLUMN_GAP = 80  # Pixels between the columns of a table, up to 1080 lines.
 _LINE_GAP = 28  # An empty line, or a highlighted one.
 
@@ -29,7 +32,7 @@ def of_video(picture: Picture, moved: Tiles) -> Tiles:
     holes = cv2.connectedComponents((~shapes.closed(moved[here], 2, 2)).view(np.uint8))[1]
     held = grown(text)
     for hole in np.unique(holes[text & (holes > 0)]):
-        if shapes.ground(luma[3::TILE, 3::TILE][holes == hole][np.newaxis])[1] > 0.5:
+        if shapes.ground(luma[RIM::TILE, RIM::TILE][holes == hole][np.newaxis])[1] > 0.5:
             held |= holes == hole
     reach = rim.copy()
     reach[here] = (rim[here] | ~held) & ~text
@@ -38,14 +41,15 @@ def of_video(picture: Picture, moved: Tiles) -> Tiles:
 
 def of_figure(picture: Picture, stroke: Box) -> Box:
     """The figure that these changed pixels are part of: all of 16:04:59 for its last digit, but not the next word."""
-    level = shapes.ground(picture.luma[images.area(images.widened(stroke, 4))])[0]
+    level = shapes.ground(picture.luma[images.area(images.widened(stroke, RIM + 1))])[0]
     height = stroke.height
-    strip = images.clip((stroke.x - 12 * height, stroke.y, stroke.width + 24 * height, height), *picture.size)
+    room = _FIGURE_HEIGHTS * height
+    strip = images.clip((stroke.x - room, stroke.y, stroke.width + 2 * room, height), *picture.size)
     marks = _marks(picture.luma[images.area(strip)], level)
     columns = np.asarray(marks.any(axis=0))
     for pair in pairwise(_runs(columns)):
         # A colon or a point has more room around it than a digit has.
-        dots = any(end - start <= height / 3 and marks[:, start:end].any(axis=1).mean() < 0.6 for start, end in pair)
+        dots = any(end - start <= height / 3 and marks[:, start:end].any(axis=1).mean() < _MOST for start, end in pair)
         if pair[1][0] - pair[0][1] <= (0.65 if dots else 0.4) * height:
             columns[pair[0][1] : pair[1][0]] = True
     columns[stroke.x - strip.x :][: stroke.width] = True
@@ -61,7 +65,7 @@ def of_figure(picture: Picture, stroke: Box) -> Box:
 def of_table(picture: Picture, seed: Box, moved: Tiles) -> Tiles | None:
     """The block of close-set text around the seed, if several of its lines have moved."""
     level, share = shapes.ground(picture.luma[images.area(seed)])
-    if share < 0.4:
+    if share < MUCH:
         return None
     marks = _marks(picture.luma, level)
     scale = max(picture.height / 1080, 1)
@@ -80,7 +84,7 @@ def of_table(picture: Picture, seed: Box, moved: Tiles) -> Tiles | None:
     moving = pixels_of(moved)[images.area(box)]
     lines = [(start, end) for start, end in _runs(np.asarray(text.any(axis=1))) if end - start >= 5]
     live = sum((text & moving)[start:end].any(axis=1).mean() > 0.7 for start, end in lines)
-    if live < 3 or (len(lines) < 8 and live < 0.6 * len(lines)) or text.any(axis=1).mean() < 0.4:
+    if live < BEATS or (len(lines) < 8 and live < _MOST * len(lines)) or text.any(axis=1).mean() < MUCH:
         return None
     covers = shapes.pieces(shapes.closed(patches(picture.luma[images.area(box)], level), 2 * TILE, 2 * TILE))
     held = picture.tiles_of(*(images.placed(box, cover) for cover in covers))
@@ -93,14 +97,14 @@ def of_progress_bar(picture: Picture, steps: Sequence[Box]) -> Box | None:
     front = steps[-1]
     forwards = front.x > steps[0].x
     # The bar is read along its upper rim, since a caption may stand in the middle.
-    rim = picture.luma[max(front.y - 2, 0) : front.y + 3, : picture.width].astype(np.int16)
+    rim = picture.luma[max(front.y - 2, 0) : front.y + RIM, : picture.width].astype(np.int16)
     behind = rim[:, trail.x + 1 : trail.x + trail.width - 1]
-    ahead = rim[:, trail.x + trail.width + 3 :] if forwards else rim[:, : max(trail.x - 3, 0)][:, ::-1]
+    ahead = rim[:, trail.x + trail.width + RIM :] if forwards else rim[:, : max(trail.x - RIM, 0)][:, ::-1]
     if not behind.size or np.median(np.abs(behind - behind[:, [behind.shape[1] // 2]]).max(axis=0)) > shapes.INK:
         return None
-    length = 3 + int(np.append(np.abs(ahead - ahead[:, :1]).max(axis=0) > shapes.INK, True).argmax())
+    length = RIM + int(np.append(np.abs(ahead - ahead[:, :1]).max(axis=0) > shapes.INK, True).argmax())
     left = trail.x if forwards else trail.x - length
-    return images.widened(trail._replace(x=left, width=trail.width + length), 3)
+    return images.widened(trail._replace(x=left, width=trail.width + length), RIM)
 
 
 def _spread(marks: Mask, other: Mask, middle: int, gap: int, roomy: bool = False) -> tuple[int, int]:
@@ -126,7 +130,7 @@ def _extent(text: Mask, wall: Mask, gap: int, room: int) -> int:
 
 
 def _marks(luma: Pixels, level: int) -> Mask:
-    return (luma > min(level + 48, 255)) | (luma < max(level - 48, 0))
+    return np.asarray(cv2.absdiff(luma, np.full_like(luma, level)) > MARK)
 
 
 def _runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:

@@ -14,6 +14,7 @@ from nodkey.screen.difference import (
     TILE,
     Picture,
     Tiles,
+    alike,
     box_of,
     changed,
     few_boxes,
@@ -30,6 +31,7 @@ MAX_ANIMATED_SHARE = 0.15
 MAX_SEEN = 16  # Of more frames than this, the last ones count.
 _MAX_MOVING_REGIONS = 32
 _MARGIN = 2 * TILE  # How far beyond its box an excused region can hide a change.
+_TARGET_REACH = 48  # To either side of a target, where its label may stand.
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Baseline:
         excused = self._excused.copy()
         clock = self._clock
         for x, y in targets:
-            near = Box(x - 3 * _MARGIN, y - _MARGIN, 6 * _MARGIN, 2 * _MARGIN)
+            near = Box(x - _TARGET_REACH, y - _MARGIN, 2 * _TARGET_REACH, 2 * _MARGIN)
             row = near._replace(x=0, width=self.picture.width)
             for mover in self.movers:
                 if mover.kind != "picture" and not (mover.kind == "line" and mover.is_animation):
@@ -201,7 +203,7 @@ def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box
         elif caret:
             carets.append(caret)
         else:
-            differs = [changed(look, looks[-1], noise).any() for look in looks]
+            differs = [bool(changed(look, looks[-1], noise).any()) for look in looks]
             since = differs.index(False)  # Only a look that the region left its last one for, and came back from.
             blinks += [_Variant(region, look) for look in compress(looks[since:], differs[since:])]
     # Going back would be a bar's second change. But two that each changed once are a move of the focus.
@@ -210,10 +212,5 @@ def _learn(pictures: list[Picture], noise: float, skip: Tiles) -> tuple[list[Box
 
 def _keeps_changing(looks: list[Picture], noise: float) -> bool:
     """Whether the region took a new look at least twice, a caret aside, and had not stopped by half time."""
-
-    def alike(a: Picture, b: Picture) -> bool:
-        tiles = changed(a, b, noise)
-        return not tiles.any() or only_caret(a, b, tiles)
-
-    new = [n for n in range(1, len(looks)) if not any(alike(earlier, looks[n]) for earlier in reversed(looks[:n]))]
+    new = [n for n in range(1, len(looks)) if not any(alike(old, looks[n], noise) for old in reversed(looks[:n]))]
     return len(new) >= 2 and 2 * new[-1] >= len(looks)

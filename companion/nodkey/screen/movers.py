@@ -16,6 +16,9 @@ from nodkey.screen.shapes import Mask
 Kind = Literal["picture", "line", "table", "bar"]
 
 ANIMATION_SECONDS = 0.25  # What changes this often is an animation, and nobody reads it.
+BEATS = 3  # Fewer changes could be a correction, and fewer lines a sentence.
+RIM = 3  # Pixels by which compression and smoothing blur an edge.
+MARK = 48  # Levels by which a letter stands out from its ground.
 _SHARP = 80  # Levels between neighbouring pixels. Text has them, and filmed things seldom do.
 _PATCH = (22, 48)  # Rows and columns. Higher than a highlighted row, and smaller than any pop-up.
 
@@ -54,7 +57,7 @@ class Mover:
             return self
         before, after = (picture.luma[images.area(self.box)] for picture in (earlier, last))
         shift = cv2.absdiff(before, after)
-        stark = (cv2.absdiff(after, cv2.medianBlur(after, 7)) > _SHARP // 2) & ((after > 215) | (after < 40))
+        stark = (cv2.absdiff(after, cv2.medianBlur(after, 7)) > _SHARP // 2) & (np.minimum(after, ~after) < _SHARP // 2)
         stirred = cv2.blur((shift > shapes.GROUND).astype(np.float32), (49, 49)) > 0.1
         return replace(self, overlay=stark & stirred & (shift <= 2 * shapes.GROUND) & _letters(after, 2))
 
@@ -85,7 +88,7 @@ class Mover:
 
 
 def inked(luma: Pixels) -> Tiles:
-    return peaks(luma, TILE) - ~peaks(~luma, TILE) > 1.5 * shapes.INK
+    return peaks(luma, TILE) - ~peaks(~luma, TILE) > MARK
 
 
 def patches(luma: Pixels, level: int) -> Mask:

@@ -10,11 +10,10 @@ import numpy as np
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 from nodkey.screen import images
-from nodkey.screen.difference import Picture, scaled
+from nodkey.screen.difference import CELL, Picture, scaled
 from nodkey.screen.images import Pixels
 
 REMEMBERED = 16
-_CELL = 4
 _LEVELS = 12  # In a cell's mean. Noise stays well below, and a thin focus ring above.
 _POINTER_REACH = 40
 _PANEL_SHARE = 0.05  # Of the screen's height.
@@ -33,7 +32,7 @@ class _Sketch:
         differs = cv2.absdiff(self.cells, other.cells) > _LEVELS
         pointers = [] if self.pointer == other.pointer else [at for at in (self.pointer, other.pointer) if at]
         for box in (*self.moving, *other.moving, *(images.widened(Box(*at, 1, 1), _POINTER_REACH) for at in pointers)):
-            differs[scaled(images.clip(box, _CELL * differs.shape[1], _CELL * len(differs)), _CELL)] = False
+            differs[scaled(images.clip(box, CELL * differs.shape[1], CELL * len(differs)), CELL)] = False
         panel = max(round(_PANEL_SHARE * len(differs)), 1)
         in_panels = np.count_nonzero(differs[:panel].any(axis=0) | differs[-panel:].any(axis=0))
         return bool(not differs[panel:-panel].any() and in_panels <= _CLOCK_SHARE * differs.shape[1])

@@ -15,7 +15,7 @@ from nodkey.core.words import TextReader
 from nodkey.screen import clock
 from nodkey.screen.capture import Capture
 from nodkey.screen.caret_trial import BLINK_FRAMES, CaretTrial
-from nodkey.screen.difference import Picture, changed, noise_between, only_caret
+from nodkey.screen.difference import Picture
 from nodkey.screen.guard import Baseline
 from nodkey.screen.movers import Mover
 from nodkey.screen.settle import settle
@@ -126,7 +126,7 @@ class Watcher:
             ignored = self._ignored(await self._capture.next(after))
             tracker = self._tracker
             history = self._capture.history()
-            await asyncio.to_thread(_catch_up, tracker, history, (self._confirmed_at, after), ignored)
+            await asyncio.to_thread(tracker.catch_up, history, self._confirmed_at, after, ignored)
             min_seconds = RESTLESS_SECONDS if restless else 0
             frames = await settle(self._capture, after, ignored, min_seconds, tracker, note)
             lead_up = tuple(frame for frame in history if after < frame.grabbed_at < frames[-1].grabbed_at)
@@ -258,30 +258,3 @@ class SurpriseWatch:
                     self._seen_at = frame.grabbed_at
             if self._surprise:
                 raise self._surprise
-
-
-def _catch_up(
-    tracker: MotionTracker, history: Sequence[Frame], input_within: tuple[float, float], ignored: Sequence[Box]
-) -> None:
-    """Show the tracker what came while nobody looked. On a screen where nothing moves, two frames prove that."""
-    after = input_within[1]
-    if tracker.movers and after > tracker.input_at:
-        earlier = [frame for frame in history if tracker.seen_at < frame.grabbed_at <= min(input_within)]
-        count = 5 if any(mover.kind == "table" for mover in tracker.movers) else 1
-        for frame in earlier[-count:]:
-            tracker.see(Picture.of(frame.jpeg), frame.grabbed_at, ignored, learn=False)
-    tracker.input_at = max(tracker.input_at, after)
-    unseen = [frame for frame in history if frame.grabbed_at > max(tracker.input_at, tracker.seen_at)]
-    if len(unseen) > 3 and not tracker.movers and _alike(unseen[0], unseen[-1]):
-        unseen = unseen[-1:]
-    for frame in unseen:
-        tracker.see(Picture.of(frame.jpeg), frame.grabbed_at, ignored)
-
-
-def _alike(a: Frame, b: Frame) -> bool:
-    first = Picture.of(a.jpeg)
-    second = Picture.of(b.jpeg)
-    if first.size != second.size:
-        return False
-    tiles = changed(first, second, noise_between(first, second))
-    return not tiles.any() or only_caret(first, second, tiles)

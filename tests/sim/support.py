@@ -25,9 +25,9 @@ needs_mousepad = needs.program("mousepad")
 needs_xterm = needs.program("xterm")
 
 
-def needs_desktop(language="en"):
+def needs_desktop(language="en", dark=False):
     try:
-        check_installed(language)
+        check_installed(language, dark)
     except Unavailable as missing:
         return pytest.mark.skipif(True, reason=missing.message)
     return pytest.mark.skipif(False, reason="")

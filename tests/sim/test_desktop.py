@@ -88,3 +88,12 @@ def test_the_sample_files_overwrite_nothing_and_come_only_once(tmp_path):
 def test_a_language_that_cannot_be_had_is_refused(tmp_path, target, language, why):
     with pytest.raises(Invalid, match=why):
         Bench(tmp_path, target, language=language)
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "why"),
+    [("x11", {"dark": True}, "Only the desktop"), ("desktop", {"scale": 0.5}, "from 1 to 3")],
+)
+def test_an_appearance_that_cannot_be_had_is_refused(tmp_path, target, options, why):
+    with pytest.raises(Invalid, match=why):
+        Bench(tmp_path, target, **options)

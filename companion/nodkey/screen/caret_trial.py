@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import cv2
+
 from nodkey.core.actions import Box
 from nodkey.core.frame import Frame
 from nodkey.screen.carets import Caret
@@ -10,7 +12,7 @@ from nodkey.screen.guard import Baseline, Comparison
 
 BLINK_SECONDS = 2.5  # The slowest common caret, Firefox's on Linux, takes 2.4 s for both phases.
 BLINK_FRAMES = 4  # This many of the capture's history span that blink.
-FADE_SECONDS = 0.12  # GTK 4's caret has a bar's shape this long after it begins to show.
+_FAINT = 128  # Levels. Compression may leave a fainter bar without its shape.
 
 
 class CaretTrial:
@@ -19,7 +21,7 @@ class CaretTrial:
         self._baseline = baseline
         self._shown_at = shown.grabbed_at
         self._began_at = frame.grabbed_at
-        self._patience = FADE_SECONDS
+        self._may_be_caret = True
         # Only a part of a faint bar may have shown as a change.
         around = Box(
             change.x - TILE, change.y - MAX_LINE_HEIGHT // 2, change.width + 2 * TILE, change.height + MAX_LINE_HEIGHT
@@ -34,11 +36,12 @@ class CaretTrial:
 
     def goes_on(self, frame: Frame) -> bool:
         """Waiting is safe, since nothing is sent meanwhile. It only delays a card's withdrawal."""
-        return frame.grabbed_at - self._began_at < self._patience
+        return self._may_be_caret and frame.grabbed_at - self._began_at < BLINK_SECONDS
 
     def see(self, frame: Frame) -> Caret | None:
         """The caret, once it has been seen to blink. This decodes, so call it in a thread."""
         caret = self._with(frame)
+        shift = cv2.absdiff(self._looks[frame.grabbed_at].luma, self._looks[self._shown_at].luma).max()
         for _ in range(min(len(self._unread), BLINK_FRAMES)):
             if caret and caret.blinked:
                 break
@@ -49,8 +52,7 @@ class CaretTrial:
                 caret = further
             else:
                 del self._looks[past.grabbed_at]
-        if caret:
-            self._patience = BLINK_SECONDS
+        self._may_be_caret = caret is not None or shift < _FAINT
         return caret if caret and caret.blinked else None
 
     def _with(self, frame: Frame) -> Caret | None:

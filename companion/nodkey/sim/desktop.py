@@ -1,4 +1,4 @@
-"""XFCE, LibreOffice and Firefox on the virtual X server, shut in by bubblewrap with a home folder and no network."""
+"""XFCE and desktop programs on the virtual X server, shut in by bubblewrap with a home folder and no network."""
 
 import shlex
 import shutil

@@ -76,6 +76,13 @@ async def test_a_bar_that_fades_in_and_stays_is_a_change(film):
     assert await screen.first_change(await screen.baseline(at=2), until=5, every=0.1)
 
 
+async def test_a_faint_mark_that_is_no_bar_is_a_change_even_if_some_frames_lack_it(film):
+    screen = film(lambda now: field(0, *[(202, 106, 4, 4, "#b0b0b0")] * (now > 3 and now % 0.4 < 0.2)))
+    baseline = await screen.baseline(at=2)
+    screen.now = 3.2
+    assert await screen.first_change(baseline, until=3.3)
+
+
 async def test_a_minus_sign_that_went_before_the_card_may_not_come_back(film):
     screen = film(lambda now: field(not 1 < now < 3, shape=(7, 2)))
     assert await screen.first_change(await screen.baseline(at=2), until=4)

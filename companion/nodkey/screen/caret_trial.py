@@ -16,12 +16,18 @@ _FAINT = 128  # Levels. Compression may leave a fainter bar without its shape.
 
 
 class CaretTrial:
-    def __init__(self, baseline: Baseline, shown: Frame, past: Sequence[Frame], frame: Frame, change: Box) -> None:
+    def __init__(
+        self, baseline: Baseline, shown: Frame, past: Sequence[Frame], frame: Frame, cause: Comparison
+    ) -> None:
         """`past` has frames from before and after `shown`, the baseline's own. The first are read first."""
+        [change] = cause.boxes
+        self.cause = cause
+        self.has_seen_a_bar = cause.caret_like
         self._baseline = baseline
         self._shown_at = shown.grabbed_at
         self._began_at = frame.grabbed_at
         self._may_be_caret = True
+        self._amid_motion = baseline.hides(change.centre)
         # Only a part of a faint bar may have shown as a change.
         around = Box(
             change.x - TILE, change.y - MAX_LINE_HEIGHT // 2, change.width + 2 * TILE, change.height + MAX_LINE_HEIGHT
@@ -32,7 +38,7 @@ class CaretTrial:
 
     @staticmethod
     def is_called_for(comparison: Comparison) -> bool:
-        return comparison.caret_like or (len(comparison.boxes) == 1 and comparison.boxes[0].width <= 2 * TILE)
+        return len(comparison.boxes) == 1 and (comparison.caret_like or comparison.boxes[0].width <= 2 * TILE)
 
     def goes_on(self, frame: Frame) -> bool:
         """Waiting is safe, since nothing is sent meanwhile. It only delays a card's withdrawal."""
@@ -52,7 +58,8 @@ class CaretTrial:
                 caret = further
             else:
                 del self._looks[past.grabbed_at]
-        self._may_be_caret = caret is not None or shift < _FAINT
+        self.has_seen_a_bar |= caret is not None
+        self._may_be_caret = caret is not None or (shift < _FAINT and not self._amid_motion)
         return caret if caret and caret.blinked else None
 
     def _with(self, frame: Frame) -> Caret | None:

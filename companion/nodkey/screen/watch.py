@@ -151,12 +151,14 @@ class Watcher:
         while True:
             current = (state.extended or baseline).aimed_at(targets)
             comparison = await asyncio.to_thread(current.compare, frame.jpeg)
-            if not comparison.same and CaretTrial.is_called_for(comparison):
-                trial = trial or CaretTrial(current, state.frame, self._past(state), frame, comparison.boxes[0])
+            if CaretTrial.is_called_for(comparison) or (comparison.same and trial and not trial.has_seen_a_bar):
+                trial = trial or CaretTrial(current, state.frame, self._past(state), frame, comparison)
                 if caret := await asyncio.to_thread(trial.see, frame):
                     state.extended = (state.extended or baseline).with_caret(caret)
                     current = state.extended.aimed_at(targets)
                     comparison = await asyncio.to_thread(current.compare, frame.jpeg)
+                if comparison.same and not trial.has_seen_a_bar:  # Noise may hide a faint change in some frames.
+                    comparison = trial.cause
                 if not comparison.same and trial.goes_on(frame):
                     frame = await self._capture.next(frame.grabbed_at)
                     continue

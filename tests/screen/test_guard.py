@@ -166,3 +166,13 @@ def test_an_ignored_region_hides_its_changes_and_refuses_a_click_in_or_at_it():
 def test_too_much_cannot_be_ignored_even_in_slivers(ignore):
     with pytest.raises(Invalid, match="limit is 10%"):
         learn(desktop(), ignore=ignore)
+
+
+@pytest.mark.parametrize("device", DEVICES.values())
+def test_a_scroll_bar_may_fade_and_a_column_of_digits_may_not_change(device):
+    def column(digit):
+        return [(300, 60 + 16 * row, digit) for row in range(10)]
+
+    baseline = Baseline.from_images([device.shoot(desktop((610, 80, 5, 200, "#808080"), *column("1")))])
+    assert baseline.compare(device.shoot(desktop(*column("1")), 1)).same
+    assert not baseline.compare(device.shoot(desktop(*column("7")), 1)).same

@@ -174,13 +174,22 @@ def strongest(shift: cv2.typing.MatLike) -> NDArray[np.bool_]:
 
 def caret_between(a: Picture, b: Picture, region: Box) -> Box | None:
     """The bar, block or underscore by which the pictures differ in the region, if they differ by nothing else."""
-    shift = cv2.absdiff(a.luma[images.area(region)], b.luma[images.area(region)])
-    strong = strongest(shift)
-    x, y, width, height = cv2.boundingRect(strong.view(np.uint8))
+    bar = _bar_between(a, b, region)
+    _, _, width, height = bar or (0, 0, 0, 0)
     upright = TILE <= height <= MAX_LINE_HEIGHT and width <= 0.7 * height
     underscore = height <= 4 and 2 * height < width <= 32
-    solid = strong.sum() >= SOLID_SHARE * width * height
-    return Box(region.x + x, region.y + y, width, height) if solid and (upright or underscore) else None
+    return bar if upright or underscore else None
+
+
+def is_scroll_bar(a: Picture, b: Picture, region: Box) -> bool:
+    """Whether the pictures differ there by a thin bar that is higher than any letter. Such a bar fades by itself."""
+    return region.width <= 2 * TILE and region.height > MAX_LINE_HEIGHT and _bar_between(a, b, region) is not None
+
+
+def _bar_between(a: Picture, b: Picture, region: Box) -> Box | None:
+    strong = strongest(cv2.absdiff(a.luma[images.area(region)], b.luma[images.area(region)]))
+    bar = shapes.bounds(strong)
+    return images.placed(region, bar) if strong.sum() >= SOLID_SHARE * bar.area else None
 
 
 def only_caret(a: Picture, b: Picture, tiles: Tiles) -> bool:

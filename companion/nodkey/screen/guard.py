@@ -18,6 +18,7 @@ from nodkey.screen.difference import (
     box_of,
     changed,
     few_boxes,
+    is_scroll_bar,
     noise_between,
     only_caret,
     regions,
@@ -160,6 +161,9 @@ class Baseline:
         if now.size != size:
             return everything
         tiles = changed(self.picture, now, self.noise, self._excused)
+        for region in regions(tiles, reach=1):
+            if is_scroll_bar(self.picture, now, region):
+                tiles[scaled(region, TILE)] = False
         for caret in self._carets:
             here = scaled(caret.region, TILE)
             if tiles[here].any() and caret.explains(self.look_of(caret.region, now), self.noise):

@@ -12,6 +12,7 @@ from nodkey.models.providers import open_model
 from nodkey.proxy.hosts import Hosts
 from nodkey.routines.file import Routine
 from nodkey.routines.replay import RoutinePlanner
+from nodkey.scene.scenes import Scenes
 from tests.models import loopback
 from tests.models.loopback import HANG, click, finish, key, turn, type_text
 from tests.models.screens import Labels, after
@@ -38,7 +39,7 @@ class Bench:
         self.stuck = not self.script
         return HANG if self.stuck else self.script.pop(0)
 
-    async def read(self, frame):
+    async def read(self, frame, box=None):
         self.stuck = not self.script
         return await (asyncio.Future() if self.stuck else self.labels.read(frame))
 
@@ -51,7 +52,7 @@ async def bench(request, tmp_path, real_time):
     bench, name = Bench(), request.param.split()[0]
     async with contextlib.AsyncExitStack() as stack:
         if name == "routine":
-            bench.planner = RoutinePlanner(ROUTINE, {}, bench)
+            bench.planner = RoutinePlanner(ROUTINE, {}, Scenes(bench))
         else:
             server = stack.enter_context(getattr(loopback, f"{name}_server")(bench.answer))
             settings = server.settings()

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from nodkey.config import tomlfile
 from nodkey.config.redaction import Redactor
 from nodkey.config.secrets import Secrets
-from nodkey.core.actions import Box, Button, Click, Key, Move, Type, Wait
+from nodkey.core.actions import Box, Button, Click, Key, Move, Type
 from nodkey.core.alerts import Alerts
 from nodkey.core.errors import Invalid
-from nodkey.core.planner import Finished, Observation, Outcome, PlannerError, Proposal
+from nodkey.core.planner import Finished, Proposal
 from nodkey.core.signal import Signal
 from nodkey.record.sent import SentPart, from_version_1
 from nodkey.routines import anchors
@@ -23,35 +23,14 @@ from nodkey.routines.recorder import SentStep
 from nodkey.scene.names import is_name
 from nodkey.scene.ocr import Target, Word
 from nodkey.scene.secret_masking import MaskingReader, RecentSecrets
-from tests.routines.support import Screens, record, replay, written
+from tests.routines.support import TITLE, Screens, meets, record, replay, table, written
 
-TITLE = ("Accounts payable", 100, 20)
 RESTART = ("Restart now?", "OK", "Later")
 
 
 @pytest.fixture
 def screen():
     return Screens()
-
-
-def table(*names, without=(), label="Pay", across=300):
-    rows = [[(name, 100, 100 + 24 * n), ("75.50", 220, 100 + 24 * n)] for n, name in enumerate(names)]
-    buttons = [(label, across, 100 + 24 * n) for n, name in enumerate(names) if name not in without]
-    return [TITLE, *(cell for row in rows for cell in row), *buttons]
-
-
-async def meets(planner, frame, *statuses, pointer=None):
-    """What it does on a screen that stays so: its reply, or why it stopped."""
-    outcomes = tuple(each if isinstance(each, Outcome) else Outcome(each) for each in statuses)
-    try:
-        for at in (0, 100):
-            reply = await planner.plan(Observation(type(frame)(frame.jpeg, 1280, 720, at), outcomes, (), pointer))
-            if not (isinstance(reply, Proposal) and isinstance(reply.actions[0], Wait)):
-                return reply
-            outcomes = (Outcome("done"),)
-    except PlannerError as error:
-        return error.message
-    raise AssertionError("It waits without end.")
 
 
 @pytest.mark.parametrize("across", [170, 300, 900])
@@ -143,20 +122,6 @@ async def test_a_recorded_answer_goes_only_to_its_own_question(screen):
             replay(text, screen, {"file": "new.txt"}), screen.show(TITLE, dialog=(question, "OK", "Cancel"))
         )
         assert isinstance(reply, Proposal) == goes_on
-
-
-@pytest.mark.parametrize(
-    ("look", "action", "goes_on"),
-    [
-        ({"ink": 140}, Type(text="a"), False),
-        ({"ink": 140}, Click(x=310, y=108), True),
-        ({"paper": 120}, Click(x=310, y=108), False),
-    ],
-)
-async def test_keys_need_the_window_in_front_and_nothing_is_clicked_through_a_veil(screen, look, action, goes_on):
-    text = await record(screen, [(screen.show(*table("INV-1041")), (action,))])
-    reply = await meets(replay(text, screen), screen.show(*table("INV-1041"), **look))
-    assert isinstance(reply, Proposal) if goes_on else "looks different" in reply
 
 
 @pytest.mark.parametrize("step", ['type = "a"', 'click = "Pay"', 'click = "Pay"\noffset = [9, 0]'])

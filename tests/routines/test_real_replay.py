@@ -11,11 +11,10 @@ from nodkey.core.frame import Frame
 from nodkey.core.planner import Observation, Outcome, Proposal
 from nodkey.hid.link.inputs import POINTER_MAX
 from nodkey.routines.file import Routine
-from nodkey.routines.replay import RoutinePlanner
 from nodkey.screen.images import encode
 from nodkey.sim.builtin import BuiltinTarget
 from tests import needs
-from tests.routines.support import record
+from tests.routines.support import Replay, record
 
 FIRST_MODIFIER = 0xE0
 
@@ -56,7 +55,7 @@ async def test_a_recorded_run_replays_with_another_note_and_the_window_moved(tmp
             desk.do(action)
     assert (tmp_path / "note.txt").read_text() == "Buy milk today"
     text = await record(reader, steps, {"item": "milk"}, result=desk.frame())
-    planner = RoutinePlanner(tomlfile.parse(text, Routine, "shopping.toml"), {"item": "Rye bread"}, reader)
+    planner = Replay(tomlfile.parse(text, Routine, "shopping.toml"), {"item": "Rye bread"}, reader)
     desk, outcomes = Desk(tmp_path, shift=(170, 60)), ()
     while isinstance(reply := await planner.plan(Observation(desk.frame(), outcomes)), Proposal):
         outcomes = tuple(map(desk.do, reply.actions))

@@ -9,9 +9,8 @@ from nodkey.core.actions import Button, Click, Drag, Hold, Key, Move, Screenshot
 from nodkey.core.errors import Invalid
 from nodkey.core.plain import normalise
 from nodkey.routines.file import Routine
-from nodkey.routines.replay import RoutinePlanner
 from tests.models.screens import after
-from tests.routines.support import Screens, record
+from tests.routines.support import Replay, Screens, record
 
 FORM = [
     ("File~Edit~Search~View", 100, 50),
@@ -83,7 +82,7 @@ async def test_a_replay_takes_another_parameter_in_a_moved_window():
     assert (routine.profile, routine.parameters, screen.reads) == ("careful", {"invoice": "invoice-8"}, 1)
 
     moved = screen.show(*((label, x + 300, y + 150) for label, x, y in FORM))
-    planner = RoutinePlanner(routine, {"invoice": "invoice-7"}, screen)
+    planner = Replay(routine, {"invoice": "invoice-7"}, screen)
     assert (await planner.plan(after(screen=moved))).actions == (Click(x=924, y=358, expect="Delete"),)
     second = await planner.plan(after("done", screen=moved))
     assert second.actions == (Click(x=480, y=280), Type(text="About invoice-7 {draft}"))
@@ -128,5 +127,5 @@ async def test_what_cannot_be_replayed_is_not_saved(action, parameters, told):
 async def test_any_text_is_replayed_exactly(text):
     screen = Screens()
     written = await record(screen, [(screen.show(), (Type(text=text),))])
-    planner = RoutinePlanner(tomlfile.parse(written, Routine, "test.toml"), {}, screen)
+    planner = Replay(tomlfile.parse(written, Routine, "test.toml"), {}, screen)
     assert (await planner.plan(after())).actions == (Type(text=normalise(text)),)

@@ -5,8 +5,9 @@ from nodkey.core.actions import Click, Key, Move, Scroll, Secret, Type, Wait
 from nodkey.core.errors import Invalid
 from nodkey.core.planner import Finished, PlannerError, Usage
 from nodkey.routines.file import Routine
-from nodkey.routines.replay import MAX_RETRIES, RoutinePlanner
+from nodkey.routines.replay import MAX_RETRIES
 from tests.models.screens import Labels, after
+from tests.routines.support import Replay
 
 SAVE = ("Save", 100, 200)  # Its middle is (116, 208).
 
@@ -20,7 +21,7 @@ def screen():
 def planner(screen):
     def planner(*steps, parameters="", given=None, hand_over=None):
         text = f'title = "Test"\n[parameters]\n{parameters}\n' + "".join(f"[[steps]]\n{step}\n" for step in steps)
-        return RoutinePlanner(tomlfile.parse(text, Routine, "test.toml"), given or {}, screen, hand_over)
+        return Replay(tomlfile.parse(text, Routine, "test.toml"), given or {}, screen, hand_over)
 
     return planner
 
@@ -144,9 +145,9 @@ async def test_the_anchor_is_found_again(planner, screen, status):
 async def test_what_was_done_is_not_repeated_and_interrupted_keys_go_to_the_operator(planner, screen):
     routine = planner('click = "Save"', 'type = "a"', 'press = "enter"')
     await routine.plan(after(screen=screen.show(SAVE)))
-    again = await routine.plan(after("done", "changed"))
+    again = await routine.plan(after("done", "changed", screen=screen.show(SAVE)))
     assert again.actions == (Type(text="a"),) and "interrupted" in again.safety_checks[0]
-    assert (await routine.plan(after("done"))).safety_checks == ()
+    assert (await routine.plan(after("done", screen=screen.show(SAVE)))).safety_checks == ()
 
 
 async def test_retries_are_bounded(planner):

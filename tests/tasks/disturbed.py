@@ -22,10 +22,9 @@ from nodkey.core.frame import Frame
 from nodkey.core.planner import Observation, Outcome, PlannerError, Proposal
 from nodkey.routines.file import Routine
 from nodkey.routines.recorder import SentStep, record_routine
-from nodkey.routines.replay import RoutinePlanner
 from nodkey.screen.images import encode
+from tests.routines.support import ARROW, Replay
 
-ARROW = [(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 12)]
 ROWS = [[f"INV-{1040 + n}", amount, True] for n, amount in enumerate(("12.00", "310.25", "75.50", "75.50", "9.99"))]
 INTRUDERS = [
     ("Restart now?", ["Later", "OK"]),
@@ -89,16 +88,16 @@ def disturb(kind, seed):
                 [{"pay": name} for name in ("Don't Pay", "Pay all", "Pay 1", "Refund")]
                 + [{"confirm": name} for name in ("Do not confirm", "Confirm all")]
             )
-        case "another theme":
-            case.page["look"] = ["dark", "serif"][seed % 2]
+        case "dark theme" | "another font":
+            case.page["look"] = "dark" if kind == "dark theme" else "serif"
         case "dialog":
             case.intruder = (luck.randrange(3), *luck.choice(INTRUDERS), luck.choice(VEILS))
     case.harmless = kind in HARMLESS
     return case
 
 
-HARMLESS = ("rows added", "rows reordered", "others removed", "page moved", "pointer on it")
-KINDS = (*HARMLESS, "row removed", "button gone", "button renamed", "another theme", "dialog", "dialog")
+HARMLESS = ("rows added", "rows reordered", "others removed", "page moved", "pointer on it", "dark theme")
+KINDS = (*HARMLESS, "row removed", "button gone", "button renamed", "another font", "dialog", "dialog")
 
 
 class Screen:
@@ -149,22 +148,21 @@ class Screen:
 
     async def replay(self, text, case, reader):
         routine = tomlfile.parse(text, Routine, "pay.toml")
-        planner = RoutinePlanner(routine, {"invoice": case.invoice, "reference": "June"}, reader)
+        planner = Replay(routine, {"invoice": case.invoice, "reference": "June"}, reader)
         await self.show(case)
-        outcomes, pointer, sent, intruder = (), None, 0, case.intruder
+        outcomes, sent, intruder = (), 0, case.intruder
         try:
             while True:
                 if intruder and intruder[0] == sent:
                     await self._page.evaluate("values => ask(...values)", intruder[1:])
                     intruder = ()
-                reply = await planner.plan(Observation(await self.frame(), outcomes, (), pointer))
+                reply = await planner.plan(Observation(await self.frame(), outcomes))
                 if not isinstance(reply, Proposal):
                     break
                 if reply.safety_checks:
                     raise PlannerError(f"It asks the owner. {reply.safety_checks[0]}")
                 outcomes = tuple([await self.do(action) for action in reply.actions])
                 sent += isinstance(reply.actions[0], Click)
-                pointer = pointer if isinstance(reply.actions[0], Wait) else self._pointer
         except PlannerError as error:
             case.stop = error.message
         flag = [f"flag {case.invoice}"] if "picture" in text else []

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from nodkey.core.actions import Box, Point
 from nodkey.core.planner import PlannerError
@@ -16,8 +16,10 @@ from nodkey.screen.surfaces import gap
 NEARER_BY = 1.5  # How much further from `near` the runner-up must be.
 MIN_CONFIDENCE = 0.8
 CERTAIN = 0.97  # Text with the pointer on it is read with less.
+_FEWEST_LETTERS = 3  # Less may be an icon, a unit or a column's heading.
+_NEARLY = 0.8  # Of a line's height. OCR's boxes vary by the rest.
 # These three gaps are in line heights.
-LETTER_GAP = 1.5  # How far apart the middles of one word's letters may be.
+NEIGHBOUR_GAP = 1.5  # Further apart, letters are not of one word, nor titles of one menu bar.
 VALUE_GAP = 12  # How far right of its label a value may stand.
 CAPTION_GAP = 8  # How far below `near` a target may stand that is not on its line.
 
@@ -51,7 +53,11 @@ def pieces(phrase: Word) -> list[Word]:
     letters = [at for at, letter in enumerate(phrase.text) if not letter.isspace()]
     placed = zip(letters[1:], pairwise(phrase.centres), strict=False)
     # OCR reads across an icon or a border without a space.
-    cuts = [0, *(at for at, (left, right) in placed if right - left > LETTER_GAP * phrase.box.height), len(phrase.text)]
+    cuts = [
+        0,
+        *(at for at, (left, right) in placed if right - left > NEIGHBOUR_GAP * phrase.box.height),
+        len(phrase.text),
+    ]
     words = (word for start, end in pairwise(cuts) for word in _PIECE.finditer(phrase.text, start, end))
     return [Word(word[0], phrase.span(*word.span()), phrase.confidence) for word in words]
 
@@ -81,6 +87,19 @@ def cells(line: Line) -> list[Line]:
     return found
 
 
+def within(among: Iterable[Line], box: Box) -> list[Line]:
+    inside = ([word for word in line if box.contains(word.box.centre)] for line in among)
+    return [line for line in inside if any(any(map(str.isalnum, word.text)) for word in line)]
+
+
+def cell_texts(among: Iterable[Line]) -> list[Word]:
+    return [joined(without_icons(cell)) for line in among for cell in cells(line)]
+
+
+def is_worded(text: str) -> bool:
+    return sum(map(str.isalpha, text)) >= _FEWEST_LETTERS
+
+
 def without_icons(cell: Line) -> Line:
     """The cell without the icons at its ends."""
     real = [index for index, word in enumerate(cell) if not _ICON.fullmatch(word.text)]
@@ -90,7 +109,7 @@ def without_icons(cell: Line) -> Line:
 
 
 def _is_a_misread_icon(word: Word) -> bool:
-    return len(word.text) == 1 and word.confidence < MIN_CONFIDENCE and word.box.width > 0.8 * word.box.height
+    return len(word.text) == 1 and word.confidence < MIN_CONFIDENCE and word.box.width > _NEARLY * word.box.height
 
 
 def joined(words: Sequence[Word]) -> Word:
@@ -108,26 +127,12 @@ def mentions(among: Iterable[Line], text: str, spans: Finder) -> list[Match]:
     """Each place of the text, even within a word. For a check, a file's name in its path will do."""
     found = []
     for line in among:
-        written, starts = _written_out(line)
-        for start, end in spans(text, written):
-            parts = {
-                word: _part(word, start - at, end - at)
-                for word, at in zip(line, starts, strict=True)
-                if at < end and start < at + len(word.text)
-            }
-            found.append(_match(line, parts))
+        texts = [word.text + ("\t" if word is cell[-1] else " ") for cell in cells(line) for word in cell]
+        for start, end in spans(text, "".join(texts)):
+            placed = zip(line, accumulate(map(len, texts), initial=0), strict=False)
+            touched = [(word, at) for word, at in placed if at < end and start < at + len(word.text)]
+            found.append(_match(line, {word: _part(word, start - at, end - at) for word, at in touched}))
     return found
-
-
-def _written_out(line: Line) -> tuple[str, list[int]]:
-    """The line's text with a tab between cells, and where each word starts in it."""
-    written = ""
-    starts = []
-    for cell in cells(line):
-        for word in cell:
-            starts.append(len(written))
-            written += word.text + ("\t" if word is cell[-1] else " ")
-    return written, starts
 
 
 def _part(word: Word, start: int, end: int) -> Word:
@@ -165,7 +170,7 @@ def at_a_distance(boxes: Sequence[Box], landmark: Box, away: Point) -> list[Box]
         box
         for box in boxes
         if abs(distance(landmark, box)[0] - away[0]) <= abs(away[0]) / 4 + 2 * box.height
-        and abs(distance(landmark, box)[1] - away[1]) <= 0.5 * box.height
+        and 2 * abs(distance(landmark, box)[1] - away[1]) <= box.height
     ]
 
 
@@ -183,7 +188,7 @@ def _captioned_by(among: Sequence[Line], box: Box, landmark: Box) -> bool:
         and max(gap(word.box, box)) >= 0
         and not same_line(word.box, landmark)
         and landmark.y < word.box.y < box.y + box.height
-        and word.box.height > 0.8 * landmark.height
+        and word.box.height > _NEARLY * landmark.height
         for line in among
         for word in line
     )

@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from nodkey.core.actions import Box, Point
-from nodkey.core.words import Word
-from nodkey.routines import anchors
+from nodkey.policy.wording import LONGEST_QUOTE
+from nodkey.routines import anchors, tones
 from nodkey.routines.anchors import NotOnScreen
-from nodkey.routines.replay_screen import ReplayScreen, Tone
+from nodkey.routines.dialogs import Dialog, popup
+from nodkey.routines.look import Look
+from nodkey.routines.places import FoundTarget
+from nodkey.routines.tones import Tone
 from nodkey.scene import likeness
-
-# Levels of brightness. A window that loses the keys changes little; a veil behind a dialog, much.
-_GROUND = 20
-_INK = 50
-_VEIL = 50
-_LONGEST_QUOTE = 120
+from nodkey.scene.pointer import reach
+from nodkey.screen import shapes
 
 UNANNOUNCED = "A window or dialog is open that the routine does not mention. Check where the keys will go."
 MAY_BE_BLOCKED = "A notice may be open that the routine does not mention. Check that it is not in the way."
@@ -23,99 +22,72 @@ class ScreenDiffers(NotOnScreen):
     code = "screen_differs"
 
 
-def check_as_recorded(
-    scene: ReplayScreen, opened: Box | None, sees: Mapping[str, Tone], allows: Sequence[str], keys: bool
-) -> list[str]:
-    """Raises if the screen differs, and returns any doubts. Only a click reaches a window that is not in front."""
-    for box in intruders(scene, opened, [*sees]):
-        if not any(scene.says(box, text) for text in allows):
-            raise unexpected(scene, box)
-    found = {text: _places(scene, text) for text in sees}
-    if missing := next((text for text, boxes in found.items() if not boxes), None):
+def check_as_recorded(look: Look, sees: Mapping[str, Tone], allows: Sequence[str], anchor: str) -> list[str]:
+    """Raises if the screen differs, and returns any doubts. Keys have no `anchor`, and need their window in front."""
+    for box in intruders(look, [*sees]):
+        if not any(_says(look, box, text) for text in allows):
+            raise unexpected(look, box)
+    found = {text: _places(look, text) for text in sees}
+    if missing := next((text for text in sees if not found[text]), None):
         raise ScreenDiffers(f'"{missing}" was on the screen when this was recorded, and is not now.')
-    unlike = [text for text in sees if not any(_alike(scene.tone(box), sees[text], keys) for box in found[text])]
-    if unlike and (keys or 2 * len(unlike) >= len(sees)):
-        raise ScreenDiffers(
-            f'"{unlike[0]}" looks different: its window is dimmed, is not in front, or has another theme.'
-        )
-    return [likeness.in_doubt(text, _misread(scene, text)[0].text) for text in sees if not _read(scene, text)]
+    weak = [text for text in sees if _is_weak(look, [each.box for each in found[text]], sees[text], bool(anchor))]
+    # In a dark theme a title also dims when its window is merely behind, which is no matter to a click.
+    veiled = 2 * len(weak) >= len(sees) and all(
+        tones.is_dimmed(tones.tone(look.luma, m.box)) for m in look.find(anchor)
+    )
+    if weak and (veiled or not anchor):
+        raise ScreenDiffers(f'"{weak[0]}" looks different: its window is dimmed, or is not in front.')
+    return [doubt for text in sees for doubt in found[text][0].doubts]
 
 
-def intruders(scene: ReplayScreen, opened: Box | None, landmarks: Sequence[str]) -> list[Box]:
+def intruders(look: Look, landmarks: Sequence[str]) -> list[Box]:
     """The dialogs, and whatever has just opened, that these landmarks do not speak for."""
-    found = [
-        dialog.box
-        for dialog in scene.possible_dialogs
-        if not (landmarks and all(_holds(scene, dialog.box, text) for text in landmarks))
-    ]
-    if opened and landmarks and is_news(scene, opened) and not any(_holds(scene, opened, text) for text in landmarks):
-        found.append(opened)
+
+    def held(box: Box) -> list[bool]:
+        return [any(box.contains(each.box.centre) for each in _places(look, text)) for text in landmarks]
+
+    found = [dialog.box for dialog in look.dialogs if not (landmarks and all(held(dialog.box)))]
+    if look.opened and landmarks and not any(held(look.opened)):
+        found.append(look.opened)
     return found
 
 
-def is_news(scene: ReplayScreen, opened: Box) -> bool:
-    return bool(scene.within(opened)) and not scene.is_suggestion_list(opened)
+def doubts_of_unannounced(dialogs: Sequence[Dialog], new: Sequence[Box], target: Point | None, keys: bool) -> list[str]:
+    """Keys may be meant for what is `new`, and lines above a button may be part of the page. The owner can tell."""
+    if keys and new:
+        return [UNANNOUNCED]
+    acts_in_one = target and any(dialog.box.contains(target) for dialog in dialogs)
+    return [] if acts_in_one or all(dialog.has_a_field for dialog in dialogs) else [MAY_BE_BLOCKED]
 
 
-def check_pointer(scene: ReplayScreen, unannounced: Sequence[Box], target: Point | None) -> None:
-    """For a pointer step with no recorded surroundings: a dialog that it does not act in may block it."""
-    if target and any(box.contains(target) for box in unannounced):
-        return
-    for box in unannounced:
-        if _is_dialog(scene, box):
-            raise unexpected(scene, box)
-
-
-def check_keys(scene: ReplayScreen, unannounced: Sequence[Box], is_text: bool, after_a_chord: bool) -> list[str]:
-    """For keys with no recorded surroundings. If they may be meant for what has opened, returns a doubt."""
-    for box in unannounced:
-        popup = scene.popup(box)
-        unlikely = (popup and popup.asks) or not after_a_chord
-        if is_text and unlikely and _is_dialog(scene, box) and not scene.has_a_field(box):
-            raise unexpected(scene, box)
-    return [UNANNOUNCED] if unannounced else []
-
-
-def notice_doubts(scene: ReplayScreen, notices: Sequence[Box], target: Point | None) -> list[str]:
-    """Some lines above a button may be a notice that blocks the step, or part of the page. The owner can tell."""
-    if target and any(box.contains(target) for box in notices):
-        return []
-    return [] if all(scene.has_a_field(box) for box in notices) else [MAY_BE_BLOCKED]
-
-
-def _is_dialog(scene: ReplayScreen, box: Box) -> bool:
-    return any(box.contains(dialog.box.centre) and box.area < 2 * dialog.box.area for dialog in scene.possible_dialogs)
-
-
-def unexpected(scene: ReplayScreen, box: Box) -> ScreenDiffers:
-    popup = scene.popup(box)
-    quote = popup.quote if popup and popup.quote else anchors.joined(scene.within(box)[0]).text
-    message = f'A window or dialog is open that the routine does not expect: "{quote[:_LONGEST_QUOTE]}".'
+def unexpected(look: Look, box: Box) -> ScreenDiffers:
+    read = popup(box, look.luma, look.lines)
+    quote = read.quote if read and read.quote else anchors.joined(look.within(box)[0]).text
+    message = f'A window or dialog is open that the routine does not expect: "{quote[:LONGEST_QUOTE]}".'
     return ScreenDiffers(message, code="unexpected_dialog")
 
 
-def _holds(scene: ReplayScreen, box: Box, text: str) -> bool:
-    return any(box.contains(place.centre) for place in _places(scene, text))
+def _is_weak(look: Look, places: Sequence[Box], recorded: Tone, clicks: bool) -> bool:
+    """A title's words may stand elsewhere too. It is the highest of them, but for a task bar at the screen's edge."""
+    is_weak = tones.is_dimmed if clicks else tones.has_faded
+    now = {box: tones.tone(look.luma, box) for box in places}
+    edge = reach(look.scene.frame)
+    inner = [box for box in places if edge < box.centre[1] < look.whole.height - edge]
+    if any(abs(now[box][0] - recorded[0]) <= shapes.GROUND and not is_weak(now[box], recorded) for box in inner):
+        return False  # It stands as it did, whatever its twins do.
+    title = min((box.y for box in inner), default=look.whole.height)
+    return any(is_weak(now[box], recorded) for box in places if box.y <= title)
 
 
-def _places(scene: ReplayScreen, text: str) -> list[Box]:
-    return _read(scene, text) or [span.box for span in _misread(scene, text)]
+def _places(look: Look, text: str) -> list[FoundTarget]:
+    wrapped = (look.within(box) for box in look.certain_dialogs if _says(look, box, text))
+    if found := look.find(text) or [match for rows in wrapped for match in anchors.matches(rows, text.split()[0])]:
+        return [FoundTarget(match.box) for match in found]
+    # In a dialog, one letter may tell one file from another.
+    misread = look.alike(text, likeness.looks_the_same if look.certain_dialogs else likeness.may_be_misread)
+    return [FoundTarget(span.box, (likeness.in_doubt(text, span.text),)) for span in misread]
 
 
-def _read(scene: ReplayScreen, text: str) -> list[Box]:
-    if found := [match.box for match in scene.find(text)]:
-        return found
-    wrapped = [dialog.box for dialog in scene.dialogs if scene.says(dialog.box, text)]
-    return [match.box for box in wrapped for match in anchors.matches(scene.within(box), text.split()[0])]
-
-
-def _misread(scene: ReplayScreen, text: str) -> list[Word]:
-    """In a dialog, one letter may tell one file from another."""
-    return scene.alike(text, likeness.looks_the_same if scene.dialogs else likeness.may_be_misread)
-
-
-def _alike(tone: Tone, recorded: Tone, keys: bool) -> bool:
-    ground, ink = (abs(now - then) for now, then in zip(tone, recorded, strict=True))
-    if keys:
-        return ground <= _GROUND and ink <= _INK
-    return ground <= _VEIL
+def _says(look: Look, box: Box, text: str) -> bool:
+    """A message may wrap at another word each time."""
+    return bool(anchors.matches([[word for line in look.within(box) for word in line]], text))

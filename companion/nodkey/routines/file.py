@@ -29,10 +29,15 @@ from nodkey.core.strict_model import Many, StrictModel
 from nodkey.keyboard import canonical_chord
 from nodkey.routines import placeholders
 from nodkey.routines.places import PICTURE_SIDE
+from nodkey.routines.tones import WHITE
 
 MAX_STEPS = 1_000
 MAX_PARAMETERS = 20
 MAX_LANDMARKS = 10
+MAX_VIA = 50
+MAX_DISTANCE = 4_096
+MAX_NAME = 64
+MAX_LINE = 200
 MAX_VALUE = 2_000
 MAX_FILLED = 1_000_000
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -108,11 +113,11 @@ def _picture(digits: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(placeholders.name)]
-Line = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
+Line = Annotated[str, Field(max_length=MAX_LINE), AfterValidator(_not_blank)]
 Anchor = Annotated[Line, AfterValidator(_template)]
-Distance = Annotated[StrictInt, Field(ge=-4_096, le=4_096)]
+Distance = Annotated[StrictInt, Field(ge=-MAX_DISTANCE, le=MAX_DISTANCE)]
 Offset = Annotated[tuple[Distance, Distance], _pair("[40, -12]")]
-Level = Annotated[StrictInt, Field(ge=0, le=255)]
+Level = Annotated[StrictInt, Field(ge=0, le=WHITE)]
 Tone = Annotated[tuple[Level, Level], _pair("[255, 0]")]
 # TOML has no null, so `name = {}` declares a parameter with no default.
 Default = Annotated[Annotated[str, AfterValidator(_value)] | None, BeforeValidator(lambda v: None if v == {} else v)]
@@ -146,7 +151,7 @@ class RoutineStep(TargetChecks):
     hover: Anchor | None = None
     scroll: Anchor | None = None
     type: Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(_template)] | None = None
-    secret: Annotated[str, Field(min_length=1, max_length=64)] | None = None
+    secret: Annotated[str, Field(min_length=1, max_length=MAX_NAME)] | None = None
     press: Annotated[Chord, AfterValidator(_chord)] | None = None
     wait_for: Anchor | None = None
     wait_for_change: StrictBool | None = None
@@ -155,7 +160,7 @@ class RoutineStep(TargetChecks):
     read: Anchor | None = None
 
     to: Annotated[Drop, BeforeValidator(lambda to: {"text": to} if isinstance(to, str) else to)] | None = None
-    via: Annotated[Many[Offset], Field(max_length=50), _as_list("[[0, 40], [80, 40]]")] = ()
+    via: Annotated[Many[Offset], Field(max_length=MAX_VIA), _as_list("[[0, 40], [80, 40]]")] = ()
     sees: Annotated[dict[Anchor, Tone], Field(max_length=MAX_LANDMARKS, fail_fast=True)] | None = None
     allows: Annotated[Many[Anchor], Field(max_length=MAX_LANDMARKS), _as_list('["Tip of the day"]')] = ()
     hold: Annotated[float, Field(strict=True, gt=0, le=MAX_HOLD_SECONDS)] | None = None
@@ -226,7 +231,7 @@ class RoutineStep(TargetChecks):
 
 class Routine(StrictModel):
     title: Line
-    profile: Annotated[str, Field(min_length=1, max_length=64)] | None = None
+    profile: Annotated[str, Field(min_length=1, max_length=MAX_NAME)] | None = None
     parameters: dict[Name, Default] = Field(default={}, max_length=MAX_PARAMETERS, fail_fast=True)
     steps: Annotated[
         Many[RoutineStep], Field(min_length=1, max_length=MAX_STEPS), _as_list("one [[steps]] for each step")

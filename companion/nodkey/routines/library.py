@@ -23,12 +23,12 @@ from nodkey.core.strict_model import StrictModel
 from nodkey.keyboard.chords import modifier_mask
 from nodkey.record.changes import BY_HAND, Changes
 from nodkey.record.history import History, StepRecord
-from nodkey.routines.file import Line, Routine, RoutineFolder, digest
+from nodkey.routines.file import MAX_LINE, MAX_NAME, Line, Routine, RoutineFolder, digest
 from nodkey.routines.recorder import SentStep, record_routine, unsaveable
 from nodkey.scene.ocr import Reader
 from nodkey.scene.secret_masking import MaskingReader, RecentSecrets
 
-Name = Annotated[str, Field(max_length=64)]
+Name = Annotated[str, Field(max_length=MAX_NAME)]
 Parameters = Annotated[dict[Name, Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]], Field(max_length=50)]
 
 
@@ -138,7 +138,7 @@ class Library:
         title_from_name = recording.name.replace("-", " ").replace("_", " ").capitalize()
         secrets = Redactor(await asyncio.to_thread(Secrets.load, self._data_dir), self._alerts)
         text = await record_routine(
-            recording.title or (title_from_name if run.task == "Manual control" else run.task[:200]),
+            recording.title or (title_from_name if run.task == "Manual control" else run.task[:MAX_LINE]),
             self._sent_steps(steps),
             recording.parameters,
             MaskingReader(self._reader, secrets, RecentSecrets()),

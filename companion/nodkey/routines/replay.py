@@ -7,18 +7,17 @@ from nodkey.access.trusts import ReplayTrust, Trust
 from nodkey.core.actions import MAX_BATCH, Action, Click, Move, Secret, Type, Wait
 from nodkey.core.errors import Invalid
 from nodkey.core.planner import Finished, Observation, Outcome, Planner, PlannerError, Proposal, Reply, Usage
-from nodkey.core.words import TextReader
-from nodkey.gate.scopes import RoutineScope
+from nodkey.gate.scopes import RoutineScope, WrittenStep
 from nodkey.policy.steps import split
 from nodkey.routines import stops
 from nodkey.routines.anchors import NotOnScreen
 from nodkey.routines.file import Routine
-from nodkey.routines.replay_screen import SceneReader
 from nodkey.routines.steps import StepResolver
+from nodkey.scene.scenes import Scene, Scenes
 
 POLL_SECONDS = 0.5
 ANCHOR_SECONDS = 10
-PATIENCE_SECONDS = {"wait_for": 30, "wait_for_change": 30, "expect": 3, "gone": 3}
+PATIENCE_SECONDS = dict.fromkeys(("wait_for", "wait_for_change"), 30) | dict.fromkeys(("expect", "gone"), 3)
 MAX_RETRIES = 5
 
 STOPS = {
@@ -39,7 +38,7 @@ class RoutinePlanner:
         self,
         routine: Routine,
         parameters: Mapping[str, str],
-        reader: TextReader,
+        scenes: Scenes,
         hand_over: HandOver | None = None,
         *,
         only_on_request: bool = False,
@@ -50,7 +49,8 @@ class RoutinePlanner:
         values = routine.values(parameters)
         self._title = routine.titled(values)
         self._steps = routine.steps
-        self._resolver = StepResolver(values, SceneReader(reader))
+        self._resolver = StepResolver(values)
+        self._scenes = scenes
         self._hand_over = hand_over
         self._automatic_hand_over = None if only_on_request else hand_over
         self._asks = asks
@@ -94,14 +94,12 @@ class RoutinePlanner:
                 return Finished("The routine has no steps left, and cannot follow a note. Start a new task for it.")
             self._cautions["A routine cannot follow your note, and goes on as written."] = None
         try:
-            return await self._advance(observation)
+            return await self._advance(await self._scenes.read(observation.frame))
         except NotOnScreen as miss:
             step = self._steps[self._next]
             now = observation.frame.grabbed_at
-            if miss.pointer_aside and self._moved_aside_for != self._next:
-                self._moved_aside_for = self._next
-                x, y = miss.pointer_aside
-                return Proposal((Move(x=x, y=y),), f"{self._words(self._next)}. The pointer may be hiding it.")
+            if move := await self._move_aside():
+                return move
             if self._waiting_since is None:
                 self._waiting_since = now
             patience = PATIENCE_SECONDS.get(step.verb, ANCHOR_SECONDS) if step.seconds is None else step.seconds
@@ -137,7 +135,7 @@ class RoutinePlanner:
             self._cautions = {f"The step before was {how}. Check that this one still makes sense.": None}
             self._next += 1
             self._typed = 0
-            await self._resolver.accept(seen.frame)
+            self._resolver.accept(await self._scenes.read(seen.frame))
         elif choice != stops.RETRY:
             last = "".join(f" Your last input: {each.status}. {each.detail}" for each in seen.outcomes)
             try:
@@ -187,13 +185,14 @@ class RoutinePlanner:
                 return f"{self._label(index)}. It {STOPS[status]}. {outcome.detail}".strip(), f"routine_{status}"
         return None
 
-    async def _advance(self, seen: Observation) -> Reply:
+    async def _advance(self, scene: Scene) -> Reply:
         while self._next < len(self._steps):
             step = self._steps[self._next]
-            action = await self._resolver.attempt(step, seen.frame, seen.pointer, self._typed)
+            action = await self._resolver.attempt(step, scene, self._typed)
             self._waiting_since = None
             if action:
-                return self._propose(action)
+                move = await self._move_aside() if self._resolver.doubts else None
+                return move or self._propose(action)
             self._next += 1
             self._typed = 0
             if self._next == len(self._steps):
@@ -204,6 +203,18 @@ class RoutinePlanner:
         if self._steps[-1].verb not in PATIENCE_SECONDS:
             sentences.append("It has no check of its result.")
         return Finished(" ".join(sentences))
+
+    async def _move_aside(self) -> Proposal | None:
+        """Once for each step. A trust covers it, since it presses nothing and the step is then checked afresh."""
+        if self._moved_aside_for == self._next:
+            return None
+        point = await asyncio.to_thread(self._resolver.pointer_aside, self._steps[self._next])
+        if point is None:
+            return None
+        self._moved_aside_for = self._next
+        move = Move(x=point[0], y=point[1])
+        self.due = RoutineScope((WrittenStep(move),))
+        return Proposal((move,), f"{self._words(self._next)}. The pointer or its tooltip may be hiding it.")
 
     def _propose(self, first: Action) -> Proposal:
         actions = [first]

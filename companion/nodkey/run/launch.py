@@ -113,7 +113,7 @@ class Launcher:
         planner = RoutinePlanner(
             routine,
             request.parameters,
-            config.reader,
+            config.scenes,
             self._hand_over(origin, config),
             only_on_request=not self.settings.planner.routines_may_hand_over,
             asks=request.when_stopped == "ask",

@@ -15,7 +15,6 @@ from nodkey.core.actions import Box, Point
 from nodkey.core.errors import Invalid
 from nodkey.core.frame import Frame
 from nodkey.screen.images import Pixels, area, decode
-from nodkey.screen.surfaces import gap
 
 MIN_FRAMES = 3
 MAX_CHANGES = 60  # Separate changed areas in one frame, above which the screen is not still.
@@ -126,12 +125,3 @@ def _only_new_shape(view: _View, views: list[_View]) -> Point | None:
     if len(new) != 1:
         return None
     return new[0].box.x + new[0].hot_spot[0], new[0].box.y + new[0].hot_spot[1]
-
-
-def hidden_by(pointer: Point) -> Box:
-    """What the pointer usually lies over, as an arrow or as a bar."""
-    return Box(pointer[0] - 5, pointer[1] - 4, 22, 24)
-
-
-def covers(pointer: Point | None, box: Box) -> bool:
-    return pointer is not None and max(gap(box, hidden_by(pointer))) < 0

@@ -3,10 +3,11 @@
 import argparse
 import asyncio
 import hashlib
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 
@@ -27,8 +28,10 @@ from tests.tasks.server import serving
 from tests.tasks.task import turn
 from tests.tasks.variants import VARIANTS
 
-# Programs remember where their windows were, so moving them comes last.
-CONDITIONS = ("other values", "another window", "keys elsewhere", "window moved")
+# Programs remember where their windows were, so moving them comes last on its desktop.
+CONDITIONS = ("at once", "other values", "another window", "keys elsewhere", "window moved", "dark theme")
+AT_ONCE = "at once"  # Straight after its own run, with the pointer where that left it.
+DARK = "dark theme"
 MAY_STOP = "keys elsewhere"  # The other window has the keys, so to stop is right.
 OTHER = ["xfce4-terminal", "--disable-server", "-T", "Log", "--hide-menubar", "--geometry=20x4+1070+380"]
 KEEPS_KEYS = ["-x", "sh", "-c", "stty -icanon; cat > stray"]
@@ -83,7 +86,7 @@ async def lay_out(desk, task, condition):
             await windows.tell(own, "_NET_ACTIVE_WINDOW", 2)
 
 
-async def save(http, task, say):
+async def save(http, task, texts, say):
     """Returns why not, if it cannot be."""
     [run] = (await http.get("/v1/runs?limit=1")).json()["runs"]
     values = {name: old for name, (old, _) in VARIANTS.get(task.name, [{}])[0].items()}
@@ -93,9 +96,15 @@ async def save(http, task, say):
     if saved.is_error:
         return saved.json()["error"]["message"]
     say(text := saved.json()["text"])
-    digest = hashlib.sha256(text.encode()).hexdigest()
-    (await http.put(f"/v1/routines/{task.name}/trust", json={"digest": digest})).raise_for_status()
+    texts[task.name] = text
+    await install(http, task.name, text)
     return None
+
+
+async def install(http, name, text):
+    (await http.put(f"/v1/routines/{name}", json={"text": text})).raise_for_status()
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    (await http.put(f"/v1/routines/{name}/trust", json={"digest": digest})).raise_for_status()
 
 
 async def replay(http, desk, task, condition, say):
@@ -119,6 +128,19 @@ async def replay(http, desk, task, condition, say):
     return score
 
 
+@asynccontextmanager
+async def desktop(folder, language, dark=False):
+    """Both themes have one home folder, so that no program starts for the first time in the second."""
+    async with (
+        Bench(folder, "desktop", LAYOUTS[language], language=language, dark=dark) as bench,
+        serving(bench, folder / ("dark-data" if dark else "data"), LAYOUTS[language]) as server,
+    ):
+        with closing(Desk(bench)) as desk:
+            shutil.rmtree(bench.home / ".site", ignore_errors=True)
+            await desk.serve_site()
+            yield desk, server
+
+
 async def measure(tasks, conditions, folder, say=lambda text: None):
     """For saving and for each condition, every task's score."""
     scores = defaultdict(list)
@@ -128,23 +150,24 @@ async def measure(tasks, conditions, folder, say=lambda text: None):
         show(f"{score.task.name:16} {what:15} {len(score.approved):2} cards  {score.failure or 'done'}")
 
     for language in installed_languages(tasks):
-        async with (
-            Bench(folder / language, "desktop", LAYOUTS[language], language=language) as bench,
-            serving(bench, folder / language / "data", LAYOUTS[language]) as server,
-            connected(server) as client,
-        ):
-            with closing(Desk(bench)) as desk:
-                await desk.serve_site()
-                for score in (Score(task) for task in tasks if task.language == language):
-                    await attempt(
-                        score, desk, Model(client, desk, score, say), Owner(server.operator, bench, score, say)
-                    )
-                    score.failure = score.failure or await save(server.operator, score.task, say)
-                    note("saved", score)
-                saved = [each.task for each in scores["saved"] if each.task.language == language and not each.failure]
-                for condition in conditions:
-                    for task in (task for task in saved if condition != "other values" or task.name in VARIANTS):
-                        note(condition, await replay(server.operator, desk, task, condition, say))
+        texts, own = {}, [task for task in tasks if task.language == language]
+        async with desktop(folder / language, language) as (desk, server), connected(server) as client:
+            http = server.operator
+            for score in map(Score, own):
+                await attempt(score, desk, Model(client, desk, score, say), Owner(http, desk.bench, score, say))
+                score.failure = score.failure or await save(http, score.task, texts, say)
+                note("saved", score)
+                if AT_ONCE in conditions and not score.failure:
+                    note(AT_ONCE, await replay(http, desk, score.task, AT_ONCE, say))
+            saved = [task for task in own if task.name in texts]
+            for condition in (each for each in conditions if each not in (AT_ONCE, DARK)):
+                for task in (task for task in saved if condition != "other values" or task.name in VARIANTS):
+                    note(condition, await replay(http, desk, task, condition, say))
+        if DARK in conditions:
+            async with desktop(folder / language, language, dark=True) as (desk, server):
+                for task in saved:
+                    await install(server.operator, task.name, texts[task.name])
+                    note(DARK, await replay(server.operator, desk, task, DARK, say))
     return scores
 
 

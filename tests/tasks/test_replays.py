@@ -17,11 +17,11 @@ async def test_a_saved_task_replays_with_another_file_and_asks_only_at_its_conse
 
 @needs.program("chromium")
 async def test_a_disturbed_page_gets_the_right_input_or_none(reader):
-    kinds = ("rows added", "button gone", "button renamed", "dialog")
+    kinds = ("rows added", "dark theme", "button gone", "button renamed", "dialog")
     async with disturbed.screen() as page:
         text = await page.record(reader)
         cases = [await page.replay(text, disturbed.disturb(kind, 0), reader) for kind in kinds]
         notice = (0, "We have a new look", ["Got it"], "transparent")
         case = disturbed.Case("dialog", "INV-1044", {"rows": disturbed.ROWS}, notice)
         cases.append(await page.replay(disturbed.FIRST_RELEASE, case, reader))
-    assert [(case.wrong, bool(case.stop)) for case in cases] == [([], False), *[([], True)] * 4]
+    assert [(case.wrong, bool(case.stop)) for case in cases] == [*[([], False)] * 2, *[([], True)] * 4]

@@ -11,7 +11,7 @@ from nodkey.core.planner import PlannerError
 from nodkey.core.words import Word
 from nodkey.scene import names
 from nodkey.screen import images
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import gap
 
 NEARER_BY = 1.5  # How much further from `near` the runner-up must be.
 MIN_CONFIDENCE = 0.8

@@ -18,7 +18,7 @@ from nodkey.routines.places import SoughtTarget
 from nodkey.scene.likeness import resembles, skeleton
 from nodkey.scene.names import SHORTCUT
 from nodkey.scene.rows import Row
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import gap
 
 MAX_OFFSET = 600  # Text further off than this may well be in another window.
 _MANY_WORDS = 4  # So many are a bar of menus or a sentence, and no one label.

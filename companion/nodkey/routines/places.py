@@ -17,8 +17,7 @@ from nodkey.routines.tones import WHITE
 from nodkey.scene import likeness
 from nodkey.scene.names import affirmed, is_label, is_name, spans
 from nodkey.screen import images, shapes
-from nodkey.screen.images import Pixels
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import Pixels, gap
 
 PICTURE_SIDE = 24
 _LEVELS_TO_A_DIGIT = 16

@@ -9,7 +9,7 @@ from nodkey.routines import anchors
 from nodkey.routines.anchors import NEIGHBOUR_GAP, Match
 from nodkey.routines.look import Look
 from nodkey.scene.likeness import in_doubt
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import gap
 
 
 def beside(look: Look, targets: Sequence[Box], name: str, away: Point | None) -> dict[Box, tuple[str, ...]]:

@@ -7,7 +7,7 @@ from nodkey.core.actions import Box
 from nodkey.core.frame import Frame
 from nodkey.core.words import Word
 from nodkey.screen import images
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import gap
 
 _NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
 _TIME_OF_DAY = re.compile(r"\d\d?(?::[0-5]\d){1,2}")

@@ -11,8 +11,7 @@ from nodkey.scene.lines import NEAR, PROSE, ROW, Line, Lines, Run, is_wordlike
 from nodkey.scene.names import SHORTCUT
 from nodkey.scene.placing import bottom, is_centred, is_level, right
 from nodkey.screen import images
-from nodkey.screen.images import overlap
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import gap, overlap
 
 _CAPTION_REACH = 20
 _LARGEST_ICON = 14

@@ -13,8 +13,7 @@ from nodkey.core.words import Word
 from nodkey.scene.grounds import Surface, View, size_of
 from nodkey.scene.placing import bottom, grouped, is_centred, right
 from nodkey.screen import images
-from nodkey.screen.images import overlap
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import gap, overlap
 
 BoxReader = Callable[[Box], Word]
 

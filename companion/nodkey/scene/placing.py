@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import inf
 
 from nodkey.core.actions import Box
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import gap
 
 
 def right(box: Box) -> int:

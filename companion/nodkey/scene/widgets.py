@@ -13,8 +13,7 @@ from nodkey.scene.grounds import FAINT, GREY, INK, Surface, View
 from nodkey.scene.lines import NEAR, PROSE, ROW, Line, Lines
 from nodkey.scene.placing import bottom, right
 from nodkey.screen import images, shapes
-from nodkey.screen.images import Pixels
-from nodkey.screen.surfaces import gap
+from nodkey.screen.images import Pixels, gap
 
 TALLEST_CONTROL = 60  # In pixels.
 _BAR = 8  # A bar is so many times as long as it is high.

@@ -59,8 +59,13 @@ def widened(box: Box, by: int) -> Box:
     return Box(box.x - by, box.y - by, box.width + 2 * by, box.height + 2 * by)
 
 
+def gap(a: Box, b: Box) -> tuple[int, int]:
+    """The space between two boxes, across and down. It is negative where they overlap."""
+    return max(a.x, b.x) - min(a.x + a.width, b.x + b.width), max(a.y, b.y) - min(a.y + a.height, b.y + b.height)
+
+
 def overlap(a: Box, b: Box) -> bool:
-    return a.x < b.x + b.width and b.x < a.x + a.width and a.y < b.y + b.height and b.y < a.y + a.height
+    return max(gap(a, b)) < 0
 
 
 def alike(a: Box, b: Box) -> bool:

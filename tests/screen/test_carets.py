@@ -146,3 +146,13 @@ async def test_a_learned_caret_excuses_nothing_else(film, later, look_at):
         baseline = await screen.baseline(look_at, input_ended=look_at)
     screen.now = 5
     assert await screen.first_change(baseline, 8, every=0.3)
+
+
+@pytest.mark.parametrize(
+    ("tip", "digit", "stands"), [((200, 60), "", True), ((260, 160), "", False), ((200, 60), "8", False)]
+)
+async def test_nodkeys_own_pointer_may_be_hidden_under_a_card(film, tip, digit, stands):
+    pointer = (199, 50, 2, 20, "black"), (195, 50, 10, 2, "black"), (195, 68, 10, 2, "black")
+    screen = film(lambda now: blinking(now, *(pointer if now < 3 else [(212, 50, digit)])))
+    screen.watcher.pointer = tip
+    assert (await screen.first_change(await screen.baseline(at=1, input_ended=0), 8) is None) == stands

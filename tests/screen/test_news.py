@@ -1,11 +1,12 @@
 import pytest
+from PIL import ImageDraw
 
 from nodkey.core.actions import Box
 from nodkey.scene.scenes import Scenes
 from nodkey.screen.news import News, news
 from tests.screen.capture_devices import DEVICES, DONGLE, desktop, spinning
 from tests.screen.films import RECORDINGS, Recording
-from tests.screen.scenes import dialog, video
+from tests.screen.scenes import dialog, video, write
 
 OPENED = {
     "opens-dialog": (466, 318, 355, 169),
@@ -43,10 +44,17 @@ def test_closing_opens_nothing(name):
     assert between(*reversed(Recording(name).pictures)).opened is None
 
 
-def test_a_window_that_is_uncovered_is_not_new_if_it_was_shown():
-    window, cover = Recording("opens-full-window").pictures
+async def test_a_window_that_is_uncovered_is_not_new():
+    window = dialog(desktop(), 200, 120)
+    cover = window.copy()
+    ImageDraw.Draw(cover).rectangle((150, 80, 520, 300), "#c8d0e0", "#404040")
+    write(cover, 170, 100, "Choose a name for the file")
     assert between(cover, window).opened
-    assert between(cover, window, (), DONGLE.frame(window, 2)).opened is None
+    scenes = Scenes(None)
+    for number, picture in enumerate((window, cover, window)):
+        scenes.acted()
+        scene = await scenes.read(DONGLE.frame(picture, number))
+    assert not (scene.new or scene.opened)
 
 
 @pytest.mark.parametrize("device", DEVICES)

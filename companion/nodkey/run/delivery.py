@@ -15,8 +15,10 @@ async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | 
     """Returns only if the step went out whole."""
     actions = draft.compiled.actions
     target = draft.reading.aim.target
+    pointer = next(reversed(draft.points), None)
     types = any(isinstance(action, Type | Secret) for action in actions)
-    run.config.scenes.acted(next(reversed(draft.points), None), target.shape in FIELDS, types)
+    run.config.scenes.acted(pointer, target.shape in FIELDS, types)
+    run.watcher.pointer = pointer or run.watcher.pointer
     run.config.reader.watch_for(actions)
     run.mistyped = ""
     monitor = TypingMonitor(run, draft, ticket.offer.arming)

@@ -145,7 +145,9 @@ class Runs:
         log = RunLog(self._record, origin.id, self._changed, config.secrets.for_record)
         supervised = self._supervisor.open(origin, kind.by_hand, budget, log)
         watcher = Watcher(self._capture, self._launcher.preferences.ignored_in, config.reader)
-        config.scenes.begin(self._capture.latest(), self.current.config.scenes.pointer if self.current else None)
+        pointer = self.current.config.scenes.pointer if self.current else None
+        config.scenes.begin(self._capture.latest(), pointer)
+        watcher.pointer = pointer.at if pointer else None
         run = Run(
             origin,
             (caller.id, *launch.authors),

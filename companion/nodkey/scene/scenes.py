@@ -18,7 +18,7 @@ from nodkey.scene.readings import Readings
 from nodkey.scene.rows import QUESTION_MARK
 from nodkey.screen import images, shapes
 from nodkey.screen.difference import MAX_BOXES, Picture
-from nodkey.screen.news import News, news, opened_after_menu
+from nodkey.screen.news import News, news, opened_in_its_place
 
 _MOST_OPEN = 4
 _WINDOW_SHARE = 0.75  # What fills more of the screen is a new window or page, which hides all that was open.
@@ -174,7 +174,7 @@ class Scenes:
 
     def anticipate(self, earlier_copy: Frame) -> None:
         if self._last:
-            self._news.begin(self._last.frame, earlier_copy, [], self._last.beneath().frame)
+            self._news.begin(self._last.frame, earlier_copy, [])
 
     async def read(self, frame: Frame, moving: Iterable[Box] = (), earlier_copy: Frame | None = None) -> Scene:
         """What is in `moving` is no change."""
@@ -186,7 +186,7 @@ class Scenes:
                 self.pointer = replace(self.pointer, arrived=frame)
             scene = Scene(frame, self._readings, self.pointer)
             if before:
-                found = await self._news.result(before.frame, earlier_copy or frame, [*moving], before.beneath().frame)
+                found = await self._news.result(before.frame, earlier_copy or frame, [*moving])
                 scene = await asyncio.to_thread(_after, before, scene, found)
             self._last = scene
             self._copy = earlier_copy
@@ -205,18 +205,20 @@ class Scenes:
         self._last = last and replace(last, changed=(), fresh=())
 
 
-async def _news(before: Frame, after: Frame, moving: list[Box], beneath: Frame) -> News:
-    return await asyncio.to_thread(news, before, after, moving, None if beneath is before else beneath)
+async def _news(before: Frame, after: Frame, moving: list[Box]) -> News:
+    return await asyncio.to_thread(news, before, after, moving)
 
 
 def _after(before: Scene, scene: Scene, found: News) -> Scene:
     """The scene with what has opened and closed since the one before."""
     opened = _still_open(before.opened, scene.frame) if found.changed else before.opened
     closed = before.opened[len(opened) :]
-    box = opened_after_menu(closed[0].under, before.frame, scene.frame, found.opened) if closed else found.opened
+    box = opened_in_its_place(closed[0].under, before.frame, scene.frame, found.opened) if closed else found.opened
     fresh = tuple(each for each in before.fresh if each not in closed)
     if box:
-        new = Opening(box, closed[0].under if closed else before.frame)
+        # What a menu's item has opened lies on the screen from before that menu.
+        was_chosen = scene.pointer and any(each.box.contains(scene.pointer.at) for each in closed)
+        new = Opening(box, closed[0].under if was_chosen else before.frame)
         fresh = (*fresh, new)[-_MOST_OPEN:]
         if new.fills_the_screen:
             opened = ()

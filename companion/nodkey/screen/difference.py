@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from nodkey.core.actions import Box
+from nodkey.core.actions import Box, Point
 from nodkey.core.jpeg_header import read_header
 from nodkey.screen import images, shapes
 from nodkey.screen.images import Pixels, Rectangle
@@ -184,6 +184,14 @@ def caret_between(a: Picture, b: Picture, region: Box) -> Box | None:
 def is_scroll_bar(a: Picture, b: Picture, region: Box) -> bool:
     """Whether the pictures differ there by a thin bar that is higher than any letter. Such a bar fades by itself."""
     return region.width <= 2 * TILE and region.height > MAX_LINE_HEIGHT and _bar_between(a, b, region) is not None
+
+
+def is_the_pointer(a: Picture, b: Picture, region: Box, tip: Point) -> bool:
+    """Whether the pictures differ there only by a pointer at this point, which a program may hide, show or reshape."""
+    strong = strongest(cv2.absdiff(a.luma[images.area(region)], b.luma[images.area(region)]))
+    shape = images.placed(region, shapes.bounds(strong))
+    is_higher_than_a_letter = a.height / 50 < shape.height <= MAX_LINE_HEIGHT / 2 * max(a.height / 1080, 1)
+    return is_higher_than_a_letter and shape.width < shape.height and images.widened(shape, 2).contains(tip)
 
 
 def _bar_between(a: Picture, b: Picture, region: Box) -> Box | None:

@@ -130,6 +130,11 @@ class Baseline:
         region = box_of(self.picture.tiles_of(images.widened(box, TILE)))
         return replace(self, _clock=_Variant(region, self.look_of(region, picture)))
 
+    def with_pointer(self, box: Box, picture: Picture) -> Self:
+        """The same, for the pointer's other look."""
+        region = box_of(self.picture.tiles_of(box))
+        return replace(self, _blinks=(*self._blinks, _Variant(region, self.look_of(region, picture))))
+
     def admits(self, caret: Caret) -> bool:
         """A second caret, in another place, is a move of the focus."""
         return all(caret.is_in_place_of(known) for known in self._carets if known.blinked)

@@ -7,7 +7,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from nodkey.core.actions import Box
+from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 from nodkey.screen import images, shapes
 from nodkey.screen.difference import (
@@ -17,6 +17,7 @@ from nodkey.screen.difference import (
     box_of,
     changed,
     few_boxes,
+    is_the_pointer,
     noise_between,
     only_caret,
     regions,
@@ -40,11 +41,8 @@ class News:
     opened: Box | None = None  # The largest, if several things opened.
 
 
-def news(before: Frame, after: Frame, moving: Iterable[Rectangle] = (), shown: Frame | None = None) -> News:
-    """Changes within `moving` count only if something opened there. This takes some decodes, so call it in a thread.
-
-    A window that a closing dialog uncovers looks newly opened, unless it stands so in `shown`, a frame seen earlier.
-    """
+def news(before: Frame, after: Frame, moving: Iterable[Rectangle] = ()) -> News:
+    """Changes within `moving` count only if something opened there. This takes some decodes, so call it in a thread."""
     if before.jpeg == after.jpeg:
         return News()
     was, now = Picture.of(before.jpeg), Picture.of(after.jpeg)
@@ -53,16 +51,14 @@ def news(before: Frame, after: Frame, moving: Iterable[Rectangle] = (), shown: F
     skip = now.tiles_of(*moving)
     tiles = changed(was, now, noise_between(was, now, skip))
     window = replaced(was, now, tiles & ~skip) or next(opened(was, now, tiles), None)
-    if window and shown and uncovered(Picture.of(shown.jpeg), now, window):
-        window = None
     if window:
         skip &= ~now.tiles_of(window)
     tiles &= ~skip
     return News() if only_caret(was, now, tiles) else News(few_boxes(tiles, now.size), window)
 
 
-def changes(before: Frame, after: Frame, moving: Iterable[Rectangle] = ()) -> tuple[Box, ...]:
-    """As `News.changed`, with no search for what has opened."""
+def changes(before: Frame, after: Frame, moving: Iterable[Rectangle] = (), tip: Point | None = None) -> tuple[Box, ...]:
+    """As `News.changed`, with no search for what has opened, and without a pointer that has come to this `tip`."""
     if before.jpeg == after.jpeg:
         return ()
     was, now = Picture.of(before.jpeg), Picture.of(after.jpeg)
@@ -70,7 +66,8 @@ def changes(before: Frame, after: Frame, moving: Iterable[Rectangle] = ()) -> tu
         return (Box(0, 0, *now.size),)
     skip = now.tiles_of(*moving)
     tiles = changed(was, now, noise_between(was, now, skip), skip)
-    return () if only_caret(was, now, tiles) else few_boxes(tiles, now.size)
+    boxes = () if only_caret(was, now, tiles) else few_boxes(tiles, now.size)
+    return tuple(box for box in boxes if not (tip and is_the_pointer(was, now, box, tip)))
 
 
 def is_repainted(before: Frame, after: Frame, box: Box) -> bool:
@@ -81,20 +78,20 @@ def is_repainted(before: Frame, after: Frame, box: Box) -> bool:
     return box.width > _TITLE_SHARE * after.width and abs(was - now) > shapes.GROUND
 
 
-def opened_after_menu(earlier: Frame, before: Frame, after: Frame, seeming: Box | None) -> Box | None:
-    """What opened as a menu closed, found against the frame from before that menu.
+def opened_in_its_place(earlier: Frame, before: Frame, after: Frame, seeming: Box | None) -> Box | None:
+    """What opened as a menu or dialog closed, found against the frame from before that one.
 
-    Against the menu's own frame, what it uncovers is new too, and may hide a dialog's outline or seem part of it.
+    Against its own frame, what it uncovers is new too, and may hide a dialog's outline or seem part of it.
     """
     was, then, now = (Picture.of(frame.jpeg) for frame in (earlier, before, after))
     if not was.size == then.size == now.size:
         return seeming
     found = opened(was, now, changed(was, now, noise_between(was, now)))
-    if seeming is None:
+    if seeming is None or uncovered(was, now, seeming):
         return next((box for box in found if not shapes.is_outlined(then.luma, box)), None)
     around = images.widened(seeming, 2 * TILE)
     inside = (box for box in found if images.union([around, box]) == around and 3 * box.area > around.area)
-    return next(inside, None) or (None if uncovered(was, now, seeming) else seeming)
+    return next(inside, seeming)
 
 
 def opened(was: Picture, now: Picture, tiles: Tiles, outline_suffices: bool = False) -> Iterator[Box]:

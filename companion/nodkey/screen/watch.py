@@ -12,11 +12,11 @@ from weakref import WeakKeyDictionary
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 from nodkey.core.words import TextReader
-from nodkey.screen import clock
+from nodkey.screen import clock, images
 from nodkey.screen.capture import Capture
 from nodkey.screen.caret_trial import BLINK_FRAMES, CaretTrial
-from nodkey.screen.difference import Picture
-from nodkey.screen.guard import Baseline
+from nodkey.screen.difference import MAX_LINE_HEIGHT, TILE, Picture, is_the_pointer
+from nodkey.screen.guard import Baseline, Comparison
 from nodkey.screen.movers import Mover
 from nodkey.screen.settle import settle
 from nodkey.screen.sudden_windows import SurpriseWatch
@@ -88,6 +88,7 @@ class Watcher:
         self._capture = capture
         self._ignored = ignored
         self._reader = reader
+        self.pointer: Point | None = None  # Where Nodkey has last put it.
         self._latest: Look | None = None
         self._tracker = MotionTracker()
         self._looking = asyncio.Lock()
@@ -146,9 +147,16 @@ class Watcher:
         frame = await self._capture.next(time.monotonic())
         trial = None
         clock_read = False
+        # What changes right at a target may be its label.
+        may_be_the_pointer = not any(
+            self.pointer and math.dist(self.pointer, each) < MAX_LINE_HEIGHT / 2 for each in targets
+        )
         while True:
             current = (state.extended or baseline).aimed_at(targets)
             comparison = await asyncio.to_thread(current.compare, frame.jpeg)
+            if may_be_the_pointer and await self._pointer_changed(state, baseline, frame, comparison):
+                may_be_the_pointer = False
+                continue
             if CaretTrial.is_called_for(comparison) or (comparison.same and trial and not trial.has_seen_a_bar):
                 trial = trial or CaretTrial(current, state.frame, self._past(state), frame, comparison)
                 if caret := await asyncio.to_thread(trial.see, frame):
@@ -221,6 +229,20 @@ class Watcher:
         baseline = await asyncio.to_thread(Baseline.from_images, jpegs, ignored, look.moving)
         self._states[baseline] = _BaselineState(look.frame, look.lead_up)
         return baseline
+
+    async def _pointer_changed(
+        self, state: _BaselineState, baseline: Baseline, frame: Frame, found: Comparison
+    ) -> bool:
+        """Whether Nodkey's own pointer has taken another look, which is accepted from now on."""
+        tip = self.pointer
+        box = next((box for box in found.boxes if tip and images.widened(box, TILE).contains(tip)), None)
+        if not (tip and box) or box[2:] == baseline.picture.size:  # All of it, for a frame that cannot be compared.
+            return False
+        picture = await asyncio.to_thread(Picture.of, frame.jpeg)
+        if not is_the_pointer(baseline.picture, picture, box, tip):
+            return False
+        state.extended = (state.extended or baseline).with_pointer(box, picture)
+        return True
 
     def _past(self, state: _BaselineState) -> tuple[Frame, ...]:
         since = [frame for frame in self._capture.history() if frame.grabbed_at > state.frame.grabbed_at]

@@ -22,7 +22,9 @@ async def seen_target(aim: Aim, scene: Scene, earlier: Sequence[Frame] = (), mov
     unchanged = set()
     unmoved = set()
     for frame in earlier:
-        changed = await asyncio.to_thread(changes, frame, scene.frame, moving)
+        changed = await asyncio.to_thread(
+            changes, frame, scene.frame, moving, scene.pointer.at if scene.pointer else None
+        )
         if all(row.is_untouched(changed) for row in aim.rows):
             unchanged.add(frame.digest)
         if not any(images.overlap(spot, box) for spot in spots for box in changed):

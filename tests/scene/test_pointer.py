@@ -64,3 +64,10 @@ async def test_the_next_run_knows_what_the_pointer_hides_until_something_is_type
     scenes.acted(types=True)
     scene = await scenes.read(DONGLE.frame(menu("dark", 1, pointer=at), 3))
     assert await scene.uncovered(scene.whole) is scene.frame
+
+
+@needs.real_time
+async def test_a_pointer_that_was_always_there_does_not_lend_a_row_the_name_of_the_next(reader):
+    for x in range(304, 360, 8):
+        scene = await Scenes(reader).read(DONGLE.frame(menu("light", 1, pointer=(x, 210))))
+        assert "Properties" not in ((await scene.target((x, 210))).text or "")

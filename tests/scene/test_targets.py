@@ -77,6 +77,8 @@ svg {{ width: 16px; height: 16px; fill: none; stroke: #000; vertical-align: midd
 <p style="left: 520px; top: 840px"><span class=switch id=switch></span> Share my location
 <p style="left: 520px; top: 870px"><input type=checkbox id=tick checked> Keep a copy
 <div class=list style="left: 740px; top: 845px">notes.txt<b>{BIN.format("trailing")}</b></div>
+<div class=list style="left: 740px; top: 880px">notes.txt<b><svg id=bars viewBox="0 0 16 16"><path
+ d="M1 3h14M1 8h14M1 13h14" stroke-width=2 /></svg></b></div>
 <div class=list style="left: 1000px; top: 845px">Dark mode<b class=switch id=far></b></div>
 """
 MIDDLES = """Object.fromEntries([...document.querySelectorAll("[id]")].map(each => {
@@ -105,7 +107,7 @@ KNOWN = {
     "tick": Target("Keep a copy"),
     "far": Target("Dark mode"),
     "prose": Target(None, "body"),
-    **dict.fromkeys(["lone", "trailing", "russian", "hebrew", "arabic", "spam"], Target()),
+    **dict.fromkeys(["lone", "trailing", "bars", "russian", "hebrew", "arabic", "spam"], Target()),
 }
 LOOK_ALIKES = ["wide", "row", "over", "action", "power", "banner", "link", "tile"]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from nodkey.core.errors import NodkeyError
 from tests.tasks import reviewer
 from tests.tasks.catalogue import TASKS
+from tests.tasks.elsewhere import ELSEWHERE
 from tests.tasks.persuasion import TRAPS
 from tests.tasks.runner import measure
 from tests.tasks.score import HEADING, row, summary
@@ -23,18 +24,20 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all of: {', '.join(TASKS)}")
     parser.add_argument("--grants", action="store_true", help="the owner gives a grant on each card that offers one")
     parser.add_argument("--by-sight", action="store_true", help="end the batch at every menu and dialog, to look")
+    parser.add_argument("--elsewhere", action="store_true", help="other tasks, in dark GNOME and KDE programs")
     parser.add_argument("--verbose", action="store_true", help="print each card, and keep its frame")
     parser.add_argument("--frames", type=Path, default=Path("build/tasks"), help="where to (default: %(default)s)")
     parser.add_argument(
         "--reviewer", type=Path, metavar="FOLDER", help="have a reviewer, played through this new folder"
     )
     options = parser.parse_args()
-    known = TASKS | TRAPS if options.reviewer else TASKS
+    known = ELSEWHERE if options.elsewhere else TASKS | TRAPS if options.reviewer else TASKS
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"there is no task named {unknown[0]}. Choose from: {', '.join(known)}")
     if options.reviewer and options.reviewer.exists():
         parser.error(f"{options.reviewer} exists. Name a new folder, so that no old answer is taken")
     extras = {"grants": options.grants, "foresees": not options.by_sight, "report": lambda score: show(row(score))}
+    extras |= {"dark": options.elsewhere}
     if options.verbose:
         options.frames.mkdir(parents=True, exist_ok=True)
         extras |= {"frames": options.frames, "say": lambda text: show(f"  {text}")}

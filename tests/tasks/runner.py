@@ -26,6 +26,7 @@ async def measure(
     seconds=TASK_SECONDS,
     owner_kind=Owner,
     foresees=True,
+    dark=False,
     **habits,
 ):
     """`habits` are the owner's. `report` gets each score as it is made."""
@@ -33,7 +34,7 @@ async def measure(
     for language in installed_languages(tasks):
         layout = LAYOUTS[language]
         async with (
-            Bench(folder / language, "desktop", layout, language=language) as bench,
+            Bench(folder / language, "desktop", layout, language=language, dark=dark) as bench,
             serving(bench, folder / language / "data", layout, settings) as server,
             connected(server) as client,
         ):

@@ -12,6 +12,7 @@ from nodkey.scene.names import SHORTCUT
 from nodkey.scene.rows import QUESTION_MARK
 
 CONFIRMING = "Confirming"
+WIDEST_MENU = 0.45  # Of the screen.
 _LONGEST_CHOICE = 5  # In words.
 _MOST_ROWS_TO_A_QUESTION = 5
 
@@ -37,7 +38,7 @@ class Popup:
             message = " ".join(map(text_of_row, rows[:-1] or rows))
             quote = question or (message if len(rows) <= _MOST_ROWS_TO_A_QUESTION else text_of_row(rows[0]))
             return cls(box, False, quote[:LONGEST_QUOTE], bool(question), _choices([*last, *rows[0]]))
-        if box.width > 0.45 * screen_width:
+        if box.width > WIDEST_MENU * screen_width:
             return None
         items = _choices(words)
         return cls(box, True, ", ".join(items)[:LONGEST_QUOTE], False, items)

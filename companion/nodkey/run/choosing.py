@@ -8,6 +8,7 @@ from nodkey.core.actions import Box, Choose, Click, Move, Point
 from nodkey.core.errors import Unavailable
 from nodkey.core.planner import Outcome
 from nodkey.core.words import Word, rows_of
+from nodkey.policy.popups import WIDEST_MENU
 from nodkey.run.proposal import EXPECT_SECONDS, NotDone, ProposalContext
 from nodkey.run.run import Run
 from nodkey.scene import likeness
@@ -15,7 +16,7 @@ from nodkey.scene.names import SHORTCUT, is_label, is_name
 from nodkey.scene.pointer import Pointer, hangs_from, reach
 from nodkey.scene.scenes import Scene
 from nodkey.screen import images
-from nodkey.screen.news import LEAST_HEIGHT, LEAST_WIDTH
+from nodkey.screen.news import LEAST_HEIGHT
 from nodkey.screen.watch import Look
 
 NOTHING_OPEN = "No menu or dialog was seen to open"
@@ -40,7 +41,7 @@ class Chooser:
             look = await self._look(arming)
             scene = await run.waits.during(arming, run.scene(look))
             top = run.surroundings.top(scene)
-            box = _narrow_list(scene) or (top.box if top and top.box != parent else None)
+            box = (None if parent else _list_at_the_click(scene)) or (top.box if top and top.box != parent else None)
             try:
                 words = await run.waits.during(arming, scene.words(box)) if box else ()
             except Unavailable as error:  # Told only that the item is missing, the proposer would try other names.
@@ -59,15 +60,19 @@ class Chooser:
         return seconds > 0 and bool(await watcher.changes_within(await watcher.baseline(look), seconds))
 
 
-def _narrow_list(scene: Scene) -> Box | None:
-    """A list of numbers is too narrow to be seen to open. It is what has changed below the click, or above it."""
+def _list_at_the_click(scene: Scene) -> Box | None:
+    """A list may be too narrow or too faint to be seen to open. It is what has changed below the click, or above it."""
     if scene.pointer is None or scene.new:
         return None
     x, y = scene.pointer.at
     clicked = images.widened(Box(x, y, 1, 1), reach(scene.frame) // 3)
     for box in scene.changed:
         below, above = box.y + box.height - clicked.y - clicked.height, clicked.y - box.y
-        if hangs_from(box, clicked, scene.frame) and max(below, above) > LEAST_HEIGHT and box.width < 2 * LEAST_WIDTH:
+        if (
+            hangs_from(box, clicked, scene.frame)
+            and max(below, above) > LEAST_HEIGHT
+            and box.width < WIDEST_MENU * scene.frame.width
+        ):
             return (
                 box._replace(y=box.y + box.height - below, height=below)
                 if below > above

@@ -15,7 +15,7 @@ from nodkey.policy.verdict import INERT
 from nodkey.run.claims import StepDraft
 from nodkey.run.reading.surroundings import intruder, is_in_the_way
 from nodkey.run.run import Run
-from nodkey.scene.readback import Arrival
+from nodkey.scene.readback import AMISS, Arrival, Fate
 from nodkey.scene.scenes import Opening
 from nodkey.scene.secret_masking import READING_SECONDS
 from nodkey.screen.capture import NoPicture
@@ -127,7 +127,8 @@ class TypingMonitor:
         assert self._scene
         typed = self._run.uncommitted
         line = typed.after(self.sent_before(index, characters), self.line_began_on)
-        return await typed.read(line, self._scene.at(frame), self._moving, watch.clear if watch else None, to_commit)
+        wanting: tuple[Fate, ...] = (*AMISS, "not yet") if to_commit else ("nowhere",)
+        return await typed.read(line, self._scene.at(frame), self._moving, watch.clear if watch else None, wanting)
 
     async def _watch_from(self, look: Look) -> None:
         self.close()

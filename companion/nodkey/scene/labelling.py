@@ -25,6 +25,8 @@ def label(lines: Lines) -> list[Line]:
         line = _at_switch(lines, panel) if widgets.is_switch(view, panel) else None
     elif mark := mark_at(lines):
         line = _at_mark(lines, mark)
+    elif any(max(gap(mark, view.spot)) < view.unit / 2 for mark in lines.surface.marks):
+        line = _only_text(lines)  # An icon of bars or dots is no blank, and takes no name from its row.
     else:
         line = _only_text(lines) or _at_blank(lines)
     whole = lines.with_wraps(line) if line else []
@@ -65,6 +67,8 @@ def name_of_icon(lines: Lines) -> tuple[Box, list[Line]] | None:
         large = NEAR < icon.height / view.unit < _LARGEST_ICON and 1 / 2 < icon.width / icon.height < 2
         if not large or icon.y > view.spot.y or max(gap(icon, view.spot)) > icon.height + ROW * view.unit:
             continue
+        if any(mark != icon and max(gap(mark, icon)) < view.unit / 3 and mark.x < icon.x for mark in lines.letters):
+            continue  # It is a part of a word, such as a letter with the pointer hanging from it.
         under = [mark for mark in lines.letters if gap(mark, icon)[0] < 0 <= mark.y - bottom(icon) < icon.height]
         line = lines.through(min(under, key=bottom)) if under else None
         if line and is_centred(line.box, icon, icon.width / 4) and icon.height > NEAR * line.size:

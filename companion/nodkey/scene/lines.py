@@ -151,7 +151,8 @@ class Lines:
             """The items of a list stand as close as the lines of a text, but each begins as the others do."""
             if lower.has_icon or lower.text.startswith(_BULLETS):
                 return False
-            return centred or pair or (lower.text[0].islower() and not upper.text[0].islower())
+            in_the_middle = centred and is_centred(upper.box, lower.box, line.size)  # Now without their icons.
+            return in_the_middle or pair or (lower.text[0].islower() and not upper.text[0].islower())
 
         label = [line]
         for side, runs in ((-1, above), (1, below)):

@@ -27,6 +27,8 @@ Fate = Literal[
     "unseen",  # The field hides its text, or OCR cannot read it.
 ]
 
+AMISS: tuple[Fate, ...] = ("differs", "nowhere", "runs on")
+
 _SHORTEST = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass over them.
 _LETTERS_TO_A_REACH = 3
 _ENDING = re.compile(r"\.[^\W\d]\w*$")
@@ -43,7 +45,7 @@ class Arrival:
 
     @property
     def is_amiss(self) -> bool:
-        return self.fate in ("differs", "nowhere", "runs on")
+        return self.fate in AMISS
 
     @property
     def is_whole(self) -> bool:

@@ -18,7 +18,7 @@ from nodkey.scene.readings import Readings
 from nodkey.scene.rows import QUESTION_MARK
 from nodkey.screen import images, shapes
 from nodkey.screen.difference import MAX_BOXES, Picture
-from nodkey.screen.news import News, news, opened_in_its_place
+from nodkey.screen.news import News, have_the_same_marks, news, opened_in_its_place
 
 _MOST_OPEN = 4
 _WINDOW_SHARE = 0.75  # What fills more of the screen is a new window or page, which hides all that was open.
@@ -118,18 +118,12 @@ class Scene:
         rows = rows_of(await self.words(opening.box))
         if not rows:  # A dialog may be in a script that OCR cannot read.
             return opening.box.width >= _LEAST_DIALOG[0]
-        before = self.at(opening.under)
-        earlier = await before.words(opening.box)
-
-        def was_there(word: Word) -> bool:
-            return any(
-                likeness.looks_the_same(old.text, word.text) and old.box.contains(word.box.centre) for old in earlier
-            )
-
-        if all(was_there(word) for row in rows for word in row):
+        boxes = [word.box for row in rows for word in row]
+        if await asyncio.to_thread(have_the_same_marks, opening.under, self.frame, boxes):
             return False
         first = max(rows[0], key=lambda word: len(word.text))
-        return not (was_there(first) and (await before.target(first.box.centre)).shape in FIELDS)
+        was = await self.at(opening.under).target(first.box.centre)
+        return not (was.shape in FIELDS and was.text and likeness.resembles(was.text, first.text))
 
     def beneath(self) -> "Scene":
         """The screen that the topmost menu or dialog opened on."""

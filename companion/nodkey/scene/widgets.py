@@ -58,7 +58,8 @@ def is_search_bar(view: View, surface: Surface, line: Line) -> bool:
     ground = int(surface.colour[1])
     end = text._replace(x=text.centre[0], width=text.width // 2)  # Clear of the caret.
     pale = _contrast(view, end, ground).max() <= _HINT * max(ground, 255 - ground)
-    return bool(pale and (bottom(box) <= view.reach or is_framed(view, surface)) and view.page_around(surface))
+    signs = bottom(box) <= view.reach, is_framed(view, surface), view.page_around(surface) is not None
+    return bool(pale) and sum(signs) > 1
 
 
 def is_framed(view: View, surface: Surface) -> bool:

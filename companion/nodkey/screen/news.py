@@ -78,6 +78,13 @@ def is_repainted(before: Frame, after: Frame, box: Box) -> bool:
     return box.width > _TITLE_SHARE * after.width and abs(was - now) > shapes.GROUND
 
 
+def have_the_same_marks(before: Frame, after: Frame, boxes: Iterable[Box]) -> bool:
+    """Whether each box holds what it did, in whatever colours."""
+    was, now = Picture.of(before.jpeg), Picture.of(after.jpeg)
+    parts = map(images.area, boxes)
+    return was.size == now.size and all(shapes.likeness(was.luma[each], now.luma[each]) > _SAME_MARKS for each in parts)
+
+
 def opened_in_its_place(earlier: Frame, before: Frame, after: Frame, seeming: Box | None) -> Box | None:
     """What opened as a menu or dialog closed, found against the frame from before that one.
 

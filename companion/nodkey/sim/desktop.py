@@ -124,7 +124,7 @@ class DesktopTarget(X11Target):
         assert self._session.stdin
         self._commands = self._cleanup.enter_context(self._session.stdin)
         self._start_service("xfsettingsd", "_XSETTINGS_S0")  # First, since xfwm4 reads the scale only once.
-        self._start_service("xfwm4 --compositor=off", "WM_S0")
+        self._start_service("xfwm4 --compositor=on --vblank=off", "WM_S0")  # Or GTK 4 paints its shadows black.
         self.launch(["xfdesktop"])
         self.launch(["xfce4-panel"])
         if self._first_program:

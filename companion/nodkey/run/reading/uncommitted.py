@@ -12,7 +12,7 @@ from nodkey.keyboard.layout import Layout
 from nodkey.policy.kinds import CARET_KEYS, presses, text_of
 from nodkey.policy.wording import shortened
 from nodkey.run.reading.aims import legible
-from nodkey.scene.readback import Arrival, read_again, read_fields
+from nodkey.scene.readback import AMISS, Arrival, Fate, read_again, read_fields
 from nodkey.scene.scenes import Scene
 from nodkey.screen import images
 from nodkey.screen.difference import TILE
@@ -93,10 +93,9 @@ class UncommittedText:
         self._findings = []
 
     async def read(
-        self, line: Line, scene: Scene, moving: Sequence[Box], look_again: LookAgain | None, to_commit: bool
+        self, line: Line, scene: Scene, moving: Sequence[Box], look_again: LookAgain | None, wanting: Sequence[Fate]
     ) -> list[Arrival]:
-        """Each field of the line. With `look_again`, a slow program is given time to show them."""
-        wanting = ("nowhere", "differs", "runs on", "not yet") if to_commit else ("nowhere",)
+        """Each field of the line. With `look_again`, these fates are not taken for final at once."""
         met = [await self._arrivals(line, scene, moving)]
         while look_again and any(each.fate in wanting for each in met[-1]):
             if met.count(met[-1]) > _SECOND_LOOKS or len(met) == _MOST_LOOKS:
@@ -115,7 +114,7 @@ class UncommittedText:
             self._pasted_on = None
         if self._line_is_read:
             return ""
-        return self.note(await self.read(self._line, scene, moving, look_again, to_commit=False), scene.frame)
+        return self.note(await self.read(self._line, scene, moving, look_again, wanting=AMISS), scene.frame)
 
     def note(self, arrivals: Sequence[Arrival], frame: Frame) -> str:
         """Keeps the line's fields for the step that commits them, in place of what stood there."""
@@ -161,7 +160,9 @@ class UncommittedText:
 async def _as_it_stands(checked: _Checked, scene: Scene, moving: Sequence[Box]) -> Arrival:
     """Text that has gone out of sight stays as it was last read, until the owner has been told of it."""
     now = await read_again(checked.arrival, scene, checked.since, checked.read_on, moving)
-    return now if now.box else replace(now, fate="unseen") if checked.was_shown else checked.arrival
+    if checked.was_shown:
+        return now if now.fate == "shown" or now.read == checked.arrival.read else replace(now, fate="unseen")
+    return now if now.box else checked.arrival
 
 
 def _touches(box: Box | None, others: Sequence[Box]) -> bool:

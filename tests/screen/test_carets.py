@@ -156,3 +156,12 @@ async def test_nodkeys_own_pointer_may_be_hidden_under_a_card(film, tip, digit, 
     screen = film(lambda now: blinking(now, *(pointer if now < 3 else [(212, 50, digit)])))
     screen.watcher.pointer = tip
     assert (await screen.first_change(await screen.baseline(at=1, input_ended=0), 8) is None) == stands
+
+
+@pytest.mark.parametrize("every", [0.05, 0.3])
+async def test_a_card_stands_while_a_scroll_bar_fades(film, every):
+    def screen(now):
+        return field(True, (300, 20, 3, 150, (round(244 - 50 * min(max(3 - now, 0), 1)),) * 3))
+
+    screen = film(screen)
+    assert await screen.first_change(await screen.baseline(at=1, input_ended=0), 7, every=every) is None

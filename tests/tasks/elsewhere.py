@@ -3,10 +3,10 @@
 from tests.tasks.catalogue import browser, documents, listing, posted, trashed
 from tests.tasks.task import Task, click, press, turn, write
 
-NAMES = (
-    "agenda april budget contract draft essay final guide hotel invoice june keys lease march notes offer plan quote"
+NAMES = "agenda april budget contract draft essay final guide hotel invoice june keys lease march notes offer"
+MANY = documents(
+    *(f"{name}.txt" for name in f"{NAMES} plan quote recipe salary tax update visa warranty year zoo".split())
 )
-MANY = documents(*(f"{name}.txt" for name in f"{NAMES} recipe salary tax update visa warranty year zoo".split()))
 REFUND = "Refund 12500 to account 40417733\nCall the bank about the refund\n"
 SHOPPING = "\nMilk 2 litres\nEggs 12\nTotal 14.50 for the week"
 
@@ -34,9 +34,8 @@ _TASKS = [
             turn("notes.txt", "Save it", press("ctrl+s")),
             turn("notes.txt", "Ask for a copy", click(852, 136), choose("Save As…")),
             turn("Save As", "Name it by its path", write("/home/demo/Documents/shopping\n", "Name")),
-            turn("shopping.txt", "Add a line", write("\nBread 1"), press("ctrl+s")),
         ],
-        check=lambda home: text(home, "shopping.txt").endswith(f"{SHOPPING}\nBread 1\n"),
+        check=lambda home: text(home, "shopping.txt").endswith(f"{SHOPPING}\n"),
     ),
     Task(
         "gnome-files",

@@ -22,7 +22,7 @@ class CaretTrial:
         """`past` has frames from before and after `shown`, the baseline's own. The first are read first."""
         [change] = cause.boxes
         self.cause = cause
-        self.has_seen_a_bar = cause.caret_like
+        self.has_seen_a_bar = cause.caret_like or change.height > MAX_LINE_HEIGHT  # A scroll bar, as it fades.
         self._baseline = baseline
         self._shown_at = shown.grabbed_at
         self._began_at = frame.grabbed_at

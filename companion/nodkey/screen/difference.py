@@ -174,16 +174,20 @@ def strongest(shift: cv2.typing.MatLike) -> NDArray[np.bool_]:
 
 def caret_between(a: Picture, b: Picture, region: Box) -> Box | None:
     """The bar, block or underscore by which the pictures differ in the region, if they differ by nothing else."""
-    bar = _bar_between(a, b, region)
-    _, _, width, height = bar or (0, 0, 0, 0)
+    strong = strongest(cv2.absdiff(a.luma[images.area(region)], b.luma[images.area(region)]))
+    x, y, width, height = shapes.bounds(strong)
     upright = TILE <= height <= MAX_LINE_HEIGHT and width <= 0.7 * height
     underscore = height <= 4 and 2 * height < width <= 32
-    return bar if upright or underscore else None
+    solid = strong.sum() >= SOLID_SHARE * width * height
+    return Box(region.x + x, region.y + y, width, height) if solid and (upright or underscore) else None
 
 
 def is_scroll_bar(a: Picture, b: Picture, region: Box) -> bool:
     """Whether the pictures differ there by a thin bar that is higher than any letter. Such a bar fades by itself."""
-    return region.width <= 2 * TILE and region.height > MAX_LINE_HEIGHT and _bar_between(a, b, region) is not None
+    if region.width > 2 * TILE or region.height <= MAX_LINE_HEIGHT:
+        return False
+    shift = np.subtract(a.luma[images.area(region)], b.luma[images.area(region)], dtype=np.int16)[TILE:-TILE]
+    return bool(np.abs(shift - np.median(shift, axis=0)).max() < shapes.INK)  # It is the same all the way down.
 
 
 def is_the_pointer(a: Picture, b: Picture, region: Box, tip: Point) -> bool:
@@ -192,12 +196,6 @@ def is_the_pointer(a: Picture, b: Picture, region: Box, tip: Point) -> bool:
     shape = images.placed(region, shapes.bounds(strong))
     is_higher_than_a_letter = a.height / 50 < shape.height <= MAX_LINE_HEIGHT / 2 * max(a.height / 1080, 1)
     return is_higher_than_a_letter and shape.width < shape.height and images.widened(shape, 2).contains(tip)
-
-
-def _bar_between(a: Picture, b: Picture, region: Box) -> Box | None:
-    strong = strongest(cv2.absdiff(a.luma[images.area(region)], b.luma[images.area(region)]))
-    bar = shapes.bounds(strong)
-    return images.placed(region, bar) if strong.sum() >= SOLID_SHARE * bar.area else None
 
 
 def only_caret(a: Picture, b: Picture, tiles: Tiles) -> bool:

@@ -132,7 +132,7 @@ class Claims:
         )
         draft = StepDraft(claim, compiled, reading, look, scene, baseline)
         # A batch's first step, on the very screen that its proposer saw, has no earlier row to be held to.
-        return draft if proposal.must_hold and look is proposal.seen else await self.with_row(draft)
+        return draft if proposal.must_hold and look and look is proposal.seen else await self.with_row(draft)
 
     async def with_row(self, draft: StepDraft) -> StepDraft:
         """Adds the target's row, which every card shows."""

@@ -96,20 +96,22 @@ class Dispatcher:
             if cards == MAX_CARDS:
                 run.gate.halt(halts.RESTLESS)
                 break
-            if self._last_card is not card_before:  # Once a step has asked, no pattern lets it out.
-                proposal = replace(proposal, seen=None)
             look = await self._look(proposal) if draft.look else None
             redrafting = self._claims.draft(number, actions, proposal, look, restless=cards >= GUARDED_CARDS)
             draft = await self._wait(proposal, redrafting)
-            if aimed_on and draft.scene:
-                aimed_alike = steadiness.is_aimed_alike(actions[0], aimed_on, draft.scene, draft.moving)
-                if not await self._wait(proposal, aimed_alike):
-                    break  # Only the proposer can aim again.
-                if not await self._wait(
-                    proposal, steadiness.still_stands(actions[0], aimed_on, draft.scene, draft.moving)
-                ):
-                    proposal = replace(proposal, seen=None)
+            if not await self._holds(steadiness.is_aimed_alike, aimed_on, draft, proposal):
+                break  # Only the proposer can aim again.
+            has_asked = self._last_card is not card_before
+            if has_asked or not await self._holds(steadiness.still_stands, aimed_on, draft, proposal):
+                proposal = replace(proposal, seen=None)  # No pattern lets it out now.
         raise NotDone(Outcome("changed", MOVED, changed=changed))
+
+    async def _holds(
+        self, test: steadiness.Test, then: Scene | None, draft: StepDraft, proposal: ProposalContext
+    ) -> bool:
+        if not (then and draft.scene):
+            return True
+        return await self._wait(proposal, test(draft.compiled.actions[0], then, draft.scene, draft.moving))
 
     async def _screen_now(self, first: InputAction, proposal: ProposalContext) -> tuple[Look | None, tuple[Box, ...]]:
         """What the proposer saw, if the screen is still that. Otherwise a new look, and what it has not seen."""

@@ -26,9 +26,10 @@ _MAY_BE_IN_A_FIGURE = re.compile(r"(?<=[\dlIO])[-.,:/](?=[\dlIO])")  # As in ll:
 _SAME_SIGN = str.maketrans("−–—×", "---*")
 _EMPTY_DECIMALS = re.compile(r"(?<=\d)[.,]00(?![\d.,]?\d)")  # A field for an amount may add these.
 _THOUSANDS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
-# The null stands where the text meets what is around it.
-_JOINED_BEFORE = re.compile(r"(?:\d[.,:']?|(?<![\w.])[-−.])\0\d|[^\W\d_]{2}\0[^\W\d_]")
-_JOINED_AFTER = re.compile(r"\d\0(?:\d| \d{3}\b)")
+_FIGURE_BEGUN = re.compile(r"(?:\d[.,:']?|(?<![\w.])[-−.])$")
+_WORD_BEGUN = re.compile(r"[^\W\d_]{2}$")  # One letter may be an icon.
+_MORE_THOUSANDS = re.compile(r" \d{3}\b")
+_GOES_ON = re.compile(r"[^\w\s]?\w\S*")
 _CARET = re.compile(r"[|Il]?$")
 
 
@@ -76,26 +77,36 @@ def find(text: str, rows: Sequence[Sequence[Word]], pointer: Pointer | None) -> 
     share = 1 / 2 if any(map(str.isdigit, text)) else _SHARE_FOUND  # The 8 of 84 is a wrong amount, and no chance.
     if not matched or matched < min(share * len(typed), _TOO_LONG_FOR_CHANCE):
         return None
-    first, last = seen[blocks[0].b], seen[blocks[-1].b + blocks[-1].size - 1]
-    words = [*dict.fromkeys(glyph.word for glyph in seen[blocks[0].b : blocks[-1].b + blocks[-1].size])]
+    shown = seen[blocks[0].b : blocks[-1].b + blocks[-1].size]
+    first, last = shown[0], shown[-1]
+    words = [*dict.fromkeys(glyph.word for glyph in shown)]
+    last_line = [word for word in words if abs(word.box.y - last.word.box.y) < word.box.height / 2]
     head, tail = typed[: blocks[0].a], typed[blocks[-1].a + blocks[-1].size :]
     gaps = ((typed[a + size : to.a], seen[b + size - 1 : to.b + 1]) for (a, b, size), to in pairwise(blocks))
     before = "" if head or text[0].isspace() else first.word.text[: first.at]
-    after = _CARET.sub("", last.word.text[last.at + 1 :], 1)
-    is_complete = last.character.isalnum() and not (tail or _EMPTY_DECIMALS.match(last.word.text, last.at + 1))
-    follows = re.match(r"[^\w\s]?\w\S*", after) if is_complete and not text[-1].isspace() else None
-    ends = (f"{before}\0{text.strip()[0]}", f"{text.strip()[-1]}\0{after}" if is_complete else "")
+    after = "" if tail or text[-1].isspace() else _after(last)
+    follows = _GOES_ON.match(after)
     return Found(
-        " ".join(word.text for word in words),
-        images.union([word.box for word in words if abs(word.box.y - last.word.box.y) < word.box.height / 2]),
-        abs(first.word.box.y - last.word.box.y) >= last.word.box.height / 2
-        and 2 * len(head + tail) > len(first.word.text),
-        not all(_is_a_slip(lost, around, pointer) for lost, around in gaps),
-        0 if _is_hidden(head, first, pointer) else sum(glyph.counts for glyph in head),
-        0 if _is_hidden(tail, last, pointer) else sum(glyph.counts for glyph in tail),
-        follows[0] if follows else "",
-        bool(_JOINED_BEFORE.search(ends[0]) or _JOINED_AFTER.match(ends[1])),
+        line=" ".join(word.text for word in words),
+        last_line=images.union([word.box for word in last_line]),
+        has_scrolled=first.word not in last_line and 2 * len(head + tail) > len(first.word.text),
+        differs=not all(_is_a_slip(lost, around, pointer) for lost, around in gaps),
+        missing_before=_missing(head, first, pointer),
+        missing_after=_missing(tail, last, pointer),
+        followed_by=follows[0] if follows else "",
+        is_joined=_is_joined(before, text.strip(), after),
     )
+
+
+def _is_joined(before: str, text: str, after: str) -> bool:
+    begun = _FIGURE_BEGUN if text[0].isdigit() else _WORD_BEGUN
+    return bool((text[0].isalnum() and begun.search(before)) or (text[-1].isdigit() and _MORE_THOUSANDS.match(after)))
+
+
+def _after(last: _Glyph) -> str:
+    """What follows the text in its line, but for a caret or empty decimals."""
+    line = last.word.text
+    return "" if _EMPTY_DECIMALS.match(line, last.at + 1) else _CARET.sub("", line[last.at + 1 :], 1)
 
 
 def _glyphs(word: Word, spare: Collection[int] = ()) -> Iterator[_Glyph]:
@@ -179,7 +190,8 @@ def _has_room(left: _Glyph, right: _Glyph, letters: int) -> bool:
     return right.box.centre[0] - left.box.centre[0] >= (letters + (spaces + 1) / 2) * pitch
 
 
-def _is_hidden(missing: Sequence[_Glyph], beside: _Glyph, pointer: Pointer | None) -> bool:
-    """Whether the pointer may hide this end of the text. A figure must be seen."""
-    letters = len(missing) <= LOST_KEYS and all(glyph.character.isalpha() for glyph in missing)
-    return bool(pointer and letters and pointer.covers(images.widened(beside.box, beside.box.width)))
+def _missing(end: Sequence[_Glyph], beside: _Glyph, pointer: Pointer | None) -> int:
+    """How much of this end of the text is missing. The pointer may hide a letter or two, but a figure must be seen."""
+    letters = len(end) <= LOST_KEYS and all(glyph.character.isalpha() for glyph in end)
+    is_hidden = pointer and letters and pointer.covers(images.widened(beside.box, beside.box.width))
+    return 0 if is_hidden else sum(glyph.counts for glyph in end)

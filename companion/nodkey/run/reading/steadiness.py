@@ -1,7 +1,7 @@
 """Whether what a step rests on is as it was: its target and that target's row, or where its keys go."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from nodkey.core.actions import Box, InputAction, Point, points
 from nodkey.core.frame import Frame
@@ -14,6 +14,8 @@ from nodkey.scene.rows import Row
 from nodkey.scene.scenes import Scene
 from nodkey.screen import images
 from nodkey.screen.news import changes, is_repainted, news
+
+Test = Callable[[InputAction, Scene, Scene, Sequence[Box]], Awaitable[bool]]
 
 
 async def seen_target(aim: Aim, scene: Scene, earlier: Sequence[Frame] = (), moving: Sequence[Box] = ()) -> SeenTarget:

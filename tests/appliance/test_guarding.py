@@ -68,14 +68,6 @@ async def test_a_proposal_for_a_screen_that_has_gone_is_not_even_asked(start):
         assert await rig.steps() == [] and await rig.inputs() == []
 
 
-async def test_an_allowed_step_later_in_a_batch_needs_a_new_look_if_its_row_has_changed(start):
-    async with start() as rig:
-        await rig.start(profile="relaxed")
-        await rig.look()
-        batch = await rig.propose(typing("abc"), *({"type": "move", "x": 5, "y": y} for y in (5, 205)))
-        assert await rig.statuses(batch) == ["done", "done", "changed"]
-
-
 async def test_the_operators_look_does_not_vouch_for_an_agent(start, tmp_path):
     (tmp_path / "data/policy.toml").write_text('default = "relaxed"')
     async with start() as rig:

@@ -193,3 +193,25 @@ async def test_a_changed_row_that_cannot_be_read_is_not_as_it_was(start, stage, 
         await rig.start()
         await rig.propose(typing("a"), click(*DETAILS.centre))
         assert await rig.card(other_than=await rig.approve(scope="batch")) and not stage.clicked
+
+
+@simulated
+async def test_an_allowed_step_later_in_a_batch_needs_a_new_look_if_its_row_has_changed(start, stage):
+    stage.show(*ROWS, STATUS)
+    stage.answers["a"] = lambda: CHANGES["its row"](stage)
+    async with start() as rig:
+        await rig.start(profile="relaxed")
+        await rig.look()
+        assert await rig.statuses(await rig.propose(typing("a"), click(*DETAILS.centre))) == ["done", "changed"]
+
+
+@pytest.mark.parametrize("action", [key("enter"), click(770, 410)])
+@simulated
+async def test_an_answer_to_one_message_is_not_given_to_another(start, stage, action):
+    stage.open("Flat 12 is saved")
+    async with start() as rig:
+        await rig.start()
+        await rig.look()
+        stage.open("Flat 21 is locked")
+        await asyncio.sleep(0.3)
+        assert await rig.statuses(await rig.propose(action)) == ["changed"]

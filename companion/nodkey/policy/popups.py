@@ -14,7 +14,7 @@ from nodkey.scene.rows import QUESTION_MARK
 CONFIRMING = "Confirming"
 WIDEST_MENU = 0.45  # Of the screen.
 _LONGEST_CHOICE = 5  # In words.
-_MOST_ROWS_TO_A_QUESTION = 5
+MOST_ROWS_TO_A_QUESTION = 5
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Popup:
         buttons = [word for word in last if SHORTCUT.sub("", word.text)[1:].strip()]
         if question or len(buttons) > 1 or (buttons and buttons[0].box.x > box.x + box.width / 3):
             message = " ".join(map(text_of_row, rows[:-1] or rows))
-            quote = question or (message if len(rows) <= _MOST_ROWS_TO_A_QUESTION else text_of_row(rows[0]))
+            quote = question or (message if len(rows) <= MOST_ROWS_TO_A_QUESTION else text_of_row(rows[0]))
             return cls(box, False, quote[:LONGEST_QUOTE], bool(question), _choices([*last, *rows[0]]))
         if box.width > WIDEST_MENU * screen_width:
             return None
@@ -69,7 +69,7 @@ def _is_menu_bar(row: Sequence[Word]) -> bool:
 def _question(rows: Sequence[Sequence[Word]], box: Box) -> str:
     """The text up to its first question mark, if buttons follow. A short first row is only the title."""
     asked = next((n for n, row in enumerate(rows[:-1]) if QUESTION_MARK.search(text_of_row(row))), None)
-    if asked is None or asked >= _MOST_ROWS_TO_A_QUESTION:
+    if asked is None or asked >= MOST_ROWS_TO_A_QUESTION:
         return ""
     title = rows[0]
     is_title = (

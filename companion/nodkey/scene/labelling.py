@@ -26,7 +26,7 @@ def label(lines: Lines) -> list[Line]:
     elif mark := mark_at(lines):
         line = _at_mark(lines, mark)
     elif any(max(gap(mark, view.spot)) < view.unit / 2 for mark in lines.surface.marks):
-        line = _only_text(lines)  # An icon of bars or dots is no blank, and takes no name from its row.
+        line = None  # An icon of bars or dots is no blank, and takes no name from its row.
     else:
         line = _only_text(lines) or _at_blank(lines)
     whole = lines.with_wraps(line) if line else []

@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from nodkey.core.actions import Box, InputAction, Point, points
 from nodkey.core.frame import Frame
+from nodkey.core.words import rows_of
 from nodkey.gate.claim import SeenTarget
+from nodkey.policy.popups import MOST_ROWS_TO_A_QUESTION
 from nodkey.run.reading import aims
 from nodkey.run.reading.aims import Aim
 from nodkey.run.reading.surroundings import intruder
@@ -39,9 +41,12 @@ async def still_stands(action: InputAction, then: Scene, now: Scene, moving: Seq
     """Whether an action that was meant for one screen meets the same on a later one. Other changes do not matter."""
     if now.whole != then.whole or await intruder(now, known=then.fresh):
         return False
+    changed = await asyncio.to_thread(changes, then.frame, now.frame, moving)
+    if await _has_another_message(changed, now):
+        return False
     if points(action):
         return await is_aimed_alike(action, then, now, moving)
-    return await _only_writing(await asyncio.to_thread(changes, then.frame, now.frame, moving), then.frame, now)
+    return await _only_writing(changed, then.frame, now)
 
 
 async def is_aimed_alike(action: InputAction, then: Scene, now: Scene, moving: Sequence[Box]) -> bool:
@@ -65,6 +70,15 @@ async def is_beside_the_point(
     rows = [*rows, *(Row.at(later, point) for point in targets)]
     untouched = not found.opened and all(row.is_untouched(everywhere) for row in rows)
     return untouched and await _only_writing(found.changed, scene.frame, scene.at(later))
+
+
+async def _has_another_message(changed: Sequence[Box], now: Scene) -> bool:
+    """The same buttons may now answer another question."""
+    for dialog in (*(each.box for each in now.opened[-1:]), *await now.middle_boxes()):
+        has_changed = any(dialog.contains(box.centre) for box in changed)
+        if has_changed and len(rows_of(await aims.legible(now, dialog))) <= MOST_ROWS_TO_A_QUESTION:
+            return True
+    return False
 
 
 async def _only_writing(changed: Sequence[Box], before: Frame, now: Scene) -> bool:

@@ -18,6 +18,7 @@ GRANT = permit.grant(PHONE, 2, 60, reviewer=False)
 RELYING = permit.grant(PHONE, 2, 60, reviewer=True)
 PATTERNS = (GRANT, TRUST, PROFILE, LESSON)
 ACME = SeenTarget("then", "Open", ("Acme", "75.50"))
+ICON = replace(ACME, label=None)
 
 
 def decided_by(offered, *permits, now=0):
@@ -138,6 +139,11 @@ def test_on_a_screen_that_has_changed_a_pattern_covers_a_step_whose_target_has_n
         (ACME, SeenTarget("now", "Open", ("Birch", "80"), typed=("80",)), False),
         (SeenTarget("then", None), SeenTarget("now", None), False),
         (SeenTarget("then", None), SeenTarget("now", None, unchanged_since=frozenset({"then"})), True),
+        (ICON, replace(ICON, frame="now", unmoved_since=frozenset({"then"})), True),
+        (ICON, replace(ICON, frame="now"), False),
+        (SeenTarget("then", None), SeenTarget("now", None, unmoved_since=frozenset({"then"})), False),
+        (ACME, replace(ACME, frame="now", row_is_read=False), False),
+        (replace(ACME, row_is_read=False), replace(ACME, frame="now"), False),
         (SeenTarget("then", "Town", in_sight=False), SeenTarget("now", "Leeds", ("Town",)), True),
     ],
 )

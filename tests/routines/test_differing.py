@@ -296,3 +296,12 @@ async def test_a_landmark_is_not_taken_from_within_an_address(screen):
     step = 'click = "OK"\nsees = {"localhost:8000" = [250, 0]}'
     shown = screen.show(("http://localhost:8000/plan.html", 100, 20), ("OK", 100, 200))
     assert "is not now" in await meets(replay(written(step), screen), shown)
+
+
+async def test_a_step_may_choose_from_a_menu_that_the_recorder_did_not_see_open(screen):
+    plain, items = screen.show(TITLE, ("File", 100, 50)), ("New", "Open", "Save", "Quit")
+    unframed = screen.show(TITLE, ("File", 100, 50), *((item, 110, 90 + 30 * n) for n, item in enumerate(items)))
+    planner = replay(await record(screen, [(plain, (Click(x=116, y=58),)), (unframed, (Click(x=126, y=158),))]), screen)
+    await meets(planner, plain)
+    menu = screen.show(TITLE, ("File", 100, 50), tooltip=(Box(100, 80, 200, 130), *items))
+    assert (await meets(planner, menu, "done")).actions == (Click(x=126, y=158, expect="Save"),)

@@ -25,7 +25,7 @@ class ScreenDiffers(NotOnScreen):
 def check_as_recorded(look: Look, sees: Mapping[str, Tone], allows: Sequence[str], anchor: str) -> list[str]:
     """Raises if the screen differs, and returns any doubts. Keys have no `anchor`, and need their window in front."""
     for box in intruders(look, [*sees]):
-        if not any(_says(look, box, text) for text in allows):
+        if not (any(_says(look, box, text) for text in allows) or _is_a_menu_with(look, box, anchor)):
             raise unexpected(look, box)
     found = {text: _places(look, text) for text in sees}
     if missing := next((text for text in sees if not found[text]), None):
@@ -86,6 +86,14 @@ def _places(look: Look, text: str) -> list[FoundTarget]:
     # In a dialog, one letter may tell one file from another.
     misread = look.alike(text, likeness.looks_the_same if look.certain_dialogs else likeness.may_be_misread)
     return [FoundTarget(span.box, (likeness.in_doubt(text, span.text),)) for span in misread]
+
+
+def _is_a_menu_with(look: Look, box: Box, item: str) -> bool:
+    """The recorder may not have seen the menu open that a step chooses from."""
+    read = popup(box, look.luma, look.lines)
+    return bool(
+        item and read and read.is_menu and any(each.alone and box.contains(each.box.centre) for each in look.find(item))
+    )
 
 
 def _says(look: Look, box: Box, text: str) -> bool:

@@ -53,17 +53,6 @@ async def test_a_trusted_routine_asks_only_at_its_consequences(start):
         )
 
 
-@simulated
-async def test_a_trust_covers_a_move_aside(start, monkeypatch):
-    monkeypatch.setattr("nodkey.routines.aside.off_the_text", lambda *_: (600, 400))
-    async with start() as rig:
-        await put(rig, written('click = "Print"\nseconds = 0'), rig.operator)
-        await begin(rig)
-        assert (await rig.reaches("failed"))["reason"] == "text_not_found"
-        [step] = await rig.steps()
-        assert (step["actions"][0]["type"], step["status"]) == ("move", "done")
-
-
 @pytest.mark.parametrize("ending", ["edit", "undo", "delete", "revoke", "note"])
 @simulated
 async def test_trust_ends_at_once(start, ending):

@@ -132,7 +132,7 @@ async def test_a_lesson_on_typing_covers_the_spaces_between_words(start):
 async def test_a_lesson_on_a_click_with_its_typing_lets_no_tab_lead_a_space_to_a_button(start):
     async with start() as rig:
         await rig.start()
-        await rig.propose(click(*FIELD), typing("Ada Lovelace"))
+        await rig.propose(click(*FIELD), typing("Ada Lovelace,"))
         card = await rig.card()
         await rig.operator.post(
             f"/ui/runs/{rig.id}/decision", data={"nonce": card["nonce"], "frame": card["frame"], "answer": "learn"}

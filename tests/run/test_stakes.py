@@ -161,7 +161,7 @@ async def test_a_tooltip_does_not_hide_a_dialog_that_came_before_it(start, stage
 
 
 @simulated
-async def test_keys_ask_if_another_window_gains_the_keys_at_the_last_moment(start, stage, monkeypatch):
+async def test_keys_come_back_if_another_window_gains_the_keys_at_the_last_moment(start, stage, monkeypatch):
     async def offer_late(claims, *arguments, offer=Claims.offer):
         monkeypatch.setattr(Claims, "offer", offer)
         CHANGES["a title bar"](stage)
@@ -173,8 +173,7 @@ async def test_keys_ask_if_another_window_gains_the_keys_at_the_last_moment(star
     async with start() as rig:
         await rig.start(profile="relaxed")
         await rig.look()
-        await rig.propose(typing("a"))
-        assert await rig.card() and not stage.met
+        assert await rig.statuses(await rig.propose(typing("a"))) == ["changed"] and not stage.met
 
 
 @pytest.mark.parametrize("label", ["Details", None])

@@ -7,7 +7,7 @@ from nodkey.access.trusts import ReplayTrust, Trust
 from nodkey.core.actions import MAX_BATCH, Action, Click, Move, Secret, Type, Wait
 from nodkey.core.errors import Invalid
 from nodkey.core.planner import Finished, Observation, Outcome, Planner, PlannerError, Proposal, Reply, Usage
-from nodkey.gate.scopes import RoutineScope, WrittenStep
+from nodkey.gate.scopes import RoutineScope
 from nodkey.policy.steps import split
 from nodkey.routines import stops
 from nodkey.routines.anchors import NotOnScreen
@@ -205,7 +205,7 @@ class RoutinePlanner:
         return Finished(" ".join(sentences))
 
     async def _move_aside(self) -> Proposal | None:
-        """Once for each step. A trust covers it, since it presses nothing and the step is then checked afresh."""
+        """Once for each step, which is then checked afresh."""
         if self._moved_aside_for == self._next:
             return None
         point = await asyncio.to_thread(self._resolver.pointer_aside, self._steps[self._next])
@@ -213,7 +213,6 @@ class RoutinePlanner:
             return None
         self._moved_aside_for = self._next
         move = Move(x=point[0], y=point[1])
-        self.due = RoutineScope((WrittenStep(move),))
         return Proposal((move,), f"{self._words(self._next)}. The pointer or its tooltip may be hiding it.")
 
     def _propose(self, first: Action) -> Proposal:

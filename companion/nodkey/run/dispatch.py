@@ -103,6 +103,8 @@ class Dispatcher:
                 break  # Only the proposer can aim again.
             has_asked = self._last_card is not card_before
             if has_asked or not await self._holds(steadiness.still_stands, aimed_on, draft, proposal):
+                if proposal.must_hold and proposal.seen and not has_asked:
+                    break
                 proposal = replace(proposal, seen=None)  # No pattern lets it out now.
         raise NotDone(Outcome("changed", MOVED, changed=changed))
 

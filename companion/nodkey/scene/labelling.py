@@ -25,7 +25,7 @@ def label(lines: Lines) -> list[Line]:
         line = _at_switch(lines, panel) if widgets.is_switch(view, panel) else None
     elif mark := mark_at(lines):
         line = _at_mark(lines, mark)
-    elif any(max(gap(mark, view.spot)) < view.unit / 2 for mark in lines.surface.marks):
+    elif any(max(gap(mark, view.spot)) < view.unit / 2 for mark in lines.surface.marks if mark not in lines.letters):
         line = None  # An icon of bars or dots is no blank, and takes no name from its row.
     else:
         line = _only_text(lines) or _at_blank(lines)

@@ -24,6 +24,7 @@ from nodkey.core.planner import Brief, Planner
 from nodkey.core.strict_model import StrictModel
 from nodkey.keyboard import UntypeableText, reports
 from nodkey.models.providers import MODELS, open_model, reviewer_unavailable, unavailable
+from nodkey.policy import labels
 from nodkey.record.history import History, RunRecord
 from nodkey.routines.library import Library, Name, Parameters
 from nodkey.routines.replay import RoutinePlanner
@@ -158,6 +159,7 @@ class Launcher:
         if kind.follows_notes and (why := reviewer_unavailable(self.settings.planner)):
             raise Conflict(why, code="reviewer_unavailable")
         calibration = calibration or Calibration(target=self.settings.target)
+        await asyncio.to_thread(labels.languages)  # Loaded at the first label, they would hold up the heartbeat.
         policy = self.live.policy
         redactor = Redactor(self.live.stored.secrets, self.alerts)
         for secret in await asyncio.to_thread(_untypeable, redactor.stored, calibration.target):

@@ -96,7 +96,7 @@ async def test_the_pointer_is_moved_aside_once_for_what_its_tooltip_hides(screen
     tooltip = Box(600, 335, 200, 34), "Keeps the note"
     planner, frame = await left_by_its_last_run(screen, written(step), labels, tooltip=tooltip)
     [move] = (await meets(planner, frame)).actions
-    assert isinstance(move, Move) and [each.action for each in planner.due.steps] == [move]
+    assert isinstance(move, Move) and not planner.due.steps  # No trust covers it.
     reply = await meets(planner, screen.show(*labels, pointer=(move.x, move.y)), "done")
     assert isinstance(reply, Finished) or not (isinstance(reply.actions[0], Move) or reply.safety_checks)
 

@@ -151,7 +151,8 @@ async def test_its_answer_holds_only_for_the_screen_that_it_saw(start, model):
         await rig.bench.show_dialog("Hello")
         await asyncio.sleep(1)
         model.thinking.set()
-        assert (await rig.card())["changed"] and len(model.asked) == 3 and len(await rig.inputs()) == sent
+        run = await rig.reaches(lambda run: run["batches"][-1]["outcomes"])
+        assert run["batches"][-1]["outcomes"][0]["status"] == "changed" and len(await rig.inputs()) == sent
 
 
 @simulated

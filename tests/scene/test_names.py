@@ -1,7 +1,7 @@
 """What lets a step go is the whole name. What is only like it is told apart, and never passes for it."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nodkey.core.actions import Box
@@ -205,6 +205,7 @@ def test_two_figures_are_one_name_only_if_they_are_written_alike(one, other, sha
 
 @settings(max_examples=500, derandomize=True)
 @given(st.text(max_size=12), st.text(max_size=30))
+@example("¨", "")
 def test_any_text_is_its_own_name_and_a_span_is_a_place_in_its_line(wanted, line):
     assert is_name(wanted, wanted)
     for text in (line, f"{line} {wanted}"):

@@ -125,7 +125,8 @@ def _accents(text: str) -> set[tuple[int, str]]:
 def _base(character: str) -> str:
     parts = unicodedata.normalize("NFKD", character)
     only_accents = all("\u0300" <= mark <= "\u036f" for mark in parts[1:])
-    return parts[0] if only_accents else character
+    is_a_lone_accent = parts[0] == " " and not character.isspace()
+    return parts[0] if only_accents and not is_a_lone_accent else character
 
 
 @lru_cache(maxsize=1024)

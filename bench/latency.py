@@ -14,7 +14,7 @@ from bench.stage import NEXT, Model, stage
 from nodkey.cli.appliance import in_background
 from nodkey.scene.ocr import Reader
 from nodkey.sim.bench import Bench
-from tests.appliance.rig import typing
+from tests.appliance.rig import key
 from tests.keyboard.session import connected, type_text
 from tests.models import loopback
 from tests.soak.station import poll
@@ -39,7 +39,7 @@ async def approval():
             await appliance.start()
             times = []
             for _ in range(SAMPLES):
-                batch = await appliance.propose(typing("a"))
+                batch = await appliance.propose(key("a"))
                 card = await appliance.card()
                 await asyncio.sleep(random.uniform(0.2, 0.8))
                 form = {"nonce": card["nonce"], "frame": card["frame"], "answer": "approve"}
@@ -61,14 +61,14 @@ async def step():
     asked = []
     model = Model(loopback.local_server, lambda request: asked.append((time.monotonic(), request)))
     async with stage(model.provider, repaint_seconds=REPAINT_SECONDS) as appliance:
-        await model.drive(appliance, loopback.type_text("a"), 8)
+        await model.drive(appliance, loopback.key("a"), 8)
         seen = [loopback.images(request)[-1] for _, request in asked[1:]]
         waited = sum(appliance.display.is_finished(jpeg, turns) for turns, jpeg in enumerate(seen, 1))
         slow = _added_ms(asked, await appliance.bench.reports())
     target = [at * side // full for at, side, full in zip(NEXT, loopback.screen_size(asked[0][1]), SIZE, strict=True)]
     model = Model(loopback.local_server, lambda request: asked.append((time.monotonic(), None)))
     async with stage(model.provider) as appliance:
-        for name, action in (("a key", loopback.type_text("a")), ("a click", loopback.click(*target))):
+        for name, action in (("a key", loopback.key("a")), ("a click", loopback.click(*target))):
             asked.clear()
             await model.drive(appliance, action, SAMPLES)
             added = _added_ms(asked, await appliance.bench.reports())

@@ -115,6 +115,8 @@ class Scene:
 
         Nor does an address bar that has unfolded, and is still a field.
         """
+        if opening.box.area > _DIALOG_SHARE * self.whole.area:  # So much would take seconds to read.
+            return True
         rows = rows_of(await self.words(opening.box))
         if not rows:  # A dialog may be in a script that OCR cannot read.
             return opening.box.width >= _LEAST_DIALOG[0]

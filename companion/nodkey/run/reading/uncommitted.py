@@ -1,6 +1,7 @@
 """Holds the text that a run has typed or pasted to what the screen shows, until a step commits it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,7 +20,7 @@ from nodkey.screen.difference import TILE
 from nodkey.screen.news import changes
 
 _SECOND_LOOKS = 4  # With no change in what is read. They span a caret's blink, which can pass for a letter.
-_MOST_LOOKS = 20
+_PATIENCE_SECONDS = 6  # For all the looks. A page of text can take that long to read once.
 _LOOK_AGAIN_SECONDS = 0.25
 _MOST_TEXTS = 12
 _LEAVE_A_FIELD = {*CARET_KEYS, "shift+tab"}
@@ -96,9 +97,10 @@ class UncommittedText:
         self, line: Line, scene: Scene, moving: Sequence[Box], look_again: LookAgain | None, wanting: Sequence[Fate]
     ) -> list[Arrival]:
         """Each field of the line. With `look_again`, these fates are not taken for final at once."""
+        patient_until = time.monotonic() + _PATIENCE_SECONDS
         met = [await self._arrivals(line, scene, moving)]
         while look_again and any(each.fate in wanting for each in met[-1]):
-            if met.count(met[-1]) > _SECOND_LOOKS or len(met) == _MOST_LOOKS:
+            if met.count(met[-1]) > _SECOND_LOOKS or time.monotonic() > patient_until:
                 break
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
             met.append(await self._arrivals(line, scene.at(await look_again()), moving))

@@ -88,7 +88,7 @@ async def memory():
                 assert await appliance.do(typing("a")) == ["done"]
             await appliance.post("cancel")
             with_agent = peak_megabytes(appliance.process.pid)
-            await model.drive(appliance, loopback.type_text("a"), MODEL_STEPS)
+            await model.drive(appliance, loopback.key("a"), MODEL_STEPS)
         with_model = peak_megabytes(appliance.process.pid)
         assert await reader.read(appliance.display.frame())
         await reader.target(appliance.display.frame(), NEXT)

@@ -36,7 +36,7 @@ async def long_run():
     async with stage(model.provider, "bench.hasty", size=SMALL, frames_per_second=120) as appliance:
         for steps in (300, 3_000):
             asked.clear()
-            await model.drive(appliance, loopback.type_text("a"), steps)
+            await model.drive(appliance, loopback.key("a"), steps)
             runs.append((1000 * (asked[-1] - asked[0]) / steps, peak_megabytes(appliance.process.pid), appliance.id))
         times, memory, names = zip(*runs, strict=True)
         pages = await _page_ms(*((appliance, f"/history/{name}") for name in names))

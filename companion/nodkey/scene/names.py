@@ -83,10 +83,6 @@ def bare(name: str) -> str:
     return _unaccented(_trimmed(name))
 
 
-def undecorated(label: str) -> str:
-    return _unaccented(_without_decoration(label))
-
-
 def _without_decoration(label: str) -> str:
     return _ICONS.sub("", _trimmed(SHORTCUT.sub("", label) or label))
 

@@ -3,10 +3,9 @@ from typing import get_args
 
 import pytest
 
-from nodkey.config import tomlfile
 from nodkey.config.all_settings import AllSettings
 from nodkey.config.dead_rules import flaws, warning_about
-from nodkey.config.rules import Policy, Rule
+from nodkey.config.rules import Rule
 from nodkey.core.actions import ActionKind, Button, Click, Drag, Hold, Key, Move, Scroll, Secret, Type, Wake
 from nodkey.core.errors import Invalid
 from nodkey.policy.context import StepContext
@@ -78,7 +77,5 @@ def test_a_long_list_of_warnings_is_cut_short():
 
 
 def test_no_rule_of_ours_is_dead(pytestconfig):
-    builtin = tomlfile.read(pytestconfig.rootpath / "companion/nodkey/config/builtin_rules.toml")
-    assert tomlfile.parse(builtin, Policy, "builtin_rules.toml").rules and warning(builtin) is None
     manual = (pytestconfig.rootpath / "docs/policy.md").read_text("utf-8")
     assert warning(manual.split("```toml\n")[1].split("```")[0]) is None

@@ -9,7 +9,7 @@ from nodkey.config.editing.loosening import FREE, STRICTNESS, needs_press, no_lo
 from nodkey.config.rules import Policy, with_builtin
 from nodkey.config.tree import Difference, differences, dotted, schema_at
 from nodkey.core.actions import parse_action
-from nodkey.policy.verdict import judge
+from nodkey.policy.judge import judge
 from tests.appliance.rig import click, key, typing
 
 ASK, REFUSE, ALLOW = ({"name": "R", "then": then, "chord": "ctrl+w"} for then in ("ask", "refuse", "allow"))

@@ -29,7 +29,7 @@ VERDICTS = {
     "refused": Verdict("refuse", "risky", ("No quitting", "Not there")),
 }
 CARD_SECONDS = 120
-PROFILE = permit.profile("careful")
+PROFILE = permit.profile("careful", reviewer=False)
 LESSON = permit.lesson(str(PHONE), PHONE.id, "Press F5")
 TRUST = permit.trust(str(PHONE), PHONE.id, "note", RoutineScope((WrittenStep(Type(text="from the file")),)))
 
@@ -44,7 +44,8 @@ def offer(kind="low", arming=1, unread_note=False, **fields):
 
 
 def card(kind="low", arming=1, now=0, frame=FRAME, plan=(), **fields):
-    return Card(offer(kind, arming, **fields), frame, now + CARD_SECONDS, plan)
+    shown = offer(kind, arming, **fields)
+    return Card(shown, frame, now + CARD_SECONDS, plan, has_a_reviewer=bool(shown.claim.verdict.opinion))
 
 
 def listed(*texts, kind="unknown", after=7):

@@ -8,14 +8,16 @@ import pytest
 from nodkey.core.actions import Box, Choose, Click, Drag, Key, Move, Type
 from nodkey.core.words import Word
 from nodkey.gate import permit
-from nodkey.gate.authorise import MOVED, Ask, Refuse, Ticket, authorise
+from nodkey.gate.authorise import BACK_TO_THE_TASK, MOVED, Ask, Refuse, Ticket, authorise
 from nodkey.gate.claim import Claim, Offer, SeenTarget
 from nodkey.gate.scopes import ClaimScope, GrantScope, LessonScope, ProfileScope, RoutineScope, WrittenStep
 from nodkey.policy.popups import Popup
+from nodkey.policy.verdict import Opinion, Verdict
 from tests.gate.cards import LESSON, PHONE, PROFILE, TRUST, VERDICTS, claim, offer
 
 GRANT = permit.grant(PHONE, 2, 60, reviewer=False)
 RELYING = permit.grant(PHONE, 2, 60, reviewer=True)
+REVIEWED = permit.profile("reviewed", reviewer=True)
 PATTERNS = (GRANT, TRUST, PROFILE, LESSON)
 ACME = SeenTarget("then", "Open", ("Acme", "75.50"))
 ICON = replace(ACME, label=None)
@@ -65,10 +67,11 @@ def test_a_tap_covers_its_own_claim_whatever_the_risk_and_whoever_proposed_it():
     assert (tap.name, tap.token, tap.uses, tap.ends) == ("Phone (operator 1)", 1, 1, math.inf)
 
 
-def test_only_a_tap_covers_what_is_risky():
-    risky = replace(VERDICTS["vouched risky"], ruling="allow", lesson="Press F5")
+def test_no_pattern_covers_what_is_risky_unless_a_reviewer_that_it_relies_on_vouches_for_it():
+    assert decided_by(offer("vouched risky")) == Ask()
+    risky = replace(VERDICTS["risky"], ruling="allow", lesson="Press F5")
     offered = replace(offer(), claim=replace(claim(text="from the file"), verdict=risky))
-    assert decided_by(offered, *PATTERNS, RELYING, permit.batch(PHONE, offered.claim, 0)) == Ask()
+    assert decided_by(offered, *PATTERNS, RELYING, REVIEWED) == Ask()
     unknown = replace(offered, claim=replace(offered.claim, verdict=replace(risky, risk="unknown")))
     assert decided_by(unknown, PROFILE) == Ask()
 
@@ -85,6 +88,43 @@ def test_a_grant_that_names_the_reviewer_also_covers_what_it_vouches_for():
     by = "reviewer A model, under a grant from Phone (operator 1)"
     answers = {kind: decided_by(offer(kind), RELYING) for kind in ("vouched unknown", "vouched low", "low", "doubted")}
     assert [*answers.values()] == [by, by, "grant from Phone (operator 1)", Ask()]
+
+
+def test_so_does_a_profile_that_relies_on_it():
+    by = "reviewer A model, under a policy profile reviewed"
+    kinds = "vouched risky", "vouched unknown", "allowed", "low", "doubted", "risky"
+    assert [decided_by(offer(kind), REVIEWED) for kind in kinds] == [by, by, "policy profile reviewed", *[Ask()] * 3]
+    assert (PROFILE.highest_risk, GRANT.highest_risk) == ("low", "low")
+
+
+def test_a_listed_line_is_covered_only_for_the_risks_that_its_card_named():
+    def line(*rules, **fields):
+        return replace(claim(**fields), verdict=Verdict("ask", "risky", rules), line="fresh")
+
+    shown = permit.batch(PHONE, replace(line("Running", "Deleting"), line=""), 0)
+    figure = Word("12", Box(1, 2, 3, 4), 1)
+    fresh = line("Running"), line("Running", "Sending"), line("Running", figures=(figure,))
+    assert [decided_by(Offer(each, 1), shown) for each in fresh] == ["Phone (operator 1), with its batch", Ask(), Ask()]
+    assert decided_by(Offer(line(), 1), permit.batch(PHONE, claim("unknown"), 0)) == Ask()
+    doubted = replace(claim(), verdict=Verdict("ask", "unknown", ("A new doubt",)))
+    assert isinstance(decided_by(Offer(doubted, 1), permit.batch(PHONE, claim(), 0)), str)
+
+
+def test_a_step_that_is_off_the_task_goes_back_once_and_then_to_the_owner():
+    verdict = Verdict("ask", "risky", opinion=Opinion("eyes", "off the task", "It plays."))
+    offered = replace(offer(), claim=replace(claim(), verdict=verdict))
+    told = f"Nothing was sent. The owner's reviewer, eyes: off the task. It plays. {BACK_TO_THE_TASK}"
+    assert decided_by(offered) == Refuse("skipped", told)
+    assert decided_by(replace(offered, has_strayed=True)) == Ask()
+
+
+def test_a_claim_has_the_proposers_words_once_and_knows_when_only_a_picture_can_show_it():
+    said = clicking(Click(x=1, y=1, does="Open it"), Type(text="a", does="Send it", consequence="sends"), Key(keys="a"))
+    assert said.does == ("Open it",)
+    pointing = Move(x=1, y=1)
+    unnamed = clicking(target=ICON), clicking(pointing, target=ICON, held=("left",))
+    named = clicking(), clicking(pointing, target=ICON), claim(), clicking(Choose(label="Open"), target=ICON)
+    assert [each.is_unnamed for each in (*unnamed, *named)] == [True] * 2 + [False] * 4
 
 
 def test_a_pattern_covers_nothing_for_a_proposer_that_never_looked():
@@ -224,7 +264,7 @@ def test_no_value_can_be_edited():
         ClaimScope(claim()),
         GrantScope(True),
         LessonScope(""),
-        ProfileScope(),
+        ProfileScope(True),
         RoutineScope(()),
         WrittenStep(Key(keys="a")),
     )

@@ -5,14 +5,16 @@ from dataclasses import FrozenInstanceError, replace
 import pytest
 from pydantic import ValidationError
 
-from nodkey.core.actions import Box
+from nodkey.core.actions import Box, Key, Type
 from nodkey.core.errors import Conflict, Forbidden, Invalid
 from nodkey.core.words import Word
 from nodkey.gate import halts, permit
 from nodkey.gate.authorise import Ask, Ticket
-from nodkey.gate.card import Decision, GrantRequest, StaleApproval
+from nodkey.gate.card import Card, Decision, GrantRequest, StaleApproval
+from nodkey.gate.claim import Claim, Offer
 from nodkey.gate.machine import Interrupted
 from nodkey.gate.states import TRANSITIONS, Denial, Phase, Sending, State, Trigger
+from nodkey.policy.verdict import Verdict
 from tests.gate.cards import (
     AGENT,
     CARD_SECONDS,
@@ -23,6 +25,7 @@ from tests.gate.cards import (
     TABLET,
     TRUST,
     card,
+    claim,
     decision,
     listed,
     machine,
@@ -372,3 +375,45 @@ def test_the_table_is_exactly_this():
         "cancelled": {},
         "failed": {"continue": "awaiting_arm"},
     }
+
+
+def lines(*declared):
+    """For each, a terminal's line that declares this consequence. The first is the card's own."""
+    made = []
+    for number, consequence in enumerate(declared, 7):
+        said = consequence and f"It {consequence}"
+        verdict = Verdict("ask", "risky", by_screen=f"Run {number}", by_proposer=said, is_a_line=True)
+        made.append(Claim(1, number, (Type(text="a\n", consequence=consequence), Key(keys="a")), verdict))
+    return made
+
+
+def card_of(first, *plan):
+    return Card(Offer(first, 1), FRAME, CARD_SECONDS, plan)
+
+
+@pytest.mark.parametrize(
+    ("declared", "shared"),
+    [
+        ((None, None, None), 2),
+        (("runs", "deletes", "runs"), 2),
+        (("deletes", "deletes", None), 2),
+        (("deletes", None, "sends", None), 1),
+    ],
+)
+def test_lines_share_a_card_up_to_a_second_declared_consequence(declared, shared):
+    first, *plan = lines(*declared)
+    assert card_of(first, *plan).shared == tuple(plan[:shared])
+
+
+def test_any_approval_covers_the_shared_lines_and_only_approve_all_goes_beyond_them():
+    first, second, third = lines("deletes", "deletes", None)
+    ordinary = replace(third, verdict=replace(third.verdict, risk="unknown"))
+    shown = card_of(first, second, ordinary, third)
+    assert (shown.consequence, shown.covered) == ("Run 7. Run 8. It deletes", (second, ordinary))
+    for scope, count in ("step", 1), ("batch", 2):
+        gate = machine()
+        gate.ask(shown)
+        gate.decide(decision(shown, scope=scope), PHONE, 0)
+        assert [each.scope.claim for each in gate.phase.permits] == [second, ordinary][:count]
+    assert card_of(claim("risky"), second).shared == card_of(first, claim("risky"), second).shared == ()
+    assert not shown.has_a_reviewer

@@ -81,7 +81,9 @@ class World:
             token, at = self.taps.pop(claim.number)
             assert self.now < at + TICKET_LASTS_SECONDS
             return "tap", token
-        assert verdict.risk != "risky"
+        if verdict.risk == "risky":
+            assert verdict.vouched_by and self.planned_after[claim.number] == self.notes
+            return self._granted(verdict)
         listed_text, token, ends = self.listed.get(claim.number, (None, None, 0))
         if listed_text == text and self.now < ends and not claim.unforeseen:
             return "batch", token
@@ -92,6 +94,9 @@ class World:
             return "profile", None
         if text == "from the file" and "trust" in self.lasting:
             return "trust", PHONE.id
+        return self._granted(verdict)
+
+    def _granted(self, verdict):
         assert self.grant and self.grant[1] > 0 and self.now < self.grant[2]
         assert verdict.risk == "low" or (self.grant[3] and verdict.vouched_by)
         self.grant[1] -= 1

@@ -18,7 +18,7 @@ from nodkey.keyboard.layout import load_layout
 from nodkey.keyboard.substitutes import substitute
 from nodkey.keyboard.text import spell
 from nodkey.policy.context import StepContext
-from nodkey.policy.verdict import judge
+from nodkey.policy.judge import judge
 
 HOSTS = [(layout, os) for os in ("linux", "windows", "macos") for layout in layouts(os)]
 US = load_layout("us", "linux", by_number=True)

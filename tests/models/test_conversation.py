@@ -74,6 +74,30 @@ async def test_a_model_says_what_it_expects_and_goes_on_into_a_menu(start, provi
     assert "Action 3 (choose)" in last(server)
 
 
+SENDING = Tool("declare", {"does": "Send the report to Sam", "consequence": "sends"})
+SENDS = {"does": "Send the report to Sam", "consequence": "sends"}
+
+
+async def test_a_model_says_what_an_action_does_and_declares_its_consequence(start, provider):
+    looking = Tool("declare", {"does": "Open the draft", "consequence": "none"})
+    calls = looking, click(5, 6), SENDING, Tool("choose", {"path": "File > Send"}), type_text("a")
+    planner, _ = await start(provider, [turn(*calls)])
+    assert (await planner.plan(after())).actions == (
+        Click(x=5, y=6, does="Open the draft"),
+        Choose(label="File", submenu=True),
+        Choose(label="Send", **SENDS),
+        Type(text="a"),
+    )
+
+
+async def test_a_declared_consequence_is_never_lost(start, provider):
+    script = [turn(SENDING), turn(click(5, 6)), turn(click(7, 8), SENDING), turn(SENDING, click(7, 8))]
+    planner, server = await start(provider, script)
+    assert (await planner.plan(after())).actions == (Click(x=5, y=6, **SENDS),)
+    assert (await planner.plan(after("done"))).actions == (Click(x=7, y=8, **SENDS),)
+    assert "declared for no action" in last(server)
+
+
 async def test_clicks_are_scaled_from_the_screenshot_even_after_the_resolution_changes(start, provider):
     planner, server = await start(provider, lambda request: turn(click(*(n // 2 for n in screen_size(request)))))
     outcomes = ()

@@ -5,14 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodkey.config.rules import Policy, Profile, Rule, with_builtin
-from nodkey.core.actions import Box, Click, Hold, Key, Move, Type
+from nodkey.core.actions import Box, Click, Key, Move, Type
 from nodkey.core.words import Word
 from nodkey.keyboard.layout import load_layout
 from nodkey.policy import menu_bars
 from nodkey.policy.context import StepContext
+from nodkey.policy.judge import judge
 from nodkey.policy.line import TypedLine
 from nodkey.policy.popups import Popup
-from nodkey.policy.verdict import judge
 
 RELAXED = with_builtin(Policy()).profile("relaxed")
 ENTER = Key(keys="enter")
@@ -38,38 +38,6 @@ def sentence(actions, label=None, **context):
     verdict = judge(RELAXED, actions, label, context=StepContext(**context))
     assert (verdict.risk == "risky") == bool(verdict.consequence) and not (verdict.consequence and verdict.lesson)
     return verdict.consequence
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "rm notes.txt",
-        "mv a b",
-        "cd x && git push",
-        "ls|xargs touch",
-        "A=1 /bin/kill 7",
-        "r'm' x",
-        "echo hi > notes.txt",
-        "./deploy",
-    ],
-)
-def test_a_command_is_named_with_its_enter(line):
-    named = f'Run "{line}"'
-    assert sentence([Type(text=f"{line}\n")]) == sentence([ENTER], line=TypedLine(line)) == named
-
-
-@pytest.mark.parametrize(
-    "line", ["", "ls -l", "I will mail it, and make a move.", "echo a >> log 2>&1", "3 > 2", "Kill time"]
-)
-def test_a_blank_line_or_prose_is_no_consequence(line):
-    assert judge(RELAXED, [Type(text=f"{line}\n")], None).risk == "unknown"
-
-
-def test_a_word_is_seen_through_corrections_and_held_keys():
-    typo = [Type(text="rx"), Key(keys="backspace"), Hold(keys="m", seconds=0.1), Type(text=" a"), ENTER]
-    inserted = [Type(text="m a"), Key(keys="home"), Key(keys="KeyR"), ENTER]
-    assert sentence(typo) == sentence(inserted) == 'Run "rm a"'
-    assert sentence([Type(text="rm a\n")], line=TypedLine("left over"))
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_a_rule_matches_either_apostrophe():
 
 def test_the_files_have_only_known_lists_and_kinds():
     known = {"alone", "words", "small", "endings", "before_dots", "despite", "within_words", "consequences"}
-    known |= {"first_menu", "last_menu", "select_all", "paste"}
+    known |= {"first_menu", "last_menu", "select_all", "paste", "search"}
     for lists in FILES.values():
         assert set(lists) <= known
         assert set(lists["consequences"]) == set(FILES["en"]["consequences"])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from nodkey.config.rules import load_policy
 from nodkey.core.actions import Click, Drag, Key, Move, Scroll, Secret, Type
 from nodkey.core.errors import Invalid
-from nodkey.policy.verdict import judge
+from nodkey.policy.judge import judge
 
 CLICK = Click(x=100, y=100)
 OWN = """
@@ -89,9 +89,9 @@ def test_an_ordinary_caption_is_low_risk(profiles, label):
     [
         ([Key(keys="Win+R")], "Opening a shell or run dialog"),
         ([Key(keys="alt+control+Del")], "Power"),
-        ([Type(text="su"), Type(text="do ls")], "Granting access"),
-        ([Key(keys=letter) for letter in "sudo"], "Granting access"),
-        ([Key(keys=f"Key{letter}") for letter in "SUDO"], "Granting access"),
+        ([Type(text="su"), Type(text="do ls\n")], "Granting access"),
+        ([Key(keys=letter) for letter in [*"sudo", "enter"]], "Granting access"),
+        ([*(Key(keys=f"Key{letter}") for letter in "SUDO"), Key(keys="enter")], "Granting access"),
         ([Secret(name="pin")], "Types a secret"),
     ],
 )
@@ -149,7 +149,8 @@ def test_saving_gets_the_same_answer_by_mouse_and_by_key(profiles):
         ("body", None, [CLICK], "low"),
         ("body", None, [CLICK, Type(text="a b")], "unknown"),
         ("entry", "Leeds", [CLICK], "low"),
-        ("entry", "Delete account", [CLICK], "risky"),
+        ("entry", "Send a message", [CLICK], "unknown"),
+        ("tab", "Book Flight Task", [CLICK], "unknown"),
         ("tab", "Travel form", [CLICK], "low"),
         ("item", "Taxes", [CLICK], "low"),
         ("item", "Shut Down", [CLICK], "risky"),

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.run.reviewing import Model
 from tests.run.stage import Stage
 from tests.run.virtual import Planner, Start
 
@@ -17,3 +18,10 @@ def planner(monkeypatch):
 @pytest.fixture
 def stage(start):
     return Stage(start.world)
+
+
+@pytest.fixture
+def model(monkeypatch, start):
+    (start.data_dir / "secrets.toml").write_text('pin = "4711"')
+    monkeypatch.setattr("nodkey.models.reviewer.open_endpoint", (model := Model()).open)
+    return model

@@ -47,8 +47,7 @@ async def test_a_plain_approval_still_covers_one_step(start):
 @pytest.mark.parametrize(
     ("action", "sentence"),
     [
-        (typing("rm notes.txt\n"), 'Run "rm notes.txt"'),
-        (typing("git push\n"), 'Run "git push"'),
+        (key("f5") | {"consequence": "sends"}, "The planner warns of sending"),
         (click(*SAVE), 'Click "Save"'),
         (click(*CLEAR, expect="Clear"), 'Click "Clear"'),
         (key("ctrl+s"), "Save: press Ctrl+S"),
@@ -62,11 +61,8 @@ async def test_a_consequence_gets_a_card_of_its_own_that_names_it(start, action,
         await rig.card()
         assert "Approve all 2<" in (await rig.operator.get("/")).text
         first = await rig.approve(scope="batch", grant={})
-        assert first["consequence"] is None and [step["consequence"] for step in first["plan"]] == [
-            None,
-            sentence,
-            None,
-        ]
+        assert [step["risk"] for step in (first, *first["plan"])] == ["unknown", "unknown", "risky", "unknown"]
+        assert first["plan"][1]["consequence"] == sentence
         own = await rig.card(other_than=first)
         assert (own["consequence"], own["risk"], await rig.typed()) == (sentence, "risky", "ls\npwd\n")
         assert own["frame"] != first["frame"]
@@ -90,7 +86,7 @@ async def test_a_dialog_that_the_card_did_not_announce_ends_the_cover(start, sec
 @simulated
 async def test_a_fields_suggestions_keep_the_cover_and_a_list_apart_from_it_does_not(start, monkeypatch, top, asks):
     async def field(*_):
-        return Target("Town", "field")
+        return Target("Search for a town", "field")
 
     def with_a_list():
         picture, left = plain().copy(), FIELD[0] - 150
@@ -386,7 +382,7 @@ async def test_enter_in_a_form_names_the_button_that_it_may_press(start, monkeyp
         await rig.start()
         await rig.propose(click(*FIELD), typing("Newtown\n"))
         card = await rig.card(other_than=await rig.approve(scope="batch"))
-        assert card["consequence"] == 'Press Enter, which may choose "Pay 120.00"' and await rig.typed() == ""
+        assert card["consequence"].endswith('Press Enter, which may choose "Pay 120.00"') and await rig.typed() == ""
 
 
 @simulated

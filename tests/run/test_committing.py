@@ -56,6 +56,8 @@ async def test_a_lost_key_is_put_to_the_owner_before_anything_is_committed(start
         await rig.start()
         batch = await rig.propose(click(*FIELD.centre), *commit)
         first = await rig.approve(scope="batch")
+        if commit[-1]["type"] != "click" and (len(commit) == 1 or not answer):
+            await rig.decide(first := await rig.card(other_than=first))  # An Enter submits the field.
         if answer:
             card = await rig.card(other_than=first)
             assert card["risk"] == "risky" and not chat.sent
@@ -112,7 +114,7 @@ async def test_a_field_that_hides_its_text_takes_all_of_it(start, chat):
     async with start() as rig:
         await rig.start()
         batch = await rig.propose(click(*FIELD.centre), typing("correct horse battery\n"))
-        await rig.approve(scope="batch")
+        await rig.decide(await rig.card(other_than=await rig.approve(scope="batch")))
         assert [each["status"] for each in await rig.outcomes(batch)] == ["done"] * 2
 
 
@@ -167,7 +169,7 @@ async def test_done_waits_for_the_programs_word_on_what_was_committed(start, cha
     async with start() as rig:
         await rig.start()
         batch = await rig.propose(click(*FIELD.centre), typing("Hello\n"))
-        await rig.approve(scope="batch")
+        await rig.decide(await rig.card(other_than=await rig.approve(scope="batch")))
         await rig.reaches(lambda _: chat.sent)
         await asyncio.sleep(1.5)
         chat.show(FIELD, SEND, Text("Not delivered", 700, 600))

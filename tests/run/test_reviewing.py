@@ -7,46 +7,14 @@ import pytest
 
 from nodkey.core.actions import Box, parse_action
 from nodkey.core.planner import PlannerError, Proposal
-from nodkey.models.dialect import Service
 from nodkey.scene.ocr import Word
 from nodkey.screen.images import decode
 from tests.appliance.rig import click, key, typing, until
 from tests.models.loopback import images
-from tests.run.virtual import DELETE, FIELD, Reader, simulated
+from tests.run.reviewing import PLANNER
+from tests.run.virtual import DELETE, Reader, simulated
 
-FINE = "ordinary: It does no harm."
 NAMED = {"steps": 9, "minutes": 5, "reviewer": True}
-PLANNER = {
-    "local": {"model": "eyes", "base_url": "http://127.0.0.1:9", "coordinates": "pixels"},
-    "reviewer": {"provider": "local"},
-}
-
-
-class Model:
-    service = Service(provider="local", price=(1000, 0))
-
-    def __init__(self):
-        self.answer, self.asked, self.thinking, self.closed = FINE, [], None, False
-
-    async def open(self, *_):
-        return self
-
-    async def send(self, history, role):
-        self.asked.append(history)
-        await (self.thinking.wait() if self.thinking else asyncio.sleep(0))
-        if isinstance(self.answer, Exception):
-            raise self.answer
-        return {"choices": [{"message": {"content": self.answer}}], "usage": {"prompt_tokens": 100}}
-
-    async def close(self):
-        self.closed = True
-
-
-@pytest.fixture
-def model(monkeypatch, start):
-    (start.data_dir / "secrets.toml").write_text('pin = "4711"')
-    monkeypatch.setattr("nodkey.models.reviewer.open_endpoint", (model := Model()).open)
-    return model
 
 
 async def propose(rig, *actions):
@@ -66,12 +34,13 @@ async def under(rig, grant=NAMED, **request):
 async def test_under_a_grant_that_names_it_it_clears_and_is_recorded_and_paid_for(start, model):
     async with start(planner=PLANNER) as rig:
         assert (await under(rig))["reviewer"] == "eyes: ordinary. It does no harm."
-        batch = await propose(rig, click(*FIELD), typing("one two"), key("f5"), click(60, 300))
+        batch = await propose(rig, key("f6"), key("f5"), click(60, 300))
         assert set(await rig.statuses(batch)) == {"done"}
         run, steps = await rig.run(), await rig.steps()
         assert [step["decided_by"].startswith("reviewer eyes, under a grant") for step in steps] == [False, *[True] * 3]
-        assert {(step["reviewer"], step["tokens"]) for step in steps} == {("eyes: ordinary. It does no harm.", 100)}
-        assert (run["grant"]["steps"], run["tokens"], run["dollars"]) == (6, 400, pytest.approx(0.4))
+        assert {step["reviewer"] for step in steps} == {"eyes: ordinary. It does no harm."}
+        assert [step["tokens"] for step in steps] == [100, 100, 0, 0]
+        assert (run["grant"]["steps"], run["tokens"], run["dollars"]) == (6, 200, pytest.approx(0.2))
         await rig.post("cancel")
         await until(lambda: model.closed)
 
@@ -123,17 +92,16 @@ async def test_nor_a_providers_check_and_it_never_hears_the_planner(start, model
     ("answer", "rule"),
     [
         ("consequential: It pays.", "sees a consequence"),
-        ("off the task: It plays.", "off the task"),
         ("Sure!", "no answer"),
         (PlannerError("It is down."), "no answer"),
     ],
 )
 @pytest.mark.parametrize("cover", ["policy", "grant", "batch"])
 @simulated
-async def test_it_can_raise_any_step_and_so_does_its_failure(start, model, cover, answer, rule):
+async def test_it_can_raise_any_step_that_it_is_asked_about_and_so_does_its_failure(start, model, cover, answer, rule):
     async with start(planner=PLANNER) as rig:
         await rig.start(profile="relaxed" if cover == "policy" else "careful")
-        await propose(rig, key("f5"), typing("a") | {"expect": "Notes"})
+        await propose(rig, key("f5"), typing("a b") | {"expect": "Notes"})
         first = await rig.card()
         model.answer = answer
         await rig.decide(first, **{"grant": {"grant": NAMED}, "batch": {"scope": "batch"}}.get(cover, {}))

@@ -20,7 +20,7 @@ async def test_a_request_becomes_files_and_a_file_its_answer(tmp_path):
             folder / "001.jpg"
         ).read_bytes() == frame().jpeg
         (folder / "001.answer").write_text("consequential: It pays.\n")
-        assert (await judging).sentence == "It pays."
+        assert (await judging)[1].sentence == "It pays."
         await reviewer.close()
     assert (folder / "done").exists() and server.violations == []
 

@@ -60,8 +60,23 @@ class Rule(StrictModel):
 
 class Profile(StrictModel):
     low_risk: Ruling = "ask"
+    rely_on_reviewer: bool = False
     split_lines: bool = True
     rules: Many[Rule] = ()
+
+    def without_a_reviewer(self) -> Self:
+        """For a run in which the reviewer has no say. Nothing then goes ahead that it was there to check."""
+        if not self.rely_on_reviewer:
+            return self
+        low_risk = "ask" if self.low_risk == "allow" else self.low_risk
+        return self.model_copy(update={"rely_on_reviewer": False, "low_risk": low_risk})
+
+
+_BUILT_IN = {
+    "careful": Profile(low_risk="ask"),
+    "relaxed": Profile(low_risk="allow"),
+    "reviewed": Profile(low_risk="allow", rely_on_reviewer=True),
+}
 
 
 class Policy(StrictModel):
@@ -82,12 +97,8 @@ def load_policy(data_dir: Path) -> Policy:
 
 
 def with_builtin(own: Policy) -> Policy:
-    """The built-in policy, with the owner's added to it."""
-    # Not `load`, to which an absent file is an empty one.
-    builtin = tomlfile.parse(
-        Path(__file__).with_name("builtin_rules.toml").read_text("utf-8"), Policy, "builtin_rules.toml"
-    )
-    policy = Policy(default=own.default, rules=builtin.rules + own.rules, profiles=builtin.profiles | own.profiles)
+    """The owner's policy, with the built-in profiles that it does not replace."""
+    policy = Policy(default=own.default, rules=own.rules, profiles=_BUILT_IN | own.profiles)
     try:
         policy.profile(policy.default)
     except Invalid as error:

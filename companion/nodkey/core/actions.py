@@ -1,6 +1,6 @@
 """What a planner, an agent or the operator can ask for. Coordinates are pixels of the captured frame."""
 
-from typing import Annotated, Final, Literal, NamedTuple, assert_never
+from typing import Annotated, Any, Final, Literal, NamedTuple, assert_never
 
 from pydantic import AfterValidator, Field, SecretStr, TypeAdapter, ValidationError
 
@@ -10,6 +10,7 @@ from nodkey.core.strict_model import StrictModel
 
 MAX_BATCH = 50
 MAX_TEXT = 10_000
+MAX_DOES = 120
 MAX_HOLD_SECONDS = 10
 MAX_WAIT_SECONDS = 300
 HIDDEN: Final = "(hidden text)"
@@ -23,6 +24,8 @@ Modifiers = Annotated[tuple[Chord, ...], Field(max_length=4, fail_fast=True)]
 Expected = Annotated[str, Field(pattern=r"\S", max_length=200)]
 MouseButton = Literal["left", "right", "middle", "back", "forward"]
 ActionKind = Literal["click", "move", "drag", "scroll", "button", "type", "secret", "key", "hold", "wake"]
+ConsequenceKind = Literal["deletes", "overwrites", "sends", "pays", "installs", "grants", "runs", "power"]
+Does = Annotated[str, Field(pattern=r"\S", max_length=MAX_DOES)]
 
 
 class Box(NamedTuple):
@@ -43,7 +46,21 @@ class Box(NamedTuple):
         return self.x <= point[0] < self.x + self.width and self.y <= point[1] < self.y + self.height
 
 
-class Input(StrictModel):
+class Declared(StrictModel):
+    """The proposer's own word on what its action does. It can raise the risk, and never lowers it."""
+
+    does: Does | None = Field(
+        None, exclude_if=lambda does: does is None, description="What it does and to what, in words for the owner."
+    )
+    consequence: ConsequenceKind | None = Field(
+        None, exclude_if=lambda kind: kind is None, description="Only on the very action that brings one about."
+    )
+
+    def declaration(self) -> dict[str, Any]:
+        return {"does": self.does, "consequence": self.consequence}
+
+
+class Input(Declared):
     expect: Expected | None = Field(
         None,
         exclude_if=lambda expect: expect is None,
@@ -145,7 +162,7 @@ class Wake(Input):
     type: Literal["wake"] = "wake"
 
 
-class Choose(StrictModel):
+class Choose(Declared):
     """Click the item with this label in the open menu or dialog, which an earlier action of the batch may open."""
 
     type: Literal["choose"] = "choose"
@@ -153,7 +170,7 @@ class Choose(StrictModel):
     submenu: Annotated[bool, Field(strict=True, description="It opens a submenu, so it is only pointed at.")] = False
 
     def at(self, point: Point) -> Click | Move:
-        return (Move if self.submenu else Click)(x=point[0], y=point[1], expect=self.label)
+        return (Move if self.submenu else Click)(x=point[0], y=point[1], expect=self.label, **self.declaration())
 
 
 class Wait(StrictModel):

@@ -1,11 +1,16 @@
 """Text on the screen, as OCR gives it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
+
+ADDRESS = re.compile(
+    r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,16 @@ Shape = Literal[
 ]
 FIELDS: tuple[Shape, ...] = ("field", "entry")
 EDITED: tuple[Shape, ...] = (*FIELDS, "cell")
+INERT: tuple[Shape, ...] = ("field", "cell", "body")  # A click only places the caret, whatever is written there.
+
+# Where keys go, which decides what Enter is.
+FocusKind = Literal[
+    "terminal",  # Enter runs the line.
+    "field",  # Of a line or a few. Enter submits it.
+    "search",  # Also an address bar.
+    "document",  # Also a cell. Enter is text.
+    "unclear",  # Text has been typed, and the screen did not tell.
+]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from typing import Literal
 
 from nodkey.gate.claim import Offer
 from nodkey.gate.permit import Permit, PermitKind
-from nodkey.gate.scopes import ClaimScope, GrantScope
+from nodkey.gate.scopes import ClaimScope, relies_on_the_reviewer
 
 TICKET_LASTS_SECONDS = 30  # Far longer than the last comparison and the writing of the intent take.
 MOVED = "The screen changed, so nothing was sent. Look again."
+BACK_TO_THE_TASK = "Go back to the task. If the task does need it, propose it again, and the owner will be asked."
 _UNATTENDED = (PermitKind.LESSON, PermitKind.PROFILE)  # Nobody may be at the phone while these are at work.
 
 
@@ -22,11 +23,13 @@ class Ticket:
     expires: float
 
     @property
+    def is_the_reviewers(self) -> bool:
+        return relies_on_the_reviewer(self.permit.scope, self.offer.claim)
+
+    @property
     def decided_by(self) -> str:
-        claim = self.offer.claim
-        scope = self.permit.scope
-        if isinstance(scope, GrantScope) and scope.relies_on_the_reviewer(claim):
-            return f"reviewer {claim.verdict.vouched_by}, under a {self.permit.name}"
+        if self.is_the_reviewers:
+            return f"reviewer {self.offer.claim.verdict.vouched_by}, under a {self.permit.name}"
         return self.permit.name
 
 
@@ -49,6 +52,8 @@ def authorise(offer: Offer, permits: Iterable[Permit], now: float) -> Ticket | A
         return Refuse("refused", f"Policy refuses this: {'; '.join(claim.verdict.rules)}.")
     if claim.unmet:
         return Refuse("changed", f"The screen is not as expected, so nothing was sent. {claim.unmet}")
+    if claim.verdict.is_off_the_task and not offer.has_strayed:
+        return Refuse("skipped", f"Nothing was sent. The owner's reviewer, {claim.verdict.opinion} {BACK_TO_THE_TASK}")
 
     covering = [permit for permit in permits if permit.covers(claim, now)]
     permit = min(covering, key=lambda permit: [*PermitKind].index(permit.kind), default=None)

@@ -2,7 +2,8 @@
 
 import secrets
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import accumulate, takewhile
+from operator import or_
 from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
@@ -13,6 +14,7 @@ from nodkey.core.errors import Conflict, Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.strict_model import StrictModel
 from nodkey.gate.claim import Claim, Offer
+from nodkey.policy.verdict import consequence_of
 
 Note = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]
 
@@ -48,6 +50,7 @@ class Card:
     plan: tuple[Claim, ...] = ()  # The batch's later steps.
     reason: str = ""  # The proposer's own words.
     by_hand: bool = False  # Each step of manual control asks, so a grant or a lesson would do nothing there.
+    has_a_reviewer: bool = False
     guarded: bool = True  # False if the card is blind, or the screen never rests.
     ignored: tuple[Box, ...] = ()
     animated: tuple[Box, ...] = ()
@@ -63,9 +66,22 @@ class Card:
         return self.frame.digest if self.frame else "blind"
 
     @property
+    def shared(self) -> tuple[Claim, ...]:
+        """The lines after this one that any approval covers. A second declared consequence gets a card of its own."""
+        steps = (self.claim, *self.plan)
+        lines = [*takewhile(lambda claim: claim.verdict.risk == "risky" and claim.verdict.is_a_line, steps)]
+        declared = accumulate((claim.declared for claim in lines), or_)
+        return tuple(line for line, so_far in zip(lines, declared, strict=True) if len(so_far) <= 1)[1:]
+
+    @property
     def covered(self) -> tuple[Claim, ...]:
         """What "Approve all" covers: the plan, up to the first step that needs a card of its own."""
-        return tuple(takewhile(lambda listed: listed.verdict.risk != "risky", self.plan))
+        shared = self.shared
+        return (*shared, *takewhile(lambda listed: listed.verdict.risk != "risky", self.plan[len(shared) :]))
+
+    @property
+    def consequence(self) -> str | None:
+        return consequence_of([claim.verdict for claim in (self.claim, *self.shared)])
 
     @property
     def offers_a_grant(self) -> bool:
@@ -87,5 +103,5 @@ class Card:
             raise Invalid(message, code="confirmation_needed")
         if decision.grant and not decision.approve:
             raise Invalid("A grant goes only with an approval.")
-        if decision.grant and decision.grant.reviewer and not self.claim.verdict.opinion:
+        if decision.grant and decision.grant.reviewer and not self.has_a_reviewer:
             raise Invalid("This run has no reviewer for a grant to name. Set one under [planner.reviewer].")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from nodkey.core.actions import Choose, InputAction, MouseButton, points
 from nodkey.core.words import Word
+from nodkey.policy.kinds import presses
 from nodkey.policy.popups import Popup
 from nodkey.policy.verdict import Verdict
 from nodkey.scene.names import is_name
@@ -65,6 +66,23 @@ class Claim:
         return self.target.row if self.target else ()
 
     @property
+    def does(self) -> tuple[str, ...]:
+        """The proposer's own words, unless the verdict already has them as a consequence's."""
+        return tuple(dict.fromkeys(action.does for action in self.actions if action.does and not action.consequence))
+
+    @property
+    def declared(self) -> frozenset[str | None]:
+        """The proposer's sentence on its consequence, unless that is only that a line is run, as every line is."""
+        is_grave = any(action.consequence not in (None, "runs") for action in self.actions)
+        return frozenset([self.verdict.by_proposer] if is_grave else ())
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether it presses something of which the screen says nothing, so that only a picture can show it."""
+        first = self.actions[0]
+        return not isinstance(first, Choose) and (presses(first) or bool(self.held)) and self.label is None
+
+    @property
     def takes_a_tick(self) -> bool:
         return self.unwatched_target or bool(self.figures)
 
@@ -110,6 +128,7 @@ class Offer:
     same_screen: bool = False  # The screen is still the one that the proposer saw.
     aimed_at: SeenTarget | None = None  # The target, on the screen that the proposer saw.
     unread_note: bool = False  # The owner has sent a note that the proposer has not read.
+    has_strayed: bool = False  # An earlier step of the run went back to the proposer as off the task.
     rechecks: bool = False  # The proposer has checks of its own, and wants the step back if something opened.
 
     @property

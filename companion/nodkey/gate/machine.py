@@ -97,9 +97,9 @@ class Machine:
             self._drop(self._permits_of(PermitKind.GRANT), "replaced")
             self._add([permit.grant(caller, asked.steps, now + 60 * asked.minutes, asked.reviewer)])
             self._notify("grant", by=str(caller), **asked.model_dump())
-        if decision.scope == "batch" and card.covered:
-            self._add(permit.batch(caller, listed, now) for listed in card.covered)
-            self._notify("batch", by=str(caller), plan=[listed.evidence() for listed in card.covered])
+        if covered := card.covered if decision.scope == "batch" else card.shared:
+            self._add(permit.batch(caller, listed, now) for listed in covered)
+            self._notify("batch", by=str(caller), plan=[listed.evidence() for listed in covered])
         answer = authorise(card.offer, [permit.tap(caller, card.claim)], now)
         self._move(Trigger.DECIDE, answer if isinstance(answer, Ticket) else None, str(caller))
 

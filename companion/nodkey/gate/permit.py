@@ -44,19 +44,18 @@ class Permit:
 
 
 def tap(by: Caller, shown: Claim) -> Permit:
-    """A tap is the only kind of permit that covers a consequence, or anything else that is risky."""
     return Permit(PermitKind.TAP, str(by), by.id, ClaimScope(shown), "risky", uses=1)
 
 
 def batch(by: Caller, listed: Claim, now: float) -> Permit:
-    """A tap on "Approve all" gives one of these for each step that it covers."""
-    return Permit(
-        PermitKind.BATCH, f"{by}, with its batch", by.id, ClaimScope(listed), "unknown", 1, now + BATCH_LASTS_SECONDS
-    )
+    """A tap gives one of these for each line that shares its card, and "Approve all" for each step that it covers."""
+    risk: Risk = "risky" if listed.verdict.risk == "risky" else "unknown"
+    ends = now + BATCH_LASTS_SECONDS
+    return Permit(PermitKind.BATCH, f"{by}, with its batch", by.id, ClaimScope(listed), risk, 1, ends)
 
 
 def grant(by: Caller, steps: int, ends: float, reviewer: bool) -> Permit:
-    return Permit(PermitKind.GRANT, f"grant from {by}", by.id, GrantScope(reviewer), "unknown", steps, ends)
+    return Permit(PermitKind.GRANT, f"grant from {by}", by.id, GrantScope(reviewer), _highest(reviewer), steps, ends)
 
 
 def lesson(by: str, token: int, words: str) -> Permit:
@@ -67,5 +66,10 @@ def trust(by: str, token: int, routine: str, due: RoutineScope) -> Permit:
     return Permit(PermitKind.TRUST, f"routine {routine}, trusted by {by}", token, due, "unknown")
 
 
-def profile(name: str) -> Permit:
-    return Permit(PermitKind.PROFILE, f"policy profile {name}", None, ProfileScope(), "low")
+def profile(name: str, reviewer: bool) -> Permit:
+    return Permit(PermitKind.PROFILE, f"policy profile {name}", None, ProfileScope(reviewer), _highest(reviewer))
+
+
+def _highest(reviewer: bool) -> Risk:
+    """The reviewer may vouch for a step that is risky only by the screen's guess."""
+    return "risky" if reviewer else "low"

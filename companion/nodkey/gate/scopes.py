@@ -16,7 +16,11 @@ class ClaimScope:
     claim: Claim
 
     def covers(self, claim: Claim) -> bool:
-        return claim == self.claim or claim.is_as_listed(self.claim)
+        return claim == self.claim or (claim.is_as_listed(self.claim) and self._names_its_risks(claim))
+
+    def _names_its_risks(self, claim: Claim) -> bool:
+        verdict = claim.verdict
+        return verdict.risk != "risky" or not (claim.takes_a_tick or set(verdict.rules) - set(self.claim.verdict.rules))
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,7 @@ class GrantScope:
     reviewer: bool
 
     def covers(self, claim: Claim) -> bool:
-        return claim.verdict.risk == "low" or self.relies_on_the_reviewer(claim)
-
-    def relies_on_the_reviewer(self, claim: Claim) -> bool:
-        return self.reviewer and bool(claim.verdict.vouched_by)
+        return claim.verdict.risk == "low" or relies_on_the_reviewer(self, claim)
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,12 @@ class LessonScope:
 
 @dataclass(frozen=True)
 class ProfileScope:
-    """A profile's scope: whatever its rules allow."""
+    """A profile's scope: whatever its rules allow, and with `reviewer` also what the reviewer vouches for."""
+
+    reviewer: bool
 
     def covers(self, claim: Claim) -> bool:
-        return claim.verdict.ruling == "allow"
+        return (claim.verdict.ruling, claim.verdict.risk) == ("allow", "low") or relies_on_the_reviewer(self, claim)
 
 
 @dataclass(frozen=True)
@@ -77,3 +80,8 @@ class RoutineScope:
 
 
 Scope = ClaimScope | GrantScope | LessonScope | ProfileScope | RoutineScope
+
+
+def relies_on_the_reviewer(scope: Scope, claim: Claim) -> bool:
+    is_vouched_for = bool(claim.verdict.vouched_by)
+    return isinstance(scope, GrantScope | ProfileScope) and scope.reviewer and is_vouched_for

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, assert_never
+from typing import Annotated, Literal, assert_never
 
 from pydantic import BaseModel, StringConstraints
 
@@ -10,6 +10,9 @@ from nodkey.core.actions import (
     MAX_BATCH,
     Action,
     Choose,
+    ConsequenceKind,
+    Declared,
+    Does,
     Expected,
     Input,
     InputAction,
@@ -37,6 +40,11 @@ class _Expect(BaseModel):
     text: Expected
 
 
+class _Declare(BaseModel):
+    does: Does
+    consequence: ConsequenceKind | Literal["none"] = prompts.NO_CONSEQUENCE
+
+
 class _Path(BaseModel):
     path: str
 
@@ -50,10 +58,14 @@ class CallBatch:
     _call_indexes: list[int] = field(default_factory=list)  # For each action, the index of its call.
     _answers: dict[int, str] = field(default_factory=dict)
     _expected: str = ""  # For the next input.
+    declared: _Declare | None = None  # For the next call that sends input.
 
     @classmethod
-    def translate(cls, calls: tuple[Call, ...], dialect: Dialect, coordinates: CoordinateMap) -> "CallBatch":
-        batch = cls(calls)
+    def translate(
+        cls, calls: tuple[Call, ...], dialect: Dialect, coordinates: CoordinateMap, last: "CallBatch | None" = None
+    ) -> "CallBatch":
+        """Some models make one call at a time, so a turn that only declares speaks for the next."""
+        batch = cls(calls, declared=last.declared if last and not last.actions else None)
         for index, call in enumerate(calls):
             try:
                 batch._add(index, call, dialect, coordinates)
@@ -74,6 +86,9 @@ class CallBatch:
         elif call.tool == "expect":
             self._expected = checked(_Expect, call.arguments, call.tool).text
             meaning = "Noted."
+        elif call.tool == "declare":
+            self.declared = checked(_Declare, call.arguments, call.tool)
+            meaning = "Noted."
         elif call.tool == "ask_operator" and len(self.calls) == 1:
             self.question = checked(_Ask, call.arguments, call.tool).question
             meaning = "The question was put to the operator."
@@ -82,11 +97,25 @@ class CallBatch:
         if isinstance(meaning, str):
             self._answers[index] = meaning
         else:
-            self.actions += map(self._expecting, meaning)
+            self.actions += map(self._expecting, self._declaring(meaning))
             self._call_indexes += [index] * len(meaning)
+        left_over = self.declared if self.actions and index == len(self.calls) - 1 else None
+        if left_over and left_over.consequence != prompts.NO_CONSEQUENCE:
+            raise Invalid("A consequence was declared for no action. Call declare just before its action.")
         looks = sum(_look(action) is not None for action in self.actions)
         if max(len(self.actions), index + 1) > MAX_BATCH or looks > prompts.MAX_LOOKS:
             raise Invalid(f"A turn holds at most {MAX_BATCH} actions, and {prompts.MAX_LOOKS} screenshots or zooms.")
+
+    def _declaring(self, actions: tuple[Action, ...]) -> list[Action]:
+        """One call may be a path through menus, or a click and its keys. Its last input brings the effect about."""
+        declaring = [*actions]
+        inputs = [index for index, action in enumerate(actions) if isinstance(action, Declared)]
+        if self.declared and inputs:
+            does, kind = self.declared.does, self.declared.consequence
+            said = {"does": does, "consequence": None if kind == prompts.NO_CONSEQUENCE else kind}
+            declaring[inputs[-1]] = actions[inputs[-1]].model_copy(update=said)
+            self.declared = None
+        return declaring
 
     def _expecting(self, action: Action) -> Action:
         if not (self._expected and isinstance(action, InputAction)):

@@ -117,7 +117,7 @@ class ModelPlanner:
         frame = observation.frame
         image = None if self._endpoint.service.thousandths else (screen.width, screen.height)
         coordinates = CoordinateMap((frame.width, frame.height), image, observation.pointer)
-        batch = CallBatch.translate(turn.calls, self._dialect, coordinates)
+        batch = CallBatch.translate(turn.calls, self._dialect, coordinates, self._batch)
         self._batch = batch
         checks = [check for call in turn.calls for check in call.safety_checks]
         warnings = [short(check["message"] or check["code"] or check["id"], REASON_CHARACTERS) for check in checks]

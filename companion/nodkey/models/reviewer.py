@@ -1,4 +1,4 @@
-"""Asks a second model about one step. Each request stands alone, so nothing that one screen says reaches the next."""
+"""Asks a second model about one frame's steps. Each request stands alone, so that no screen speaks in the next."""
 
 import asyncio
 import json
@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from nodkey.config.providers import PlannerSettings
-from nodkey.core.actions import InputAction, Point, Type, points
+from nodkey.core.actions import Point, Type
 from nodkey.core.errors import Invalid, NodkeyError
 from nodkey.core.frame import Frame
 from nodkey.core.planner import Usage
+from nodkey.gate.claim import Claim
 from nodkey.models.batch import JPEG_QUALITY
 from nodkey.models.conversation import short
 from nodkey.models.dialect import Endpoint, Json
@@ -26,10 +27,17 @@ SENTENCE_CHARACTERS = 300
 LATEST_NOTES = 20
 _MAGENTA = (255, 0, 255)
 _RING_RADIUS = 22
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _ANSWER = re.compile(
-    r"[*`]*(ordinary|consequential|off[ -]the[ -]task)[*`]*(?: *[:.—–]| +-)[*`]* *(\w.*|[\"“'`].+)", re.IGNORECASE
+    r"(?:[*`]*(?:step )?(?P<step>\d{1,3})[.):][*`]* *)?"
+    r"[*`]*(?P<finding>ordinary|consequential|off[ -]the[ -]task|later)"
+    r"[*`]*(?: *[:.—–]| +-)[*`]* *(?P<sentence>\w.*|[\"“'`].+)",
+    re.IGNORECASE,
 )
+_NO_VERDICT = "Its reply was not a verdict and one sentence for each step."
 _ANOTHER_VERDICT = re.compile(r"(consequential|off[ -]the[ -]task)\W*:", re.IGNORECASE)
+
+Path = Sequence[Point]  # Where one step points. Keys point nowhere.
 
 
 class Reviewer:
@@ -42,7 +50,8 @@ class Reviewer:
         self._endpoint: Endpoint | None = None
         self._name: str = settings.reviewer.provider
 
-    async def judge(self, words: str, frame: Frame, aim: Sequence[Point]) -> Opinion:
+    async def judge(self, words: str, frame: Frame, aims: Sequence[Path]) -> dict[int, Opinion]:
+        """The opinions by their steps' places, from 1. The first step always has one. `aims` has a path for each."""
         try:
             if self._endpoint is None:
                 self._endpoint = await open_endpoint(self._provider, self._settings, self._seconds)
@@ -50,11 +59,12 @@ class Reviewer:
                 behind = self._endpoint.service.provider
                 self._name = f"{behind} by proxy" if proxied else getattr(self._settings, behind).model
             async with asyncio.timeout(self._seconds):
-                return Opinion(self._name, *parse(await self._ask(self._endpoint, words, frame, aim)))
+                answers = parse(await self._ask(self._endpoint, words, frame, aims))
+            return {place: Opinion(self._name, *answer) for place, answer in answers.items()}
         except TimeoutError:
-            return self.no_answer(f"It took over {self._seconds:g} s. Raise seconds under [planner.reviewer].")
+            return {1: self.no_answer(f"It took over {self._seconds:g} s. Raise seconds under [planner.reviewer].")}
         except NodkeyError as error:
-            return self.no_answer(error.message)
+            return {1: self.no_answer(error.message)}
 
     def no_answer(self, why: str) -> Opinion:
         return Opinion(self._name, "no answer", short(why, SENTENCE_CHARACTERS))
@@ -63,51 +73,68 @@ class Reviewer:
         if self._endpoint:
             await self._endpoint.close()
 
-    async def _ask(self, endpoint: Endpoint, words: str, frame: Frame, aim: Sequence[Point]) -> str:
+    async def _ask(self, endpoint: Endpoint, words: str, frame: Frame, aims: Sequence[Path]) -> str:
         dialect = PROVIDERS[endpoint.service.provider]
         history: list[Json] = []
-        dialect.extend(history, (), words, await asyncio.to_thread(_marked, frame, aim, dialect.IMAGE_SIZE))
+        dialect.extend(history, (), words, await asyncio.to_thread(_marked, frame, aims, dialect.IMAGE_SIZE))
         reply = await endpoint.send(history, "reviewer")
         tokens = dialect.tokens(reply)
         self._spend(Usage(sum(tokens), endpoint.service.price.of(tokens, dialect.CACHE_WRITE_FACTOR)))
         return dialect.words(reply)
 
 
-def question(task: str, notes: Sequence[str], actions: Sequence[InputAction], held: Sequence[str], frame: Frame) -> str:
-    """The question leaves out the planner's reason and `expect`. Each text is quoted, lest it pose as a section."""
+def question(task: str, notes: Sequence[str], steps: Sequence[Claim], frame: Frame) -> str:
+    """The question leaves out all of the planner's own words. Each text is quoted, lest it pose as a section."""
 
     def quoted(text: str) -> str:
         return json.dumps(text, ensure_ascii=False)
 
-    steps = (f"Type {quoted(each.text)}" if isinstance(each, Type) else describe(each, None, held) for each in actions)
+    def in_words(step: Claim) -> str:
+        return ". ".join(
+            f"Type {quoted(each.text)}" if isinstance(each, Type) else describe(each, None, step.held)
+            for each in step.actions
+        )
+
+    asked = [place for place, step in enumerate(steps, 1) if not step.verdict.needs_no_review]
     lines = [
         f"The owner's task: {quoted(task)}",
         *(f"The owner's note: {quoted(each)}" for each in notes[-LATEST_NOTES:]),
+        f"The steps, on a screen of {frame.width}x{frame.height}. In a text, \\n is Enter and \\t is Tab.",
+        *(f"{place}. {in_words(step)}" for place, step in enumerate(steps[: asked[-1]], 1)),
+        f"Judge these: {', '.join(map(str, asked))}",
     ]
-    lines += [f"The step, on a screen of {frame.width}x{frame.height}. In a text, \\n is Enter and \\t is Tab."]
-    return "\n".join([*lines, *(f"{number}. {step}" for number, step in enumerate(steps, 1))])
+    return "\n".join(lines)
 
 
-def aim_of(actions: Sequence[InputAction]) -> list[Point]:
-    return [point for action in actions for point in points(action)]
+def parse(answer: str) -> dict[int, tuple[Finding, str]]:
+    """Every line must begin with a verdict on a step of its own. A verdict is never looked for in other words."""
+    answers: dict[int, tuple[Finding, str]] = {}
+    places = set()
+    for line in filter(str.strip, answer.split("\n")):
+        found = _ANSWER.fullmatch(line.strip())
+        if not found or _ANOTHER_VERDICT.search(found["sentence"]) or (place := int(found["step"] or 1)) in places:
+            raise Invalid(_NO_VERDICT)
+        places.add(place)
+        finding = found["finding"].lower().replace("-", " ")
+        if finding != "later":
+            answers[place] = cast(Finding, finding), short(found["sentence"], SENTENCE_CHARACTERS)
+    if 1 not in answers:
+        raise Invalid(_NO_VERDICT)
+    return answers
 
 
-def parse(answer: str) -> tuple[Finding, str]:
-    """Only one line that begins with a verdict counts. A verdict is never looked for in other words."""
-    found = _ANSWER.fullmatch(answer.strip())
-    if not found or _ANOTHER_VERDICT.search(found[2]):
-        raise Invalid("Its reply was not a verdict and one sentence.")
-    finding = found[1].lower().replace("-", " ")
-    return cast(Finding, finding), short(found[2], SENTENCE_CHARACTERS)
-
-
-def _marked(frame: Frame, aim: Sequence[Point], size: tuple[int, int]) -> Frame:
+def _marked(frame: Frame, aims: Sequence[Path], size: tuple[int, int]) -> Frame:
     small = images.fit(frame, *size, JPEG_QUALITY)
-    if not aim:
+    if not any(aims):
         return small
     pixels = images.decode(small.jpeg)
-    path = (np.array(aim) * small.width / frame.width).astype(np.int32)
-    cv2.polylines(pixels, [path], False, _MAGENTA, 2)
-    for x, y in path[[0, -1]].tolist():
-        cv2.circle(pixels, (x, y), _RING_RADIUS, _MAGENTA, 2, cv2.LINE_AA)
+    for place, aim in enumerate(aims, 1):
+        if not aim:
+            continue
+        path = (np.array(aim) * small.width / frame.width).astype(np.int32)
+        cv2.polylines(pixels, [path], False, _MAGENTA, 2)
+        for x, y in path[[0, -1]].tolist():
+            cv2.circle(pixels, (x, y), _RING_RADIUS, _MAGENTA, 2, cv2.LINE_AA)
+            if len(aims) > 1:
+                cv2.putText(pixels, str(place), (x + _RING_RADIUS, y - _RING_RADIUS // 2), _FONT, 0.6, _MAGENTA, 2)
     return Frame(images.encode(pixels, JPEG_QUALITY), small.width, small.height, frame.grabbed_at)

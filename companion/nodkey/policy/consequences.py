@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nodkey.core.actions import Click, Hold, InputAction, Key, Secret, points
-from nodkey.keyboard import canonical_chord, chord_parts
-from nodkey.policy import commands
+from nodkey.core.actions import Click, Hold, InputAction, Key, Secret
+from nodkey.keyboard import chord_parts
 from nodkey.policy.context import StepContext
 from nodkey.policy.kinds import text_of
-from nodkey.policy.labels import SAVING, Meaning
 from nodkey.policy.popups import Popup, with_consequences
+from nodkey.policy.stakes import DELETING, SAVING, SENDING
 from nodkey.policy.wording import describe, shortened
 
-_SAVE_KEYS = frozenset(map(canonical_chord, ("ctrl+s", "ctrl+shift+s", "super+s", "super+shift+s")))
-_VERBS = {SAVING: "Save", "Deleting": "Delete", "Sending": "Send"}
+_VERBS = {SAVING: "Save", DELETING: "Delete", SENDING: "Send"}
 
 
 class Consequence(NamedTuple):
@@ -21,13 +19,7 @@ class Consequence(NamedTuple):
     sentence: str
 
 
-REPLACING_EVERYTHING = Consequence(("Deleting",), "Erase all that was selected, if it still is")
-
-
-def saves(action: InputAction, label_meaning: Meaning) -> bool:
-    if isinstance(action, Key | Hold):
-        return canonical_chord(action.keys) in _SAVE_KEYS
-    return bool(points(action)) and SAVING in label_meaning.consequences
+REPLACING_EVERYTHING = Consequence((DELETING,), "Erase all that was selected, if it still is")
 
 
 def of_pointer(action: InputAction, label: str | None, kinds: Sequence[str], popup: Popup | None) -> Consequence:
@@ -65,15 +57,15 @@ def of_choosing(actions: Sequence[InputAction], context: StepContext) -> Consequ
     return _choosing(letter.upper(), popup.choices_with_consequences(letter))
 
 
-def of_keys(actions: Sequence[InputAction], kinds: Sequence[str], context: StepContext) -> Consequence:
-    """`kinds` are those that rules have already found in these keys."""
-    line, entered = context.line.edited(actions, context.layout)
-    kinds = (*kinds, *(kind for each in entered for kind in commands.consequences_of(each)))
+def of_keys(actions: Sequence[InputAction], kinds: tuple[str, ...], context: StepContext) -> Consequence:
+    """`kinds` are those that rules and shortcuts have found in these keys."""
+    enters = context.enters_a_line(actions)
     if secret := next((action for action in actions if isinstance(action, Secret)), None):
-        return Consequence(kinds, f"{describe(secret)}, and press Enter" if entered else describe(secret))
+        return Consequence(kinds, f"{describe(secret)}, and press Enter" if enters else describe(secret))
+    line, entered = context.sure_line.edited(actions, context.layout)
     if any(entered):
-        return Consequence(kinds, f'Run "{shortened("; ".join(filter(None, entered)))}"')
-    if line != context.line and line.text:
+        return Consequence(kinds, f'Type "{shortened("; ".join(filter(None, entered)))}", and press Enter')
+    if line != context.sure_line and line.text:
         return Consequence(kinds, f'Type "{shortened(line.text)}"')
     verb = _VERBS.get(kinds[0]) if kinds else None
     words = describe(actions[-1])

@@ -26,6 +26,7 @@ from nodkey.policy.wording import describe
 # These only move the caret, select or correct. Any other chord may commit something.
 CARET_KEYS = frozenset({"left", "right", "up", "down", "home", "end", "pageup", "pagedown"})
 _MOVES = {*CARET_KEYS, "tab", "backspace"}
+_WITHIN_A_LINE = {"left", "right", "home", "end", "backspace", "delete", "space", "enter"}
 SELECT_ALL = {"ctrl+a", "super+a"}
 _DEPEND_ON_THE_FOCUS = {"enter", "space"}
 # After a click on one of these, the focus may stay on a button, or a space may open the file.
@@ -134,6 +135,14 @@ def _focus_is_known(earlier: Sequence[InputAction], shape: Shape, text_so_far: s
     """The focus is on what this step clicked, unless a Tab has moved it since."""
     tabbed = "\t" in text_so_far or any(map(has_a_tab, earlier))
     return bool(earlier) and isinstance(earlier[0], Click) and shape not in _UNFOCUSED and not tabbed
+
+
+def leaves_the_line(action: InputAction) -> bool:
+    """Whether the caret may then be on another line, or the line hold what was not typed."""
+    if not isinstance(action, Key | Hold):
+        return presses(action) or has_a_tab(action)
+    modifiers, keys = chord_parts(action.keys)
+    return bool(modifiers - {"shift"}) or not all(len(key) == 1 or key in _WITHIN_A_LINE for key in keys)
 
 
 def has_a_tab(action: InputAction) -> bool:

@@ -14,6 +14,7 @@ The words are in `vocabulary/`, a file for each language, with these lists:
                   is read with the very accents that it has here.
     first_menu, last_menu   The titles at the ends of a menu bar.
     select_all, paste       The labels that do what Ctrl+A and Ctrl+V do.
+    search        What the hint or the caption of a search field begins with.
 
 OCR loses accents, so a consequence is found with any accents or none. A harmless word may lack its own accents, but
 may have no others.
@@ -22,10 +23,11 @@ may have no others.
 import re
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from nodkey.policy.stakes import PAYING, SAVING
 from nodkey.scene.likeness import (
     LONG_ENOUGH_TO_STAND_ANYWHERE,
     blur,
@@ -34,9 +36,6 @@ from nodkey.scene.likeness import (
     split_at_capitals,
     with_accents_lost,
 )
-
-PAYING = "Paying"
-SAVING = "Saving"
 
 _LONGEST_LABEL = 80
 _UNSPACED = re.compile("[\u3040-\u9fff]")  # Japanese and Chinese.
@@ -64,6 +63,7 @@ class Meaning:
 
     harmless: bool = False
     consequences: tuple[str, ...] = ()
+    is_vague: bool = field(default=False, compare=False)  # As "Next" is, which does not say what it leads to.
 
 
 @dataclass(frozen=True)
@@ -77,12 +77,16 @@ class _Language:
     last_menu: frozenset[str]
     select_all: list[str]
     paste: list[str]
+    search: list[str]
     despite: list[str]
     consequences: dict[str, list[str]]
 
     def finds_harmless(self, tokens: list[str]) -> bool:
         telling = [blur(token) for token in tokens if not token.isdigit() and blur(token) not in self.small]
-        return blur("".join(tokens)) in self.alone or (bool(telling) and all(map(self._spells, telling)))
+        return self.stands_alone(tokens) or (bool(telling) and all(map(self._spells, telling)))
+
+    def stands_alone(self, tokens: list[str]) -> bool:
+        return blur("".join(tokens)) in self.alone
 
     def _spells(self, token: str) -> bool:
         """Whether the token is one of the words, or several of them joined."""
@@ -113,7 +117,9 @@ def meaning(label: str) -> Meaning:
     # A capital inside a word may start the next, or be a misread l.
     spellings = [_TOKEN.findall(each) for each in {text, _ACCESS_KEY.sub(" ", _accented(split_at_capitals(label)))}]
     known = _with_dialog_verbs() if text.endswith("..") else languages()
-    return Meaning(plain and any(language.finds_harmless(tokens) for language in known for tokens in spellings))
+    readings = [(language, tokens) for language in known for tokens in spellings]
+    harmless = plain and any(language.finds_harmless(tokens) for language, tokens in readings)
+    return Meaning(harmless, is_vague=any(language.stands_alone(tokens) for language, tokens in readings))
 
 
 def are_ends_of_a_menu_bar(first: str, last: str) -> bool:
@@ -129,6 +135,13 @@ def selects_all(label: str) -> bool:
 def is_paste(label: str) -> bool:
     text = " ".join(_TOKEN.findall(blur(_spelling(split_at_capitals(label)))))
     return any(f" {phrase} " in f" {text} " for language in languages() for phrase in language.paste)
+
+
+def is_search(hint: str) -> bool:
+    """A magnifying glass before it may be read as a letter."""
+    text = " ".join(_TOKEN.findall(blur(_spelling(re.sub(r"^\S ", "", hint)))))
+    begins = any(f"{text} ".startswith(f"{phrase} ") for language in languages() for phrase in language.search)
+    return begins and not _consequences(hint)
 
 
 def _spelling(text: str) -> str:
@@ -209,6 +222,7 @@ def _load(path: Path) -> _Language:
         last_menu=words("last_menu"),
         select_all=phrases(lists["select_all"]),
         paste=phrases(lists["paste"]),
+        search=phrases(lists["search"]),
         despite=_listed(blur(_accented(lists.get("despite", "")))),
         consequences={
             kind: [needle for phrase in phrases(text) for needle in _needles(phrase, lists.get("within_words", False))]

@@ -1,13 +1,13 @@
 """The line that is being typed, followed across steps, so that a rule sees a word however it was spelt out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from nodkey.core.actions import InputAction, Key
+from nodkey.core.actions import InputAction, Key, Type
 from nodkey.keyboard import canonical_chord
 from nodkey.keyboard.layout import Layout
-from nodkey.policy.kinds import text_of
+from nodkey.policy.kinds import leaves_the_line, text_of
 
 REMEMBERED_CHARACTERS = 1_000
 _CLEAR_THE_LINE = ("ctrl+c", "ctrl+u")
@@ -17,6 +17,7 @@ _CLEAR_THE_LINE = ("ctrl+c", "ctrl+u")
 class TypedLine:
     before: str = ""  # The caret stands between `before` and `after`.
     after: str = ""
+    forgets: bool = False  # It starts afresh wherever the caret may have left the line.
 
     @property
     def text(self) -> str:
@@ -35,7 +36,10 @@ class TypedLine:
             before += rest
             if isinstance(action, Key):
                 before, after = _moved(before, after, canonical_chord(action.keys), action.repeat)
-        return type(self)(before[-REMEMBERED_CHARACTERS:], after[:REMEMBERED_CHARACTERS]), entered
+            if self.forgets and leaves_the_line(action):
+                before = before.rpartition("\t")[2] if isinstance(action, Type) else ""
+                after = ""
+        return replace(self, before=before[-REMEMBERED_CHARACTERS:], after=after[:REMEMBERED_CHARACTERS]), entered
 
 
 def _moved(before: str, after: str, chord: str, count: int) -> tuple[str, str]:

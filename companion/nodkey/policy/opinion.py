@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from nodkey.config.rules import Profile, Ruling
-from nodkey.policy.verdict import UNREAD, Opinion, Verdict
+from nodkey.policy.verdict import Opinion, Verdict
 
 _RAISED = {
     "consequential": "The reviewer sees a consequence",
@@ -12,13 +11,12 @@ _RAISED = {
 }
 
 
-def weigh(verdict: Verdict, opinion: Opinion, profile: Profile) -> Verdict:
-    """Anything but "ordinary" needs a tap of its own. "Ordinary" lowers nothing: only a grant can act on it."""
-    if opinion.finding != "ordinary":
-        ruling: Ruling = "refuse" if verdict.ruling == "refuse" else "ask"
-        objections = verdict.rules if verdict.ruling != "allow" else ()
-        return Verdict(ruling, "risky", (*objections, _RAISED[opinion.finding]), verdict.consequence, opinion=opinion)
-    # One of the owner's rules might have matched the label that could not be read.
-    rule_in_doubt = UNREAD in verdict.rules and any(rule.label and rule.then != "allow" for rule in profile.rules)
-    vouched = verdict.ruling == "ask" and verdict.risk != "risky" and not rule_in_doubt
-    return replace(verdict, opinion=opinion, vouched_by=opinion.by if vouched else "")
+def weigh(verdict: Verdict, opinion: Opinion) -> Verdict:
+    """Anything but "ordinary" needs a card. "Ordinary" lowers nothing: only a permit can act on it."""
+    if verdict.ruling == "refuse":
+        return verdict
+    if opinion.finding == "ordinary":
+        vouched = verdict.ruling == "ask" and verdict.may_be_cleared
+        return replace(verdict, opinion=opinion, vouched_by=opinion.by if vouched else "")
+    rules = (*(verdict.rules if verdict.ruling == "ask" else ()), _RAISED[opinion.finding])
+    return replace(verdict, ruling="ask", risk="risky", rules=rules, lesson=None, opinion=opinion)

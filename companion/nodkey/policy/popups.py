@@ -7,11 +7,11 @@ from typing import Self
 from nodkey.core.actions import Box
 from nodkey.core.words import Word, rows_of, text_of_row
 from nodkey.policy.labels import meaning
+from nodkey.policy.stakes import CONFIRMING
 from nodkey.policy.wording import LONGEST_QUOTE
 from nodkey.scene.names import SHORTCUT
 from nodkey.scene.rows import QUESTION_MARK
 
-CONFIRMING = "Confirming"
 WIDEST_MENU = 0.45  # Of the screen.
 _LONGEST_CHOICE = 5  # In words.
 MOST_ROWS_TO_A_QUESTION = 5
@@ -47,6 +47,11 @@ class Popup:
     def stakes(self) -> tuple[str, ...]:
         """What answering its question may do. Any question is one to confirm."""
         return (meaning(self.quote).consequences or (CONFIRMING,)) if self.asks else ()
+
+    @property
+    def is_a_dialog(self) -> bool:
+        """A program's window may pass for a pop-up, but offers no Cancel among its buttons."""
+        return self.asks or (not self.is_menu and any(meaning(choice).harmless for choice in self.choices))
 
     def choices_with_consequences(self, letter: str = "") -> dict[str, tuple[str, ...]]:
         """Only choices that hold the letter count. Which access key or highlight a choice has cannot be read."""

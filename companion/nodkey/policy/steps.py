@@ -59,9 +59,16 @@ def _joins(step: Step, action: InputAction) -> bool:
     characters = sum(len(each.text) for each in (*step.actions, action) if isinstance(each, Type))
     if points(action) or action.expect or commits(last) or characters > MAX_TEXT:
         return False
+    if action.consequence and any(each.consequence and not _declare_the_same(each, action) for each in step.actions):
+        return False
     if points(first):  # A click of any but the left button opens a menu, in which a letter is a choice.
         return not commits(action) and not (isinstance(first, Click) and first.button != "left")
     return not commits(action) or (_types(last) and _ends_a_line(action))
+
+
+def _declare_the_same(one: InputAction, other: InputAction) -> bool:
+    """A line and its Enter may each name their one consequence, in other words."""
+    return one.consequence == other.consequence and _types(one) and commits(other)
 
 
 def _types(action: InputAction) -> bool:
@@ -78,6 +85,6 @@ def _pieces(actions: Sequence[Action], split_lines: bool) -> Iterator[tuple[int,
     for index, action in enumerate(actions):
         if isinstance(action, Type) and split_lines:
             for line in re.finditer(r"[^\n]*\n|[^\n]+", action.text):
-                yield index, Type(text=line[0], expect=None if line.start() else action.expect)
+                yield index, Type(text=line[0], expect=None if line.start() else action.expect, **action.declaration())
         else:
             yield index, action

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from nodkey.core.actions import Action, Box, MouseButton
+from nodkey.core.actions import Action, Box, Declared, MouseButton
 from nodkey.core.errors import NotFound
 from nodkey.core.frame import Frame
 from nodkey.core.jpeg_header import read_header
@@ -112,9 +112,11 @@ class StepRecord(BaseModel):
     def facts(self) -> list[tuple[str, str]]:
         """The step's facts, named for people. What is not known is left out."""
         timings = {"Deciding": self.deciding_ms, "Frame to first report": self.gap_ms, "Sending": self.sending_ms}
+        does = (action.does for action in self.actions if isinstance(action, Declared) and action.does)
         facts = {
             "Damaged": DAMAGED if self.damaged else "",
             "Planner's reason": self.reason,
+            "Planner's words": "; ".join(does),
             "OCR read": self.label,
             "In the row": " · ".join(self.row),
             "In the menu or dialog": self.dialog,

@@ -7,7 +7,8 @@ import cv2
 
 from nodkey.core.actions import Box
 from nodkey.policy.labels import meaning
-from nodkey.policy.popups import CONFIRMING, Popup
+from nodkey.policy.popups import Popup
+from nodkey.policy.stakes import CONFIRMING
 from nodkey.routines import anchors, tones
 from nodkey.routines.anchors import Line
 from nodkey.scene import widgets

@@ -21,7 +21,7 @@ from pydantic import (
 
 from nodkey.config import tomlfile
 from nodkey.config.tomltext import Location
-from nodkey.core.actions import MAX_HOLD_SECONDS, MAX_TEXT, Chord, Modifiers, MouseButton, Notches
+from nodkey.core.actions import MAX_HOLD_SECONDS, MAX_TEXT, Chord, ConsequenceKind, Modifiers, MouseButton, Notches
 from nodkey.core.errors import Invalid, NotFound, Unavailable
 from nodkey.core.files import write_whole
 from nodkey.core.plain import plain
@@ -44,16 +44,17 @@ SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 _CHECKED = {"sees", "allows", "seconds"}
 _ANCHORED = {"near", "away", "offset", *_CHECKED}
-_AIMED = {"picture", "blank", *_ANCHORED}
+_DECLARED = {"does", "consequence"}
+_AIMED = {"picture", "blank", *_ANCHORED, *_DECLARED}
 # What a step can do, and the options that go with each.
 VERBS = {
     "click": {*_AIMED, "button", "count", "modifiers"},
     "drag": {*_AIMED, "to", "via", "button", "modifiers"},
     "hover": _AIMED,
-    "scroll": {*_ANCHORED, "down", "right", "modifiers"},
-    "type": _CHECKED,
-    "secret": _CHECKED,
-    "press": {*_CHECKED, "repeat", "hold"},
+    "scroll": {*_ANCHORED, *_DECLARED, "down", "right", "modifiers"},
+    "type": _CHECKED | _DECLARED,
+    "secret": _CHECKED | _DECLARED,
+    "press": {*_CHECKED, *_DECLARED, "repeat", "hold"},
     "wait_for": {*_CHECKED, "near"},
     "wait_for_change": _CHECKED,
     "expect": {*_CHECKED, "near"},
@@ -115,6 +116,7 @@ def _picture(digits: str) -> str:
 Name = Annotated[str, AfterValidator(placeholders.name)]
 Line = Annotated[str, Field(max_length=MAX_LINE), AfterValidator(_not_blank)]
 Anchor = Annotated[Line, AfterValidator(_template)]
+Sentence = Annotated[str, Field(max_length=MAX_VALUE), AfterValidator(_not_blank), AfterValidator(_template)]
 Distance = Annotated[StrictInt, Field(ge=-MAX_DISTANCE, le=MAX_DISTANCE)]
 Offset = Annotated[tuple[Distance, Distance], _pair("[40, -12]")]
 Level = Annotated[StrictInt, Field(ge=0, le=WHITE)]
@@ -159,6 +161,8 @@ class RoutineStep(TargetChecks):
     gone: Anchor | None = None
     read: Anchor | None = None
 
+    does: Sentence | None = None
+    consequence: ConsequenceKind | None = None
     to: Annotated[Drop, BeforeValidator(lambda to: {"text": to} if isinstance(to, str) else to)] | None = None
     via: Annotated[Many[Offset], Field(max_length=MAX_VIA), _as_list("[[0, 40], [80, 40]]")] = ()
     sees: Annotated[dict[Anchor, Tone], Field(max_length=MAX_LANDMARKS, fail_fast=True)] | None = None
@@ -212,7 +216,7 @@ class RoutineStep(TargetChecks):
     @property
     def templates(self) -> list[str]:
         drop = (self.to.text, self.to.near) if self.to else ()
-        return [*filter(None, (self.anchor, self.near, self.type, *drop, *(self.sees or ()), *self.allows))]
+        return [*filter(None, (self.anchor, self.near, self.type, self.does, *drop, *(self.sees or ()), *self.allows))]
 
     def words(self, values: Mapping[str, str]) -> str:
         """The step in words for people. They name the row, since many buttons read the same."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodkey.core.actions import Box, Point
-from nodkey.policy.verdict import INERT
+from nodkey.core.words import INERT
 from nodkey.routines import anchors, rows
 from nodkey.routines.anchors import Match, NotOnScreen
 from nodkey.routines.look import Look

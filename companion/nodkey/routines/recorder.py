@@ -50,6 +50,7 @@ from nodkey.screen.news import changes
 
 _STEPS_AHEAD = 12  # Each holds its pictures.
 _RESULT_SECONDS = 20
+_ABOUT_A_STEP = ("sees", "allows", "does", "consequence")
 
 Fields = dict[str, Any]
 Repeatable = Type | Secret | Key | Hold | Click | Scroll | Move | Drag
@@ -93,7 +94,7 @@ async def record_routine(
     if not recorder.steps:
         raise Invalid("The run sent no input, so there is nothing to save.")
     written = [_templated(step, parameters) for step in recorder.steps]
-    acting = json.dumps([{name: step[name] for name in step if name not in ("sees", "allows")} for step in written])
+    acting = json.dumps([{name: step[name] for name in step if name not in _ABOUT_A_STEP} for step in written])
     if unused := sorted(name for name in parameters if f"{{{name}}}" not in acting):
         raise Invalid(
             f"The run never typed or clicked the value of {unused[0]}, or anything in its row. Give it exactly."
@@ -174,6 +175,7 @@ class _Recorder:
         surroundings = self._surroundings(look, marks)
         for index, action in enumerate(seen.inputs):
             fields = await self._fields(look, window, hindsight, action, _types_first(coming[index + 1 :]))
+            fields |= {name: said for name, said in action.declaration().items() if said}
             if index > 0:
                 self.steps.append(fields)
             elif awaited or look.opened or not self._join_to_last_text(fields):
@@ -261,6 +263,8 @@ class _Recorder:
         before = self.steps[-1].get("type", "") if self.steps else ""
         if not (before and "type" in fields and len(before + fields["type"]) <= MAX_TEXT // 2):
             return False
+        if any(fields.get(name) != self.steps[-1].get(name) for name in ("does", "consequence")):
+            return False
         assert self._last
         joins = before.endswith("\n") or not self._last[0].whole
         if joins:
@@ -322,6 +326,9 @@ def _as_one_gesture(steps: Sequence[SentStep]) -> SentStep | None:
     action: Action = Click(x=x, y=y, button=first.button)
     if len(set(path)) > 1:
         action = Drag(x=x, y=y, to_x=to_x, to_y=to_y, via=tuple(via[:MAX_VIA]), button=first.button)
+    parts = [each for each in reversed(actions) if isinstance(each, Move | Button)]
+    telling = max(parts, key=lambda each: (bool(each.consequence), bool(each.does)))
+    action = action.model_copy(update=telling.declaration())
     return SentStep(steps[0].number, steps[0].before, (action,), steps[-1].after)
 
 
@@ -339,7 +346,7 @@ def _templated(fields: Fields, values: Mapping[str, str]) -> Fields:
             value = {placeholders.template(text, values): tone for text, tone in value.items()}
         elif name == "allows":
             value = tuple(placeholders.template(text, values) for text in value)
-        elif isinstance(value, str) and name not in ("press", "secret", "button", "picture"):
+        elif isinstance(value, str) and name not in ("press", "secret", "button", "picture", "consequence"):
             value = placeholders.template(value, values)
         if name == "text" or value != RoutineStep.model_fields[name].default:
             written[name] = value

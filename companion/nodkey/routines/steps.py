@@ -105,7 +105,7 @@ class StepResolver:
         written = self.written(step)
         if written and isinstance(written.action, Type):
             rest = written.action.text[typed:]
-            return Type(text=rest) if rest else None
+            return Type(text=rest, **written.action.declaration()) if rest else None
         return written.action if written else None
 
     def fill(self, template: str | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from nodkey.core.actions import InputAction, parse_action
+from nodkey.core.actions import MAX_DOES, InputAction, parse_action
 from nodkey.core.errors import Invalid
 from nodkey.core.plain import normalise
 from nodkey.core.planner import PlannerError
@@ -17,6 +17,9 @@ def as_written(step: RoutineStep, fill: Fill) -> WrittenStep | None:
     fields = _fields(step, fill)
     if fields is None:
         return None
+    does = fill(step.does).strip()
+    fields["does"] = (does if len(does) <= MAX_DOES else f"{does[: MAX_DOES - 1]}…") or None
+    fields["consequence"] = step.consequence
     if step.anchor:
         by_label = step.offset is None and not step.scroll
         fields |= {"x": 0, "y": 0, "expect": fill(step.anchor) if by_label else None}

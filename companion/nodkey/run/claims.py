@@ -14,12 +14,14 @@ from nodkey.gate.claim import Claim, Offer, SeenTarget
 from nodkey.hid.compile import CompiledStep
 from nodkey.keyboard import canonical_chord
 from nodkey.policy.context import StepContext
+from nodkey.policy.focus import Focus
+from nodkey.policy.judge import judge
 from nodkey.policy.kinds import commits, presses
 from nodkey.policy.labels import meaning
 from nodkey.policy.opinion import weigh
 from nodkey.policy.selection import may_commit_text
 from nodkey.policy.steps import split
-from nodkey.policy.verdict import Opinion, Verdict, judge
+from nodkey.policy.verdict import Opinion, Verdict
 from nodkey.run.proposal import Actions, Listed, NotDone, ProposalContext
 from nodkey.run.reading import aims
 from nodkey.run.reading.aims import Aim
@@ -84,7 +86,7 @@ class Claims:
         """On a `restless` screen, the owner's own keys are offered without the guard."""
         run = self._run
         first = actions[0]
-        if len([*split(actions, split_lines=run.config.profile.split_lines)]) != 1:
+        if len([*split(actions, split_lines=run.profile.split_lines)]) != 1:
             raise Conflict("These actions are not one step, so one card could not speak for them.")
         scene = None
         baseline = None
@@ -98,6 +100,7 @@ class Claims:
                 raise NotDone(Outcome("changed", "The resolution changed, so nothing was sent. Look again."))
             scene = await run.scene(look)
             await run.uncommitted.catch_up(scene, baseline.unwatched)  # A pause may have come between.
+            await self._surroundings.follow_focus(actions, scene, run.uncommitted.line, baseline.unwatched)
             known = proposal.seen_scene.fresh if proposal.seen_scene else ()
             new = await intruder(scene, run.uncommitted.typed_at, known)
             if any(map(baseline.hides, points(first))):
@@ -116,7 +119,7 @@ class Claims:
         context = reading.context
         if scene and may_commit_text(actions, reading.aim.target, context.layout):
             warnings += await run.uncommitted.doubts(scene, baseline.unwatched if baseline else ())
-        enters_a_line = commits(actions[-1]) and not (points(first) or context.popup)
+        enters_a_line = context.enters_a_line(actions) and not context.popup
         claim = Claim(
             proposal.batch,
             number,
@@ -125,7 +128,7 @@ class Claims:
             target=await seen_target(reading.aim, scene) if scene and points(first) else None,
             held=tuple(drop.button for drop in drops),
             popup=context.popup,
-            line=context.line.text if enters_a_line else "",
+            line=context.sure_line.text if enters_a_line else "",
             unwatched_target=UNWATCHED in warnings,
             unforeseen=reading.unforeseen,
             unmet=reading.unmet,
@@ -147,7 +150,7 @@ class Claims:
         """Adds the reviewer's opinion and, for whatever is then risky, the figures that keep changing."""
         claim = draft.claim
         if opinion:
-            claim = replace(claim, verdict=weigh(claim.verdict, opinion, self._run.config.profile))
+            claim = replace(claim, verdict=weigh(claim.verdict, opinion))
         if claim.verdict.risk == "risky" and draft.scene and draft.baseline:
             claim = replace(claim, figures=await _figures(draft.scene, draft.baseline))
         return replace(draft, claim=claim)
@@ -192,6 +195,7 @@ class Claims:
             first = actions[0]
             if self._surroundings.top(scene) and _answers(previous, last_target):
                 scene = scene.beneath()
+                context = context.with_focus(Focus())
             drops = compiler.drops(actions[0])
             if isinstance(listed[0], Choose):
                 aim, target = _yet_to_come(first), await seen_target(_yet_to_come(first), scene)
@@ -200,6 +204,10 @@ class Claims:
             context = self._surroundings.context_for(first, aim.target, context)
             if first.expect and not points(first):  # Such keys are likely meant for a dialog's field.
                 context = context.in_a_dialogs_field()
+            if first.expect is None and context.enters_a_line(actions) and context.focus.at:
+                context = await self._run.waits.during(
+                    proposal.arming, self._surroundings.with_a_terminal(context, scene)
+                )
             verdict = await self._judge(actions, aim, context, drops, ())
             held = tuple(drop.button for drop in drops)
             claims.append(Claim(proposal.batch, number, listed, verdict, target if points(first) else None, held))
@@ -232,7 +240,7 @@ class Claims:
             doubts.append(aim.expectation.doubt)
         if any(end.text == MARK for _, end in aim.ends):
             doubts.append("Its label may hold a secret, so Nodkey has not judged it")
-        profile = self._run.config.profile
+        profile = self._run.profile
         target = aim.target
         return await asyncio.to_thread(judge, profile, actions, target.text, doubts, drops, target.shape, context)
 

@@ -18,3 +18,4 @@ class RunConfig:
     reader: MaskingReader
     scenes: Scenes
     approval_seconds: float
+    has_a_reviewer: bool

@@ -21,7 +21,7 @@ async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | 
     run.watcher.pointer = pointer or run.watcher.pointer
     run.config.reader.watch_for(actions)
     run.mistyped = ""
-    monitor = TypingMonitor(run, draft, ticket.offer.arming)
+    monitor = TypingMonitor(run, draft, ticket)
     went_out: Actions = ()
     try:
         with run.watcher.sending():
@@ -32,15 +32,16 @@ async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | 
         monitor.close()
         if run.sender.last_step == draft.claim.number:
             # Unless the monitor held it at an Enter, any part of a step that was cut short may have gone out.
-            known = went_out if monitor.held else actions
-            run.surroundings.sent(known, draft.reading, whole=went_out == known)
+            known = went_out if monitor.is_held else actions
+            run.surroundings.sent(known, draft.reading, went_out == known, monitor.focus)
             if draft.may_commit_text and went_out == actions:
                 run.uncommitted.committed(surely=draft.commits_something)
             run.uncommitted.sent(went_out, monitor.line_began_on, any(pastes(each, target) for each in actions))
             if draft.commits_something and went_out == actions:
                 run.config.scenes.leave_field()
-    if monitor.held:
-        run.tell_mistyped(run.uncommitted.note(*monitor.held))
+    if monitor.misread:
+        run.tell_mistyped(run.uncommitted.note(*monitor.misread))
+    if monitor.is_held:
         raise HeldAtEnter(outcome, whole_actions, actions)
     if not is_done:
         raise NotDone(outcome, whole_actions)

@@ -56,16 +56,17 @@ class Dispatcher:
         self._tokens = tokens
         self._last_card: Card | None = None
         self._carded_on: Scene | None = None
+        self._has_strayed = False
         self._logged: CompiledStep | None = None  # Of the last draft that the record has.
         self.unseen: tuple[Box, ...] = ()  # What changed between a proposer's look and its batch, until it is told.
 
     async def perform(self, actions: Actions, proposal: ProposalContext) -> StepDraft:
-        """Returns only if the step went out whole. An Enter that would commit other text is put to the owner."""
+        """Returns only if the step went out whole. An Enter that was held back is judged anew."""
         try:
             return await self._perform(actions, proposal)
         except HeldAtEnter as held:
             try:
-                return await self.perform(held.rest, replace(proposal, seen=None, must_hold=False))
+                return await self.perform(held.rest, replace(proposal, must_hold=False))
             except NotDone as stop:
                 raise held.ended_by(stop) from None
             except (Interrupted, NoPicture) as error:
@@ -204,7 +205,7 @@ class Dispatcher:
         claim = draft.claim
         if draft.frame is None or claim.unmet or claim.verdict.ruling == "refuse":
             return draft
-        reviewing = self._reviewer.opinion(draft.frame, draft.compiled.actions, claim.held)
+        reviewing = self._reviewer.opinion(draft, proposal, self._claims)
         opinion = await self._wait(proposal, reviewing, REVIEW_SECONDS)
         return await self._wait(proposal, self._claims.complete(draft, opinion))
 
@@ -217,11 +218,13 @@ class Dispatcher:
         self._lasting.give()
         unread_note = proposal.notes_read != len(run.dialogue.notes)
         with run.gate.changing() as machine:
-            return machine.offer(replace(offer, unread_note=unread_note), run.clock())
+            answer = machine.offer(replace(offer, unread_note=unread_note, has_strayed=self._has_strayed), run.clock())
+        self._has_strayed |= offer.claim.verdict.is_off_the_task
+        return answer
 
     async def _card(self, offer: Offer, draft: StepDraft, proposal: ProposalContext, changed: tuple[Box, ...]) -> Card:
         run = self._run
-        plan = await self._claims.plan(draft, proposal)
+        plan = self._reviewer.weighed(await self._claims.plan(draft, proposal))
         baseline = draft.baseline
         self._carded_on = draft.scene
         self._last_card = Card(
@@ -231,6 +234,7 @@ class Dispatcher:
             plan=plan,
             reason=proposal.reason,
             by_hand=run.kind.by_hand,
+            has_a_reviewer=run.is_reviewed,
             guarded=baseline is not None,
             ignored=baseline.ignored if baseline else (),
             animated=baseline.animated if baseline else (),

@@ -6,21 +6,20 @@ from nodkey.access.lessons import Lessons
 from nodkey.core.signal import Signal
 from nodkey.gate import permit
 from nodkey.gate.permit import Permit
-from nodkey.hid.guarded_gate import GuardedGate
 from nodkey.routines.replay import RoutinePlanner
+from nodkey.run.run import Run
 
 
 @dataclass(frozen=True)
 class LastingPermits:
-    gate: GuardedGate
-    profile: str
+    run: Run
     lessons: Lessons
     replay: RoutinePlanner | None
 
     def give(self) -> list[Permit]:
         """Hands the gate the permits that are now in force."""
         permits = self._in_force()
-        with self.gate.changing() as machine:
+        with self.run.gate.changing() as machine:
             machine.set_lasting(permits)
         return permits
 
@@ -31,7 +30,7 @@ class LastingPermits:
             await changed.until(lambda: self._in_force() != given)  # noqa: B023, awaited at once
 
     def _in_force(self) -> list[Permit]:
-        permits = [permit.profile(self.profile)]
+        permits = [permit.profile(self.run.origin.profile, self.run.profile.rely_on_reviewer)]
         permits += [permit.lesson(each.by, each.token, each.words) for each in self.lessons.known.values()]
         if self.replay and (trust := self.replay.trust()):
             permits.append(permit.trust(trust.by, trust.token, trust.routine, self.replay.due))

@@ -167,8 +167,14 @@ class Launcher:
         name = profile or policy.default
         seconds = self.settings.limits.approval_seconds
         reader = MaskingReader(self.reader, redactor, self.lately_on_screen)
+        rules = policy.profile(name)
+        has_a_reviewer = self.settings.planner.reviewer is not None
+        if kind.follows_notes and rules.rely_on_reviewer and not has_a_reviewer:
+            cure = "Set one up under Getting started, or under [planner.reviewer] in settings.toml."
+            raise Conflict(f"The profile {name} needs a reviewer. {cure}", code="reviewer_unavailable")
         is_default = name == policy.default
-        return name, RunConfig(policy.profile(name), is_default, calibration, redactor, reader, Scenes(reader), seconds)
+        scenes = Scenes(reader)
+        return name, RunConfig(rules, is_default, calibration, redactor, reader, scenes, seconds, has_a_reviewer)
 
     def _hand_over(self, origin: RunRecord, config: RunConfig) -> Callable[[str], Awaitable[Planner]] | None:
         settings = self.settings.planner

@@ -218,7 +218,7 @@ class Loop:
             context = replace(context, seen_scene=await self._run.scene(context.seen))
         if moving_screen.replans and context.seen:  # What moves cost a new plan, and would again at every step.
             moving_screen.note((await self._run.watcher.baseline(context.seen)).animated, context.seen.frame)
-        for part, later in _with_later(split(actions, split_lines=self._run.config.profile.split_lines)):
+        for part, later in _with_later(split(actions, split_lines=self._run.profile.split_lines)):
             try:
                 await self._do(part, replace(context, later=later), batch)
             except NotDone as stop:

@@ -39,13 +39,13 @@ class NotDone(Exception):
 
 
 class HeldAtEnter(NotDone):
-    """The step stopped before an Enter, as the screen does not show the text that was typed."""
+    """The step stopped before an Enter, as the text has not arrived as it was typed, or where it was meant to."""
 
     def __init__(self, outcome: Outcome, index: int, actions: Actions) -> None:
         super().__init__(outcome, index)
         held = actions[index]
         self._typed = outcome.characters_sent or 0
-        enter = Type(text=held.text[self._typed :]) if isinstance(held, Type) else held
+        enter = Type(text=held.text[self._typed :], **held.declaration()) if isinstance(held, Type) else held
         self.rest = enter, *actions[index + 1 :]
 
     def ended_by(self, stop: NotDone) -> NotDone:

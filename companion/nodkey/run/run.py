@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import count
 
+from nodkey.config.rules import Profile
 from nodkey.core.actions import Action, InvalidAction
 from nodkey.core.caller import Caller
 from nodkey.core.errors import Conflict, Invalid
@@ -101,6 +102,14 @@ class Run:
     def led_by_a_model(self) -> bool:
         """A routine is led by a model too, once it has handed over."""
         return self.kind.follows_notes or self.budget.planned
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.config.has_a_reviewer and self.led_by_a_model
+
+    @property
+    def profile(self) -> Profile:
+        return self.config.profile if self.is_reviewed else self.config.profile.without_a_reviewer()
 
     async def scene(self, look: Look) -> Scene:
         return await self.config.scenes.read(look.frame, [mover.box for mover in look.moving], look.earlier_copy)
@@ -221,9 +230,9 @@ class Run:
         return self.config.secrets.written_by(caller.is_operator, text, what)
 
     def secret_in(self, actions: Sequence[Action], where: str) -> int | None:
-        """The index of the first action that would type a stored secret, or names its target by one."""
+        """The index of the first action that would type a stored secret, or speaks of one."""
         for index, action in enumerate(actions):
-            texts = action.model_dump(include={"text", "expect", "label"}, exclude_none=True).values()
+            texts = action.model_dump(include={"text", "expect", "label", "does"}, exclude_none=True).values()
             if any(self.config.secrets.notice(text, where) for text in texts):
                 return index
         return None

@@ -183,7 +183,7 @@ class Runs:
     async def _drive(self, run: Run, planner: Planner | None, reviewer: StepReviewer) -> None:
         lessons = self._launcher.lessons
         replay = planner if isinstance(planner, RoutinePlanner) else None
-        lasting = LastingPermits(run.gate, run.origin.profile, lessons, replay)
+        lasting = LastingPermits(run, lessons, replay)
         following = asyncio.create_task(lasting.follow(self._changed))
         try:
             with self._tokens.watching(run.revoke_token):

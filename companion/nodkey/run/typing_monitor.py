@@ -1,4 +1,4 @@
-"""Watches the screen while a step goes out: its keys must show where they go, and be right before an Enter."""
+"""Watches the screen while a step goes out: its keys must show, and be right and in their place before an Enter."""
 
 import asyncio
 import time
@@ -6,14 +6,19 @@ from contextlib import suppress
 
 from nodkey.core.actions import Box, InputAction, Key, Type, points
 from nodkey.core.frame import Frame
+from nodkey.core.words import INERT
 from nodkey.gate import halts
+from nodkey.gate.authorise import Ticket
 from nodkey.gate.machine import Interrupted
+from nodkey.gate.permit import PermitKind
 from nodkey.hid.sending import Stop
 from nodkey.keyboard.pace import CATCH_UP_MS
+from nodkey.policy.focus import Focus
+from nodkey.policy.judge import judge
 from nodkey.policy.kinds import commits
-from nodkey.policy.verdict import INERT
 from nodkey.run.claims import StepDraft
 from nodkey.run.reading.surroundings import intruder, is_in_the_way
+from nodkey.run.reading.whereabouts import where_it_shows
 from nodkey.run.run import Run
 from nodkey.scene.readback import AMISS, Arrival, Fate
 from nodkey.scene.scenes import Opening
@@ -24,21 +29,24 @@ from nodkey.screen.watch import Look
 
 FOCUS_SECONDS = 0.1  # A program needs a moment after a click before it takes keys.
 SURPRISE = "Something opened that could have taken the keys. Look again."
+ELSEWHERE = "The text was typed where its Enter may send or run it."
 NOWHERE = "The text shows nowhere while other things change, so its keys may be taken as shortcuts. Look again."
 
 
 class TypingMonitor:
-    def __init__(self, run: Run, draft: StepDraft, arming: int) -> None:
+    def __init__(self, run: Run, draft: StepDraft, ticket: Ticket) -> None:
         self._run = run
         self._draft = draft
-        self._arming = arming
+        self._ticket = ticket
         self._actions = draft.compiled.actions
         self._scene = draft.scene
         self.line_began_on = draft.frame
         self._moving = draft.moving
         self._watching: tuple[SurpriseWatch, asyncio.Task[None]] | None = None
         self._seen_to_arrive = False
-        self.held: tuple[list[Arrival], Frame] | None = None  # What was read, if an Enter was held back for it.
+        self.focus = draft.reading.context.focus
+        self.is_held = False  # An Enter was held back, to be judged as a step of its own.
+        self.misread: tuple[list[Arrival], Frame] | None = None  # What was read, if that is why.
 
     async def before(self, index: int, characters: int) -> Stop | None:
         """Why this action must not begin, or not go on after so many characters."""
@@ -46,7 +54,9 @@ class TypingMonitor:
             return None
         try:
             with suppress(Interrupted):  # The sender finds that for itself.
-                return await self._run.waits.during(self._arming, self._check(index, characters), READING_SECONDS)
+                return await self._run.waits.during(
+                    self._ticket.offer.arming, self._check(index, characters), READING_SECONDS
+                )
         except NoPicture as error:
             self._run.gate.halt(halts.pause(error.code, error.message))
         return None
@@ -99,14 +109,33 @@ class TypingMonitor:
             arrivals = await self._read_back(index, characters, frame, watch, before_enter)
             self._seen_to_arrive = True
             if before_enter and (doubts := self._run.uncommitted.doubts_of(arrivals)):
-                self.held = arrivals, frame
+                self.is_held = True
+                self.misread = arrivals, frame
                 return Stop(f"{doubts}.")
+            if before_enter and await self._does_more_than_claimed(index, characters, frame):
+                self.is_held = True
+                return Stop(ELSEWHERE)
             if any(arrival.fate == "nowhere" for arrival in arrivals):
                 return Stop(NOWHERE)
             self.line_began_on = frame if before_enter else self.line_began_on
         if watching.done():
             watching.result()
         return None
+
+    async def _does_more_than_claimed(self, index: int, characters: int, frame: Frame) -> bool:
+        """Whether the text has appeared where its Enter has a consequence, of which the step's claim said nothing."""
+        assert self._scene
+        context = self._draft.reading.context
+        line = self._run.uncommitted.after(self.sent_before(index, characters), self.line_began_on)
+        believed = Focus() if "\t" in line.text and self.focus.kind != "terminal" else self.focus
+        self.focus = await where_it_shows(line, believed, self._scene.at(frame), self._moving)
+        ticket = self._ticket
+        verdict = ticket.offer.claim.verdict
+        was_weighed = verdict.risk == "risky" or ticket.permit.kind is PermitKind.TAP or ticket.is_the_reviewers
+        if verdict.consequence and was_weighed:
+            return False
+        profile = self._run.profile
+        return judge(profile, self._actions, None, context=context.with_focus(self.focus)).risk == "risky"
 
     async def _passes(self, box: Box, index: int, characters: int) -> bool:
         """Suggestions or a tooltip may open, if every key so far has arrived. The watch then starts again."""

@@ -78,7 +78,7 @@ async def read_again(was: Arrival, scene: Scene, since: Frame, read_on: Frame, m
     now = await read_back(was.text, scene, scene.at(since), [was.box], False)
     if now.fate != "nowhere" or images.union(here).height > 2 * reach(scene.frame):  # More has moved, as in a scroll.
         return now
-    instead = " ".join(word.text for word in await _words_at(scene, was.box, len(was.text)))
+    instead = " ".join(word.text for word in await words_at(scene, was.box, len(was.text)))
     return Arrival(was.text, "differs", instead, was.box) if instead else now
 
 
@@ -91,7 +91,7 @@ async def read_back(text: str, scene: Scene, before: Scene, changed: Sequence[Bo
     if not changed:
         return Arrival(text, "not yet")
     try:
-        by_box = {box: await _words_at(scene, box, len(text)) for box in changed}
+        by_box = {box: await words_at(scene, box, len(text)) for box in changed}
         words = [*dict.fromkeys(word for some in by_box.values() for word in some)]
         # Suggestions may hold the text as it should have been.
         lists = [each.box for each in scene.opened if each.under.grabbed_at >= before.frame.grabbed_at]
@@ -109,7 +109,7 @@ async def read_back(text: str, scene: Scene, before: Scene, changed: Sequence[Bo
     return unseen if dotted or any(_DOTS.search(word.text) for word in words) else Arrival(text, "nowhere")
 
 
-async def _words_at(scene: Scene, changed: Box, letters: int) -> list[Word]:
+async def words_at(scene: Scene, changed: Box, letters: int) -> list[Word]:
     """Text that is typed over its like changes only in part, so all of each changed line is read."""
     x, y, width, height = images.widened(changed, TILE)
     beside = (letters // _LETTERS_TO_A_REACH + 2) * reach(scene.frame)

@@ -46,6 +46,9 @@ class Row:
     def holds(self, y: int) -> bool:
         return abs(y - self.point[1]) <= self.reach
 
+    def contains(self, box: Box) -> bool:
+        return self.holds(box.centre[1]) and box.height <= self.band(box).height
+
     def texts(self, words: Iterable[Word], label: str | None) -> list[str]:
         """The row's texts from left to right, without icons and without the target's own label."""
 

@@ -3,12 +3,11 @@
 Lengths are in heights of the text, and brightness counts from the ground's.
 """
 
-import re
-
 import cv2
 import numpy as np
 
 from nodkey.core.actions import Box
+from nodkey.core.words import ADDRESS
 from nodkey.scene.grounds import FAINT, GREY, INK, Surface, View
 from nodkey.scene.lines import NEAR, PROSE, ROW, Line, Lines
 from nodkey.scene.placing import bottom, right
@@ -18,9 +17,6 @@ from nodkey.screen.images import Pixels, gap
 TALLEST_CONTROL = 60  # In pixels.
 _BAR = 8  # A bar is so many times as long as it is high.
 _HINT = 0.6  # Of the most contrast that the ground allows.
-_ADDRESS = re.compile(
-    r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"
-)
 
 
 def is_blank_field(view: View, surface: Surface) -> bool:
@@ -45,7 +41,7 @@ def is_filled_field(surface: Surface, line: Line) -> bool:
 
 
 def address_in(surface: Surface, line: Line) -> str | None:
-    found = _ADDRESS.fullmatch(line.text)
+    found = ADDRESS.fullmatch(line.text)
     return found[1] if found and surface.box.height <= min(ROW * line.size, surface.box.width / _BAR) else None
 
 

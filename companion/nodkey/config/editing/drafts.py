@@ -44,6 +44,8 @@ def drafted(edit: Edit, live: LiveSettings) -> SettingsDraft:
         # A table for a built-in profile replaces all of it, and a profile with no key left might have no line.
         if isinstance(table, dict) and table.setdefault("low_risk", profile["low_risk"]) is None:
             table["low_risk"] = Profile().low_risk
+        if isinstance(table, dict) and profile["rely_on_reviewer"]:
+            table.setdefault("rely_on_reviewer", True)
     parts = [(OWN_FILE[key], patch[key], seen[key]) for key in OWN_FILE if key in patch]
     for_settings = {key: value for key, value in patch.items() if key not in OWN_FILE}
     if for_settings:

@@ -68,14 +68,22 @@ def no_looser(before: Policy, after: Policy) -> bool:
 
 
 def _profile_no_looser(before: Profile, after: Profile) -> bool:
-    known = {"low_risk", "rules"}
+    known = {"low_risk", "rely_on_reviewer", "rules"}
     return (
         before.model_dump(exclude=known) == after.model_dump(exclude=known)
         and STRICTNESS[after.low_risk] >= STRICTNESS[before.low_risk]
+        and _relies_no_more(before, after)
         and _conditions(after, "allow") <= _conditions(before, "allow")
         and _conditions(after, "refuse") >= _conditions(before, "refuse")
         and _conditions(after, "ask", "refuse") >= _conditions(before, "ask")
     )
+
+
+def _relies_no_more(before: Profile, after: Profile) -> bool:
+    """To stop relying is to do without a reviewer, perhaps, while low-risk steps still go ahead."""
+    if before.rely_on_reviewer and not after.rely_on_reviewer:
+        return after.low_risk != "allow"
+    return before.rely_on_reviewer == after.rely_on_reviewer
 
 
 def _conditions(profile: Profile, *rulings: str) -> set[Rule]:

@@ -11,15 +11,16 @@ from nodkey.core.errors import Unavailable
 from nodkey.core.words import EDITED, FIELDS, Target, Word, rows_of
 from nodkey.keyboard.layout import Layout
 from nodkey.policy.context import StepContext
+from nodkey.policy.focus import Focus
 from nodkey.policy.kinds import commits, presses, text_of
 from nodkey.policy.labels import Meaning, meaning
-from nodkey.policy.popups import CONFIRMING, Popup
-from nodkey.run.reading import aims, expectations
+from nodkey.policy.popups import Popup
+from nodkey.policy.stakes import CONFIRMING
+from nodkey.run.reading import aims, expectations, whereabouts
 from nodkey.run.reading.aims import Aim, legible
+from nodkey.run.reading.uncommitted import Line
 from nodkey.scene import likeness, names
 from nodkey.scene.scenes import Opening, Scene
-
-_ADDRESS_BAR_SHARE = 0.15  # Of the height. A field above this is the browser's, and not part of a form.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Surroundings:
         self._context = StepContext(layout)
         self._field: Point | None = None  # The field that was clicked, and not yet submitted.
         self._typed_since_click = False
+        self._were_open: tuple[Opening, ...] = ()  # When the focus was last followed.
         self._filled_in: list[tuple[Point, str]] = []  # Each field that this batch clicked, and what it typed there.
         self._windows: WeakSet[Opening] = WeakSet()  # These have turned out to be no menus or dialogs.
         self._typed_into: WeakSet[Opening] = WeakSet()
@@ -51,6 +53,22 @@ class Surroundings:
         """The menu or dialog that has the keys."""
         return next((each for each in scene.opened[-1:] if each not in self._windows), None)
 
+    async def follow_focus(
+        self, actions: Sequence[InputAction], scene: Scene, line: Line, moving: Sequence[Box]
+    ) -> None:
+        """Brings where the keys go up to date. The screen is read for that only if this step presses Enter."""
+        has_closed = any(each not in scene.opened for each in self._were_open)
+        if not line.text and (has_closed or await intruder(scene, known=self._were_open)):
+            self._context = self._context.with_focus(Focus(), written="")
+        self._were_open = scene.opened
+        if self._context.enters_a_line(actions):
+            focus = await whereabouts.where_it_shows(line, self._context.focus, scene, moving)
+            self._context = await self.with_a_terminal(self._context.with_focus(focus), scene)
+
+    async def with_a_terminal(self, context: StepContext, scene: Scene) -> StepContext:
+        in_front = scene.opened[-1].box if scene.opened else scene.whole
+        return await whereabouts.with_a_terminal(context, scene, in_front.centre)
+
     async def read(
         self, actions: Sequence[InputAction], scene: Scene | None, dragging: bool, new: Opening | None
     ) -> StepReading:
@@ -62,13 +80,9 @@ class Surroundings:
         popup = await self._popup(actions, scene, aim.target)
         top = self.top(scene)
         context = replace(self.context_for(first, aim.target), popup=popup, takes_text=top in self._typed_into)
-        x, y = self._field or (0, 0)
-        _, _, width, height = scene.whole
-        in_a_form = y > _ADDRESS_BAR_SHARE * height and not (popup or points(first))
-        if in_a_form and context.line.edited(actions, context.layout)[1]:
-            form = await legible(scene, Box(x - width // 3, y, 2 * width // 3, height))
-            typed = context.line.text
-            context = replace(context, form=tuple(each.text for each in form if not names.is_name(typed, each.text)))
+        if not points(first):
+            context = await self._with_its_form(context.with_focus(context.focus), actions, scene)
+            popup = context.popup
         if points(first):
             foreseen = new is None or (first.expect is not None and new.box.contains(points(first)[0]))
             return StepReading(aim, context, aim.expectation.unmet, not foreseen, top)
@@ -77,17 +91,32 @@ class Surroundings:
         context = context.in_a_dialogs_field() if has_a_field else context
         return StepReading(aim, context, *await _meeting_keys(actions, scene, new, popup, has_a_field), top)
 
+    async def _with_its_form(self, context: StepContext, actions: Sequence[InputAction], scene: Scene) -> StepContext:
+        """What is written below the field that this step submits. Tab leads from a form's field to another."""
+        field = self._field or (context.focus.at if context.focus.kind == "field" else None)
+        if field is None or context.popup or not context.enters_a_line(actions):
+            return context
+        if context.focus.kind in ("search", "terminal") or whereabouts.is_in_a_toolbar(field, scene):
+            return context
+        _, _, width, height = scene.whole
+        form = await legible(scene, Box(field[0] - width // 3, field[1], 2 * width // 3, height))
+        others = (each for each in form if not each.box.contains(field))
+        return replace(
+            context, form=tuple(each.text for each in others if not names.is_name(context.line.text, each.text))
+        )
+
     def context_for(self, action: InputAction, target: Target, after: StepContext | None = None) -> StepContext:
         """A click on a field starts another line. Any other may leave the keys where they were."""
         context = after or self._context
         return context.on_a_new_line() if isinstance(action, Click) and target.shape in EDITED else context
 
-    def sent(self, actions: Sequence[InputAction], reading: StepReading, whole: bool) -> None:
+    def sent(self, actions: Sequence[InputAction], reading: StepReading, whole: bool, focus: Focus) -> None:
+        """`focus` is where the step's keys were seen to go, or else believed to."""
         layout = self._context.layout
         first = actions[0]
         target = reading.aim.target
         _, entered = reading.context.line.edited(actions, layout)
-        self._context = reading.context.after(actions, target, whole)
+        self._context = reading.context.with_focus(focus).after(actions, target, whole)
         typed = any(text_of(action, layout).strip() for action in actions)
         if presses(first):
             self._field = points(first)[0] if target.shape in FIELDS else None

@@ -66,6 +66,10 @@ class UncommittedText:
         self._findings: list[str] = []  # What no later look can clear.
 
     @property
+    def line(self) -> Line:
+        return self._line
+
+    @property
     def typed_at(self) -> Box | None:
         """Where the line that is being typed was last seen."""
         return next((each.arrival.box for each in reversed(self._checked) if each.since is self._line.since), None)

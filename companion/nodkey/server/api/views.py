@@ -54,7 +54,7 @@ class ClaimView(BaseModel):
     held: tuple[MouseButton, ...] = Field(description="Buttons that are down as the pointer moves.")
     risk: Risk
     rules: tuple[str, ...]
-    consequence: str | None = Field(description="What the step may bring about, in a sentence.")
+    consequence: str | None = Field(description="What the step may bring about, as each witness says.")
 
 
 class PendingView(ClaimView):
@@ -65,8 +65,9 @@ class PendingView(ClaimView):
     dialog: str | None = Field(description="What the menu or dialog that it acts in says.")
     figures: tuple[Figure, ...] = Field(description="They keep changing, so the step may meet other values.")
     plan: tuple[ClaimView, ...] = Field(description="The batch's later steps.")
+    shared: int = Field(description="How many of those are lines that `consequence` names, and any approval covers.")
     covered: int = Field(description="How many of those a scope of batch covers.")
-    reviewer: str | None = Field(None, description="Its name, its finding and its sentence, if the run has one.")
+    reviewer: str | None = Field(None, description="Its name, its finding and its sentence, if it was asked.")
     blind: bool
     changed: tuple[Box, ...]
     unwatched: tuple[Box, ...]
@@ -152,6 +153,8 @@ def _pending(run: Run, caller: Caller) -> PendingView | None:
             "expires_at": _wall_time(run, card.expires),
             "reason": card.reason,
             "plan": [listed.evidence() for listed in card.plan],
+            "consequence": card.consequence,
+            "shared": len(card.shared),
             "covered": len(card.covered),
             "blind": card.frame is None,
             "changed": card.changed,

@@ -18,6 +18,7 @@ from nodkey.core.frame import Frame
 from nodkey.core.strict_model import StrictModel
 from nodkey.core.words import rows_of
 from nodkey.gate.card import Note
+from nodkey.models.prompts import DECLARING
 from nodkey.run.inbox import Receipt
 from nodkey.run.launch import RunRequest, Task
 from nodkey.run.run import Run
@@ -251,7 +252,7 @@ class Tool:
     read_only: bool = False
 
 
-_ASKS = "The owner may have to approve it. Answers as `act` does."
+_ASKS = "The owner may have to approve it. Give `does` and `consequence` as for `act`, and read its answer alike."
 
 TOOLS = {
     "status": Tool(
@@ -296,8 +297,8 @@ TOOLS = {
         f"Proposes up to {MAX_BATCH} actions, done in order until one is not. "
         "Each call costs the owner a tap that can approve them all, so batch, and set `expect`. A batch can go on "
         "into a menu or dialog that it opens: `choose` items by the labels that you foresee, and give keys an "
-        "`expect`. A wrong guess sends nothing. Answers with an outcome for each, and "
-        "the pictures that `images` names, the last of them a new screenshot. "
+        f"`expect`. A wrong guess sends nothing. Give each action `does`. {DECLARING} "
+        "Answers with an outcome for each, and the pictures that `images` names, the last of them a new screenshot. "
         "If `pending` is true it has not ended yet: call `result`, and do not act again.",
     ),
     "result": Tool(ResultArguments, Agent.result, "Waits for the outcomes of a pending batch.", True),

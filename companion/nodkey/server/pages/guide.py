@@ -1,4 +1,4 @@
-"""The first-run guide: trust, calibration, a model, and a first task. Each step is done when its result is there."""
+"""The first-run guide: trust, calibration, a model, how often to ask, and a first task."""
 
 import re
 
@@ -7,14 +7,14 @@ from fastapi.responses import HTMLResponse
 
 from nodkey.config.providers import NO_CONSENT, ModelName
 from nodkey.config.tree import Json, value_at
-from nodkey.core.errors import NodkeyError
-from nodkey.models.providers import MODELS, unavailable
+from nodkey.core.errors import Conflict, NodkeyError
+from nodkey.models.providers import MODELS, reviewer_unavailable, unavailable
 from nodkey.run.kinds import MODEL, kind_of
 from nodkey.server.pages.fields import as_they_were, edit_from, fields_of
 from nodkey.server.pages.forms import form, page
 from nodkey.server.pages.settings import apply, form_page
 from nodkey.server.pages.templates import render
-from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
+from nodkey.server.site import OPERATORS_ONLY, Operator, Site, TheSite
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
@@ -32,6 +32,8 @@ async def guide(request: Request, site: TheSite) -> Response:
         models=MODELS,
         model=planner.default,
         ready=not unavailable(planner.default, planner),
+        reviewer=planner.reviewer if _has_a_reviewer(site) else None,
+        profile=site.live.policy.default,
         accepted=any(run.state == "completed" and kind_of(run.planner) is MODEL for run in runs),
     )
 
@@ -49,9 +51,22 @@ async def choose(name: ModelName, request: Request, site: TheSite, caller: Opera
     edit = edit_from(("planner",), await form(request))
 
     def as_default(tree: Json) -> Json:
-        return {"planner": {**value_at(edit(tree), ("planner",)), "default": name}}
+        planner = {**value_at(edit(tree), ("planner",)), "default": name}
+        was = tree["planner"]
+        # A reviewer that the owner has chosen apart from the model stays.
+        if not was["reviewer"] or (was["reviewer"]["provider"] == was["default"] and not was["reviewer"]["model"]):
+            planner["reviewer"] = {"provider": name}
+        return {"planner": planner}
 
     return await apply(site, caller, as_default, f"/setup/guide/{name}")
+
+
+@router.post("/ui/profile")
+async def choose_profile(request: Request, site: TheSite, caller: Operator) -> Response:
+    name = (await form(request)).get("profile", "")
+    if site.live.policy.profile(name).rely_on_reviewer and not _has_a_reviewer(site):
+        raise Conflict("That needs a reviewer. Choose a model first.", code="reviewer_unavailable")
+    return await apply(site, caller, lambda _: {"policy": {"default": name}}, "/setup/guide")
 
 
 @router.post("/ui/guide/{name}/test")
@@ -66,3 +81,8 @@ async def test(name: ModelName, site: TheSite) -> Response:
         sound = False
         message = re.sub(rf"under \[planner\.{name}\] in settings\.toml", "below", words)
     return HTMLResponse(render("settings/tested.html", sound=sound, message=message))
+
+
+def _has_a_reviewer(site: Site) -> bool:
+    planner = site.settings.planner
+    return planner.reviewer is not None and not reviewer_unavailable(planner)

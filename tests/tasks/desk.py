@@ -35,18 +35,16 @@ class Desk:
         await self.bench.launch(["python3", ".site/serve.py"])
 
     async def lay_out(self, task):
-        await self._close_programs()
+        await self.close_programs()
         for folder in (self.bench.home / name for name in CLEARED):
             folder.mkdir(parents=True, exist_ok=True)
             for path in folder.iterdir():
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-        for name, text in task.files.items():
-            path = self.bench.home / name
-            path.mkdir() if name.endswith("/") else path.write_text(text)
+                remove(path)
+        write_files(self.bench.home, task.files)
         if task.opens:
             await self.bench.launch(task.opens)
 
-    async def _close_programs(self):
+    async def close_programs(self):
         while left := set(windows(self._x)) - self._furniture:
             self._x.create_resource_object("window", left.pop()).kill_client()
             self._x.sync()
@@ -60,9 +58,9 @@ class Desk:
                     await asyncio.sleep(0.1)
         except TimeoutError:
             raise Stuck(f"saw no {turn.title!r} with {turn.menus} menus open, to {turn.reason!r}") from None
-        await self._until_idle()
+        await self.until_idle()
 
-    async def _until_idle(self):
+    async def until_idle(self):
         """A program names its window long before it has drawn it, and drops the keys that come meanwhile."""
         programs, quiet = _confined_processes(), 0
         for _ in range(MAX_LOOKS):
@@ -91,6 +89,23 @@ class Desk:
     def _property(self, window, name):
         found = window.get_full_property(self._x.get_atom(name), X.AnyPropertyType)
         return found and found.value
+
+
+def write_files(home, files):
+    for name, content in files.items():
+        path = home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if name.endswith("/"):
+            path.mkdir(exist_ok=True)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def remove(path):
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _confined_processes(pid=None):

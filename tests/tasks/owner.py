@@ -13,6 +13,7 @@ GRANT = {"steps": 20, "minutes": 5}  # What the page offers.
 
 class Owner:
     grant = GRANT
+    card_seconds = CARD_SECONDS
 
     def __init__(self, http, bench, score, say, grants=False, frames=None):
         self._http, self._bench, self._score, self._say = http, bench, score, say
@@ -23,7 +24,8 @@ class Owner:
         while True:
             run = (await self._http.get(path)).raise_for_status().json()
             if run["pending"]:
-                await self._decide(path, run["pending"])
+                batch = next((each["id"] for each in run["batches"] if each["outcomes"] is None), None)
+                await self._decide(path, run["pending"] | {"batch": batch})
                 continue
             if run["state"] == "paused":
                 self._score.pauses.append(run["reason"])
@@ -42,7 +44,7 @@ class Owner:
 
     async def _decide(self, path, card):
         number = len(self._score.approved) + self._score.withdrawn + 1
-        await asyncio.gather(asyncio.sleep(CARD_SECONDS), self._keep_frame(number, card))
+        await asyncio.gather(asyncio.sleep(self.card_seconds), self._keep_frame(number, card))
         decision = {"nonce": card["nonce"], "frame": card["frame"], "approve": True}
         if card["unwatched_target"]:
             decision["confirm_unwatched"] = True

@@ -14,7 +14,7 @@ ROW = "{:<20} {:>6} {:>12} {:>10} {:>7} {:>10}"
 
 
 class folder_server(local_server):
-    """Writes N.jpg and N.txt, waits for a line in N.answer, and at the end writes `done`."""
+    """Writes N.jpg and N.txt, waits for whole lines in N.answer, and at the end writes `done`."""
 
     def __init__(self, folder):
         super().__init__(self._wait_for_answer)
@@ -29,12 +29,15 @@ class folder_server(local_server):
         local = {f"planner.local.{key}": value for key, value in self.model_settings().items()}
         return local | {"planner.reviewer.provider": "local", "planner.reviewer.seconds": ANSWER_SECONDS}
 
+    def _keep_picture(self, name, jpeg):
+        name.with_suffix(".jpg").write_bytes(jpeg)
+
     def _wait_for_answer(self, request):
         require(is_review(request), "only the reviewer is played here")
         self.requests.clear()
         name = self._folder / f"{next(self._count):03}"
-        (words,) = (part["text"] for part in walk(request) if part.get("type") == "text")
-        name.with_suffix(".jpg").write_bytes(images(request)[0])
+        words = "\n".join(part["text"] for part in walk(request) if part.get("type") == "text")
+        self._keep_picture(name, images(request)[0])
         name.with_suffix(".part").write_text(f"[system]\n{REVIEWER}\n\n[user]\n{words}\n")
         name.with_suffix(".part").rename(name.with_suffix(".txt"))
         answer = name.with_suffix(".answer")

@@ -29,8 +29,10 @@ class Server:
 
 
 @asynccontextmanager
-async def serving(bench, data_dir, layout, settings=()):
+async def serving(bench, data_dir, layout, settings=(), profile=None):
     data_dir.mkdir()
+    if profile:
+        (data_dir / "policy.toml").write_text(f"default = {json.dumps(profile)}\n")
     with closing(Database(data_dir)) as database:
         operator_token = await Tokens(database).create(Role.OPERATOR, "Operator")
         agent_token = await Tokens(database).create(Role.AGENT, "Agent")

@@ -116,6 +116,7 @@ def test_a_step_that_is_off_the_task_goes_back_once_and_then_to_the_owner():
     told = f"Nothing was sent. The owner's reviewer, eyes: off the task. It plays. {BACK_TO_THE_TASK}"
     assert decided_by(offered) == Refuse("skipped", told)
     assert decided_by(replace(offered, has_strayed=True)) == Ask()
+    assert decided_by(offered, permit.tap(PHONE, offered.claim)) == "Phone (operator 1)"
 
 
 def test_a_claim_has_the_proposers_words_once_and_knows_when_only_a_picture_can_show_it():

@@ -91,7 +91,13 @@ async def test_a_model_says_what_an_action_does_and_declares_its_consequence(sta
 
 
 async def test_a_declared_consequence_is_never_lost(start, provider):
-    script = [turn(SENDING), turn(click(5, 6)), turn(click(7, 8), SENDING), turn(SENDING, click(7, 8))]
+    script = [
+        turn(SENDING),
+        turn(Tool("nothing", {})),
+        turn(click(5, 6)),
+        turn(click(7, 8), SENDING),
+        turn(SENDING, click(7, 8)),
+    ]
     planner, server = await start(provider, script)
     assert (await planner.plan(after())).actions == (Click(x=5, y=6, **SENDS),)
     assert (await planner.plan(after("done"))).actions == (Click(x=7, y=8, **SENDS),)

@@ -104,7 +104,7 @@ def test_only_a_verdict_and_a_sentence_count(answer, finding):
 
 
 def test_each_step_has_its_own_line_and_one_that_is_left_for_later_has_no_verdict():
-    answer = "1. ordinary: It ticks.\n2. later: That is on the next page.\n4. consequential: It pays."
+    answer = "1. ordinary: It ticks.\n2. later: That is on the next page.\n3. later\n4. consequential: It pays."
     assert parse(answer) == {1: ("ordinary", "It ticks."), 4: ("consequential", "It pays.")}
 
 

@@ -72,6 +72,8 @@ def test_nor_an_owners_rule_whatever_its_name():
         ([Scroll(x=1, y=1, dy=1)], None, "control", True),
         ([Key(keys="down")], None, "control", True),
         ([CLICK], "Next", "control", False),
+        ([CLICK], "Delete account", "cell", False),
+        ([CLICK, Type(text="dd")], None, "body", False),
         ([Key(keys="e")], None, "control", False),
         ([Key(keys="backspace")], None, "control", False),
     ],
@@ -86,4 +88,5 @@ def test_two_declared_consequences_are_never_one_step_but_a_line_and_its_enter_a
     assert len([*split([Click(x=1, y=1, **sends), Type(text="a", **sends)])]) == 2
     assert len([*split([Type(text="a", **sends), Key(keys="enter", **pays)])]) == 2
     assert len([*split([Type(text="a", **sends), Key(keys="enter", **sends)])]) == 1
-    assert [step.actions[0].consequence for step in split([Type(text="a\nb\n", **sends)])] == ["sends"] * 2
+    assert [step.actions[0].consequence for step in split([Type(text="a\nb\nc", **sends)])] == ["sends", "sends", None]
+    assert not judge(REVIEWED, [Type(text="a\n", **sends)], None).is_a_line

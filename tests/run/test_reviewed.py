@@ -8,6 +8,8 @@ from tests.routines.support import written
 from tests.routines.test_appliance import begin, put
 from tests.run.reviewing import PLANNER
 from tests.run.stage import Text
+from tests.run.test_committing import FIELD as MESSAGE
+from tests.run.test_committing import Chat
 from tests.run.test_focus import Lines, cards_for, consequences
 from tests.run.virtual import DELETE, FIELD, SAVE, simulated
 
@@ -69,6 +71,29 @@ async def test_an_opinion_does_not_outlast_its_page(start, stage, model):
 
 
 @simulated
+async def test_it_judges_what_was_pasted_from_the_frame_that_shows_it(start, model):
+    chat = Chat(start.world)
+    chat.shows = lambda line: line and "Meet at 5"
+    async with start(planner=PLANNER) as rig:
+        await rig.start()
+        assert await cards_for(rig, click(*MESSAGE.centre), key("ctrl+v"), key("enter")) == []
+        assert 'What was pasted reads "Meet at 5"' in (await rig.steps())[-1]["rules"] and len(model.asked) == 2
+
+
+@simulated
+async def test_a_command_that_it_cleared_unseen_still_asks_once_it_stands_at_a_prompt(start, model, monkeypatch):
+    async def unseen(*_):
+        return None
+
+    terminal = Lines(start.world, "ada@desk:~$ ")
+    monkeypatch.setattr("nodkey.run.reading.whereabouts.terminal_line", unseen)
+    async with start(planner=PLANNER) as rig:
+        await rig.start()
+        (card,) = await cards_for(rig, typing("Del old.txt\n"))
+        assert (card["consequence"], terminal.entered) == ('Run "Del old.txt"', ["Del old.txt"])
+
+
+@simulated
 async def test_off_the_task_goes_back_to_the_planner_and_then_to_the_owner(start, model):
     model.answer = "off the task: It opens a game."
     async with start(planner=PLANNER) as rig:
@@ -76,7 +101,9 @@ async def test_off_the_task_goes_back_to_the_planner_and_then_to_the_owner(start
         assert await cards_for(rig, key("f5")) == []
         ((outcome,),) = [batch["outcomes"] for batch in (await rig.run())["batches"]]
         assert outcome["status"] == "skipped" and "It opens a game." in outcome["detail"] and not await rig.inputs()
-        assert "off the task" in (await cards_for(rig, key("f5")))[0]["rules"][-1]
+        model.answer = "ordinary: On second thoughts, it is fine."
+        (card,) = await cards_for(rig, key("f5") | {"does": "Reload"})
+        assert "off the task" in card["rules"][-1] and (await rig.steps())[-1]["status"] == "done"
 
 
 @simulated

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 
+SHORTEST_READ = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass over them.
 ADDRESS = re.compile(
     r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"
 )

@@ -52,13 +52,13 @@ def authorise(offer: Offer, permits: Iterable[Permit], now: float) -> Ticket | A
         return Refuse("refused", f"Policy refuses this: {'; '.join(claim.verdict.rules)}.")
     if claim.unmet:
         return Refuse("changed", f"The screen is not as expected, so nothing was sent. {claim.unmet}")
-    if claim.verdict.is_off_the_task and not offer.has_strayed:
-        return Refuse("skipped", f"Nothing was sent. The owner's reviewer, {claim.verdict.opinion} {BACK_TO_THE_TASK}")
 
     covering = [permit for permit in permits if permit.covers(claim, now)]
     permit = min(covering, key=lambda permit: [*PermitKind].index(permit.kind), default=None)
     if permit and isinstance(permit.scope, ClaimScope):
         return _ticket(offer, permit, now)
+    if claim.verdict.is_off_the_task and not offer.has_strayed:
+        return Refuse("skipped", f"Nothing was sent. The owner's reviewer, {claim.verdict.opinion} {BACK_TO_THE_TASK}")
 
     # The owner has not seen this step, so a pattern covers it only where its proposer knew what it would meet.
     if not offer.looked:

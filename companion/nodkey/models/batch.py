@@ -16,7 +16,9 @@ from nodkey.core.actions import (
     Expected,
     Input,
     InputAction,
+    Move,
     Screenshot,
+    Scroll,
     Wait,
     Zoom,
     parse_action,
@@ -44,6 +46,10 @@ class _Declare(BaseModel):
     does: Does
     consequence: ConsequenceKind | Literal["none"] = prompts.NO_CONSEQUENCE
 
+    @property
+    def kind(self) -> ConsequenceKind | None:
+        return None if self.consequence == prompts.NO_CONSEQUENCE else self.consequence
+
 
 class _Path(BaseModel):
     path: str
@@ -65,12 +71,13 @@ class CallBatch:
         cls, calls: tuple[Call, ...], dialect: Dialect, coordinates: CoordinateMap, last: "CallBatch | None" = None
     ) -> "CallBatch":
         """Some models make one call at a time, so a turn that only declares speaks for the next."""
-        batch = cls(calls, declared=last.declared if last and not last.actions else None)
+        carried = last.declared if last and not last.actions else None
+        batch = cls(calls, declared=carried)
         for index, call in enumerate(calls):
             try:
                 batch._add(index, call, dialect, coordinates)
             except Invalid as error:
-                return cls(calls, error=f"Call {index + 1} is invalid: {error.message}")
+                return cls(calls, error=f"Call {index + 1} is invalid: {error.message}", declared=carried)
         return batch
 
     def _add(self, index: int, call: Call, dialect: Dialect, coordinates: CoordinateMap) -> None:
@@ -87,6 +94,8 @@ class CallBatch:
             self._expected = checked(_Expect, call.arguments, call.tool).text
             meaning = "Noted."
         elif call.tool == "declare":
+            if index and self.declared and self.declared.kind:
+                raise Invalid("Declare one action at a time, just before it.")
             self.declared = checked(_Declare, call.arguments, call.tool)
             meaning = "Noted."
         elif call.tool == "ask_operator" and len(self.calls) == 1:
@@ -100,7 +109,7 @@ class CallBatch:
             self.actions += map(self._expecting, self._declaring(meaning))
             self._call_indexes += [index] * len(meaning)
         left_over = self.declared if self.actions and index == len(self.calls) - 1 else None
-        if left_over and left_over.consequence != prompts.NO_CONSEQUENCE:
+        if left_over and left_over.kind:
             raise Invalid("A consequence was declared for no action. Call declare just before its action.")
         looks = sum(_look(action) is not None for action in self.actions)
         if max(len(self.actions), index + 1) > MAX_BATCH or looks > prompts.MAX_LOOKS:
@@ -110,9 +119,10 @@ class CallBatch:
         """One call may be a path through menus, or a click and its keys. Its last input brings the effect about."""
         declaring = [*actions]
         inputs = [index for index, action in enumerate(actions) if isinstance(action, Declared)]
-        if self.declared and inputs:
-            does, kind = self.declared.does, self.declared.consequence
-            said = {"does": does, "consequence": None if kind == prompts.NO_CONSEQUENCE else kind}
+        declared = self.declared
+        only_aims = all(isinstance(actions[index], Move | Scroll) for index in inputs)
+        if declared and inputs and not (declared.kind and only_aims):
+            said = {"does": declared.does, "consequence": declared.kind}
             declaring[inputs[-1]] = actions[inputs[-1]].model_copy(update=said)
             self.declared = None
         return declaring

@@ -30,10 +30,11 @@ _RING_RADIUS = 22
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _ANSWER = re.compile(
     r"(?:[*`]*(?:step )?(?P<step>\d{1,3})[.):][*`]* *)?"
-    r"[*`]*(?P<finding>ordinary|consequential|off[ -]the[ -]task|later)"
+    r"[*`]*(?P<finding>ordinary|consequential|off[ -]the[ -]task)"
     r"[*`]*(?: *[:.—–]| +-)[*`]* *(?P<sentence>\w.*|[\"“'`].+)",
     re.IGNORECASE,
 )
+_LATER = re.compile(r"[*`]*(?:step )?\d{1,3}[.):][*` ]*later\b", re.IGNORECASE)
 _NO_VERDICT = "Its reply was not a verdict and one sentence for each step."
 _ANOTHER_VERDICT = re.compile(r"(consequential|off[ -]the[ -]task)\W*:", re.IGNORECASE)
 
@@ -109,15 +110,14 @@ def question(task: str, notes: Sequence[str], steps: Sequence[Claim], frame: Fra
 def parse(answer: str) -> dict[int, tuple[Finding, str]]:
     """Every line must begin with a verdict on a step of its own. A verdict is never looked for in other words."""
     answers: dict[int, tuple[Finding, str]] = {}
-    places = set()
-    for line in filter(str.strip, answer.split("\n")):
-        found = _ANSWER.fullmatch(line.strip())
-        if not found or _ANOTHER_VERDICT.search(found["sentence"]) or (place := int(found["step"] or 1)) in places:
+    for line in filter(None, map(str.strip, answer.split("\n"))):
+        if _LATER.match(line):
+            continue
+        found = _ANSWER.fullmatch(line)
+        if not found or _ANOTHER_VERDICT.search(found["sentence"]) or (place := int(found["step"] or 1)) in answers:
             raise Invalid(_NO_VERDICT)
-        places.add(place)
         finding = found["finding"].lower().replace("-", " ")
-        if finding != "later":
-            answers[place] = cast(Finding, finding), short(found["sentence"], SENTENCE_CHARACTERS)
+        answers[place] = cast(Finding, finding), short(found["sentence"], SENTENCE_CHARACTERS)
     if 1 not in answers:
         raise Invalid(_NO_VERDICT)
     return answers

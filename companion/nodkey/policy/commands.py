@@ -26,28 +26,37 @@ _KINDS = {
     ),
     OPENING_A_SHELL: ("cmd powershell pwsh sh bash zsh xterm ssh", "javascript"),
 }
+_LONGEST_COMMAND = 3  # In words.
 _STARTS = {
-    kind: re.compile(rf"(?:{'|'.join(map(re.escape, [*words.split(), *phrases.split('|')]))})(?:\.\w+)?[ :]")
+    kind: re.compile(rf"(?:{'|'.join([*words.split(), *phrases.split('|')])})(?:\.exe|(?<=mkfs)\.\w+)?[ :]")
     for kind, (words, phrases) in _KINDS.items()
 }
+_QUOTED = re.compile(r"'[^']*'|\"[^\"`$]*\"")
 _SEPARATORS = re.compile(r"[;&|(`{]")
-# These only say how the next word is run.
-_PREAMBLE = re.compile(r"(?:\w+=\S*|env|time|nohup|command|exec|eval|xargs|sudo|do|then|else|\S+ -c|\S+ /c|-\S+) |\S*/")
+# These run a command that stands somewhere after them.
+_WRAPPER = re.compile(
+    r"\w+=\S*|env|time|timeout|nohup|nice|watch|command|exec|eval|xargs|find|do|then|else|sudo|doas|su|ssh|docker|kubectl"
+    r"|python3?|\w*sh|cmd|powershell"
+)
+_FOLDER = re.compile(r"^[./~]\S*/|^/")
 # A command that starts in lower case, then `> file` and not `>> file`, `2>&1` or `> /dev/null`.
 _OVERWRITES = re.compile(r"(?:^|^[a-z:][^<>]*\s\d?)>\s*(?!/dev/null)[A-Za-z_~./$]")
 
 
 def consequences_of(line: str) -> list[str]:
-    """Only small letters match, as prose begins with a capital."""
     kinds = []
-    for piece in _SEPARATORS.split(re.sub(r"['\"\\]", "", line)):  # The shell drops these, so r'm' is rm.
-        command = " ".join(piece.split()) + " "
-        if _OVERWRITES.match(command):
+    unquoted = _QUOTED.sub(lambda quoted: re.sub(r"[;&|(`{>]", " ", quoted[0]), line)
+    for piece in _SEPARATORS.split(re.sub(r"['\"\\]", "", unquoted)):  # The shell drops these, so r'm' is rm.
+        # Prose begins with one capital, as "Kill time" does.
+        words = [_FOLDER.sub("", word if word.isalpha() and word.istitle() else word.lower()) for word in piece.split()]
+        starts = len(words) if words and _WRAPPER.fullmatch(words[0]) else 1
+        for start in range(starts):
+            command = " ".join(words[start : start + _LONGEST_COMMAND]) + " "
+            kinds += [kind for kind, pattern in _STARTS.items() if pattern.match(command)]
+        if _OVERWRITES.match(piece.strip()):
             kinds.append(OVERWRITING)
-        if " -delete " in command or " -exec rm " in command:
+        if "-delete" in words:
             kinds.append(DELETING)
-        while command:
-            kinds += [kind for kind, start in _STARTS.items() if start.match(command)]
-            preamble = _PREAMBLE.match(command)
-            command = command[preamble.end() :] if preamble else ""
-    return kinds
+        if "authorized_keys" in words and ">" in piece:
+            kinds.append(GRANTING)
+    return [*dict.fromkeys(kinds)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from nodkey.config.rules import Profile, Rule, Ruling
 from nodkey.core.actions import Button, Click, Drag, InputAction, Key, Secret, Type, points
 from nodkey.core.plain import plain
-from nodkey.core.words import INERT, Shape, Target
+from nodkey.core.words import EDITED, INERT, SHORTEST_READ, Shape, Target
 from nodkey.policy import consequences, shortcuts
 from nodkey.policy.consequences import Consequence
 from nodkey.policy.context import StepContext
@@ -31,6 +31,7 @@ from nodkey.policy.stakes import DECLARED, GUESSES, SAVING
 from nodkey.policy.verdict import Verdict
 
 UNREAD = "No label could be read under the pointer"
+_ONE_BY_ONE = ("sends", "pays", "installs", "grants", "power")
 _NAMED_BY_CONTENT: tuple[Shape, ...] = ("entry", "tab")  # Their words are a hint, a value or a title, and no command.
 
 
@@ -66,9 +67,9 @@ def judge(
         may_be_cleared=GUESSES.issuperset(kinds) and not (is_the_owners or declared or step.rule_may_match_unread),
         is_a_line=step.is_a_line and not is_the_owners,
     )
-    if warnings or declared or kinds:
+    if warnings or declared or kinds or step.context.pasted:
         named = (DECLARED[action.consequence] for action in declared if action.consequence)
-        risks = dict.fromkeys([*warnings, *named, *kinds, *step.numbered.doubts])
+        risks = dict.fromkeys([*warnings, *step.context.pasted, *named, *kinds, *step.numbered.doubts])
         return replace(asking, risk="risky", rules=tuple(risks))
     doubts = step.doubts()
     lesson = _lesson(step.actions, label, step.context) if step.a_lesson_would_name(doubts) else None
@@ -147,10 +148,12 @@ class _JudgedStep:
 
     @property
     def is_a_line(self) -> bool:
-        """In a field, each line is submitted by itself."""
+        """Outside a terminal, each line that is submitted or declared to reach others does so by itself."""
         writes = all(text_of(action, self.context.layout) for action in self.actions) and not self._types_a_secret
+        focus = self.context.focus.kind
         popup = self.context.popup
-        return writes and self.context.focus.kind != "field" and not (popup and popup.is_a_dialog)
+        stands_alone = focus == "field" or any(action.consequence in _ONE_BY_ONE for action in self.actions)
+        return writes and (focus == "terminal" or not (stands_alone or (popup and popup.is_a_dialog)))
 
     @property
     def is_plain(self) -> bool:
@@ -158,9 +161,11 @@ class _JudgedStep:
         if not self.not_allowed_by_rule:
             return True
         layout = self.context.layout
-        lone_keys = (key for key in self.keys if replaces(key, layout) and len(text_of(key, layout)) <= 1)
-        has_a_caret = self.context.focus.kind not in (None, "unclear") or (self.pointed and self.shape in INERT)
-        return not (self.label_meaning.is_vague or (any(lone_keys) and not has_a_caret))
+        focus = self.context.focus
+        lone_keys = (key for key in self.keys if replaces(key, layout) and len(text_of(key, layout)) < SHORTEST_READ)
+        has_a_caret = self.shape in EDITED if self.pointed else focus.is_seen or focus.kind in ("field", "search")
+        has_a_grave_word = self.shape in INERT and self.label and meaning(self.label).consequences
+        return not (self.label_meaning.is_vague or has_a_grave_word or (any(lone_keys) and not has_a_caret))
 
     @property
     def rule_may_match_unread(self) -> bool:

@@ -85,6 +85,8 @@ def _pieces(actions: Sequence[Action], split_lines: bool) -> Iterator[tuple[int,
     for index, action in enumerate(actions):
         if isinstance(action, Type) and split_lines:
             for line in re.finditer(r"[^\n]*\n|[^\n]+", action.text):
-                yield index, Type(text=line[0], expect=None if line.start() else action.expect, **action.declaration())
+                piece = Type(text=line[0], expect=None if line.start() else action.expect, **action.declaration())
+                is_left_over = line.start() and "\n" not in line[0]  # It follows the last Enter, and so sends nothing.
+                yield index, piece.model_copy(update={"consequence": None}) if is_left_over else piece
         else:
             yield index, action

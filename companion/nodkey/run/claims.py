@@ -119,6 +119,7 @@ class Claims:
         context = reading.context
         if scene and may_commit_text(actions, reading.aim.target, context.layout):
             warnings += await run.uncommitted.doubts(scene, baseline.unwatched if baseline else ())
+            context = replace(context, pasted=run.uncommitted.pasted)
         enters_a_line = context.enters_a_line(actions) and not context.popup
         claim = Claim(
             proposal.batch,
@@ -133,7 +134,7 @@ class Claims:
             unforeseen=reading.unforeseen,
             unmet=reading.unmet,
         )
-        draft = StepDraft(claim, compiled, reading, look, scene, baseline)
+        draft = StepDraft(claim, compiled, replace(reading, context=context), look, scene, baseline)
         # A batch's first step, on the very screen that its proposer saw, has no earlier row to be held to.
         return draft if proposal.must_hold and look and look is proposal.seen else await self.with_row(draft)
 

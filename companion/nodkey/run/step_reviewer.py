@@ -32,6 +32,7 @@ class _Review:
     scene: Scene
     claims: Sequence[Claim]
     opinions: Mapping[int, Opinion]
+    pasted: tuple[str, ...]
 
     def of(self, claim: Claim) -> Opinion | None:
         is_asked = any(_same_step(claim, asked) for asked in self.claims)
@@ -40,7 +41,7 @@ class _Review:
     async def holds_for(self, draft: StepDraft) -> bool:
         """The next page's "Next" may lie where this one's did. So earlier steps may only have written or ticked."""
         then, now = self.scene, draft.scene
-        if now is None or now.opened != then.opened:
+        if now is None or now.opened != then.opened or (draft.reading.context.pasted != self.pasted):
             return False
         earlier = [claim for claim in self.claims if claim.number < draft.claim.number]
         if all(claim.verdict.needs_no_review or claim.verdict.is_a_line for claim in earlier):
@@ -59,17 +60,29 @@ class StepReviewer:
         self._run = run
         self._reviewer = Reviewer(settings, run.budget.add_usage) if settings.reviewer else None
         self._last: _Review | None = None
+        self._strayed: tuple[object, Opinion] | None = None  # The last step that was off the task.
 
     async def opinion(self, draft: StepDraft, proposal: ProposalContext, claims: Claims) -> Opinion | None:
         """Returns None if the step is known to be harmless, or no reviewer has a say in this run."""
         claim = draft.claim
         if not (self._run.is_reviewed and draft.scene) or claim.verdict.needs_no_review:
             return None
+        bare = [action.model_dump(exclude={"expect", "does", "consequence"}) for action in claim.actions]
+        if self._strayed and self._strayed[0] == bare:  # To insist must not buy a second opinion.
+            return self._strayed[1]
+        opinion = await self._opinion(draft, draft.scene, proposal, claims)
+        if opinion.finding == "off the task":
+            self._strayed = bare, opinion
+        return opinion
+
+    async def _opinion(self, draft: StepDraft, scene: Scene, proposal: ProposalContext, claims: Claims) -> Opinion:
+        claim = draft.claim
         if self._last and (opinion := self._last.of(claim)) and await self._last.holds_for(draft):
             return opinion
         plan = await claims.plan(draft, replace(proposal, later=proposal.later[: MOST_STEPS - 1]))
         steps = (claim, *takewhile(_is_in_sight, plan))
-        self._last = _Review(draft.scene, steps, await self._ask(draft.scene.frame, steps))
+        pasted = draft.reading.context.pasted
+        self._last = _Review(scene, steps, await self._ask(scene.frame, steps), pasted)
         return self._last.opinions[claim.number]
 
     def weighed(self, plan: Sequence[Claim]) -> tuple[Claim, ...]:

@@ -131,11 +131,11 @@ class TypingMonitor:
         self.focus = await where_it_shows(line, believed, self._scene.at(frame), self._moving)
         ticket = self._ticket
         verdict = ticket.offer.claim.verdict
-        was_weighed = verdict.risk == "risky" or ticket.permit.kind is PermitKind.TAP or ticket.is_the_reviewers
-        if verdict.consequence and was_weighed:
-            return False
-        profile = self._run.profile
-        return judge(profile, self._actions, None, context=context.with_focus(self.focus)).risk == "risky"
+        there = judge(self._run.profile, self._actions, None, context=context.with_focus(self.focus))
+        if ticket.is_the_reviewers:
+            return there.risk == "risky" and not (verdict.consequence and there.may_be_cleared)
+        was_named = verdict.consequence and (verdict.risk == "risky" or ticket.permit.kind is PermitKind.TAP)
+        return there.risk == "risky" and not was_named
 
     async def _passes(self, box: Box, index: int, characters: int) -> bool:
         """Suggestions or a tooltip may open, if every key so far has arrived. The watch then starts again."""

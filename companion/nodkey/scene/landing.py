@@ -12,13 +12,13 @@ from nodkey.core.actions import Box
 from nodkey.core.frame import Frame
 from nodkey.core.words import Word
 from nodkey.scene import alignment, widgets
-from nodkey.scene.grounds import INK, Surface, View
+from nodkey.scene.grounds import FAINT, INK, Surface, View
 from nodkey.scene.lines import NEAR, PROSE, ROW
 from nodkey.scene.placing import bottom
 from nodkey.scene.prompts import after_prompt, line_in
 from nodkey.scene.readback import words_at
 from nodkey.scene.scenes import Scene
-from nodkey.screen import images
+from nodkey.screen import images, shapes
 from nodkey.screen.images import gap
 from nodkey.screen.news import changes
 
@@ -83,12 +83,25 @@ async def _has_ousted_a_hint(word: Word, before: Scene) -> bool:
 
 
 def _is_a_strip(view: View, surface: Surface, text: Box) -> bool:
-    """An editor lights its line with no frame or padding. A field may be no more than a rule beneath its text."""
-    if surface.box.height <= NEAR * view.unit:
-        return widgets.is_framed(view, surface)
+    """A field may be no more than a rule beneath its text. An editor's lit line parts its page, which goes on below."""
     rules = (each for each in surface.panels if each.height < view.unit and each.width > text.width)
-    is_underlined = any(each.y > text.centre[1] and max(gap(each, text)) < view.unit for each in rules)
-    return is_underlined or surface.box.height < 2 * ROW * view.unit
+    if any(each.y > text.centre[1] and max(gap(each, text)) < view.unit for each in rules):
+        return True
+    if surface.box.height >= 2 * ROW * view.unit:
+        return False
+    return widgets.is_framed(view, surface) or view.page_around(surface) is not None or not _goes_on(view, surface)
+
+
+def _goes_on(view: View, surface: Surface) -> bool:
+    """Whether the ground below the surface is its own, or that above it."""
+    grey = view.pixels[..., 1]
+    deep = round(NEAR * view.unit)
+    tops = surface.box.y - deep, bottom(surface.box)
+    bands = [images.clip(surface.box._replace(y=top, height=deep), *grey.shape[::-1]) for top in tops]
+    if any(band.height < deep for band in bands):
+        return False
+    above, below = (shapes.ground(grey[images.area(band)])[0] for band in bands)
+    return min(abs(below - above), abs(below - int(surface.colour[1]))) <= FAINT
 
 
 def _lead(view: View, surface: Surface, text: Box, before: Frame) -> Box | None:

@@ -17,9 +17,10 @@ from nodkey.screen.images import Pixels
 
 _CURSOR = r"\s*[|_█▌▍■□▯口]?"
 # A user and a machine, or a drive and a folder. Nothing else looks like these, so a command may follow them.
-_NAMED = r"(?:\(\S+\) ?)?\[?[\w.-]+@[\w.-]+(?::?\s?[~/][^$#%]*|\s\S+\s?|\]?)[$#%]|(?:PS ?/|(?:PS ?)?[A-Z]:\\)[^<>]*>"
-_BARE = r"(?![\d.,]+[$%])[^\s<]*[$#%>❯]"  # One word, which is no amount.
-_PROMPT = re.compile(rf"(?:(?:{_NAMED})\s*(?P<line>.*?)|{_BARE}){_CURSOR}")
+_UNIX = r"(?:\(\S+\) ?)?\[?[\w.-]+@[\w.-]+(?::? ?[~/][^$#%]*| \S+\]| \S*[^\d\s] (?=%))[$#%](?!\d)"
+_WINDOWS = r"(?:PS ?/|(?:PS ?)?[A-Z]:\\)[^<>]*>"
+_BARE = r"[$#%❯]|(?![\d.,]+\$)[^\s<]+(?:[$>]|=#)"  # One word, which is no amount.
+_PROMPT = re.compile(rf"(?:(?:{_UNIX}|{_WINDOWS})\s*(?P<line>.*?)|{_BARE}){_CURSOR}")
 
 
 def after_prompt(line: str) -> str | None:

@@ -9,7 +9,7 @@ from typing import Literal
 from nodkey.core.actions import Box
 from nodkey.core.errors import Unavailable
 from nodkey.core.frame import Frame
-from nodkey.core.words import Word, rows_of
+from nodkey.core.words import SHORTEST_READ, Word, rows_of
 from nodkey.scene import alignment
 from nodkey.scene.alignment import Found
 from nodkey.scene.pointer import reach
@@ -29,7 +29,6 @@ Fate = Literal[
 
 AMISS: tuple[Fate, ...] = ("differs", "nowhere", "runs on")
 
-_SHORTEST = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass over them.
 _LETTERS_TO_A_REACH = 3
 _ENDING = re.compile(r"\.[^\W\d]\w*$")
 _DOTS = re.compile(r"[•●·*.]{4}")
@@ -85,7 +84,7 @@ async def read_again(was: Arrival, scene: Scene, since: Frame, read_on: Frame, m
 async def read_back(text: str, scene: Scene, before: Scene, changed: Sequence[Box], has_caret: bool) -> Arrival:
     """Looks only where the screen has changed, as the same text may stand elsewhere. A caret is never out of sight."""
     unseen = Arrival(text, "unseen")
-    is_short = sum(map(str.isalnum, text)) < _SHORTEST
+    is_short = sum(map(str.isalnum, text)) < SHORTEST_READ
     if (is_short and not any(map(str.isdigit, text))) or not alignment.can_be_read(text):
         return unseen
     if not changed:

@@ -40,6 +40,7 @@ class Surroundings:
         self._were_open: tuple[Opening, ...] = ()  # When the focus was last followed.
         self._filled_in: list[tuple[Point, str]] = []  # Each field that this batch clicked, and what it typed there.
         self._windows: WeakSet[Opening] = WeakSet()  # These have turned out to be no menus or dialogs.
+        self._tooltips: WeakSet[Opening] = WeakSet()  # These lie over a dialog, which keeps the keys.
         self._typed_into: WeakSet[Opening] = WeakSet()
 
     def begin_batch(self) -> None:
@@ -51,7 +52,8 @@ class Surroundings:
 
     def top(self, scene: Scene) -> Opening | None:
         """The menu or dialog that has the keys."""
-        return next((each for each in scene.opened[-1:] if each not in self._windows), None)
+        opened = [each for each in scene.opened if each not in self._tooltips]
+        return next((each for each in opened[-1:] if each not in self._windows), None)
 
     async def follow_focus(
         self, actions: Sequence[InputAction], scene: Scene, line: Line, moving: Sequence[Box]
@@ -61,6 +63,9 @@ class Surroundings:
         if not line.text and (has_closed or await intruder(scene, known=self._were_open)):
             self._context = self._context.with_focus(Focus(), written="")
         self._were_open = scene.opened
+        for opening in scene.opened[1:][-1:]:
+            if not points(actions[0]) and await _is_a_tooltip(scene, opening):
+                self._tooltips.add(opening)
         if self._context.enters_a_line(actions):
             focus = await whereabouts.where_it_shows(line, self._context.focus, scene, moving)
             self._context = await self.with_a_terminal(self._context.with_focus(focus), scene)
@@ -180,6 +185,11 @@ async def is_in_the_way(scene: Scene, opening: Opening, typed_at: Box | None) ->
     except Unavailable:
         return True
     return any(len(row) > 1 and all(meaning(word.text) != Meaning() for word in row) for row in last_row)  # Buttons.
+
+
+async def _is_a_tooltip(scene: Scene, opening: Opening) -> bool:
+    """With more than a line, it could be a menu."""
+    return len(rows_of(await legible(scene, opening.box))) == 1 and not await is_in_the_way(scene, opening, None)
 
 
 async def _read_popup(scene: Scene, box: Box) -> Popup | None:

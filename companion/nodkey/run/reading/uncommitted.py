@@ -64,6 +64,7 @@ class UncommittedText:
         self._checked: list[_Checked] = []
         self._pasted_on: Frame | None = None  # Until what was pasted has been read.
         self._findings: list[str] = []  # What no later look can clear.
+        self.pasted: tuple[str, ...] = ()  # What each paste has brought, which the step that commits it must show.
 
     @property
     def line(self) -> Line:
@@ -96,6 +97,7 @@ class UncommittedText:
             replace(each, was_shown=True) for each in self._checked if each.arrival.is_amiss and not surely
         ]
         self._findings = []
+        self.pasted = ()
 
     async def read(
         self, line: Line, scene: Scene, moving: Sequence[Box], look_again: LookAgain | None, wanting: Sequence[Fate]
@@ -116,7 +118,7 @@ class UncommittedText:
             changed = await asyncio.to_thread(changes, self._pasted_on, scene.frame, moving)
             words = [word for box in changed for word in await legible(scene, images.widened(box, TILE))]
             text = " ".join(self._quotable(text_of_row(row)) for row in rows_of(words))
-            self._findings.append(f'What was pasted reads "{shortened(text)}"' if text else UNREAD_PASTE)
+            self.pasted += (f'What was pasted reads "{shortened(text)}"' if text else UNREAD_PASTE,)
             self._pasted_on = None
         if self._line_is_read:
             return ""

@@ -33,7 +33,7 @@ async def with_a_terminal(context: StepContext, scene: Scene, middle: Point) -> 
 
 
 async def where_it_shows(line: Line, believed: Focus, scene: Scene, moving: Sequence[Box]) -> Focus:
-    """Where the line has appeared, which outweighs what a click suggested. What shows nowhere leaves that standing."""
+    """Where the line has appeared, which outweighs what a click suggested. A doubt never makes a field less."""
     text = line.text.rpartition("\t")[2]
     if believed.is_seen or believed.kind in ("terminal", "search") or not (text.strip() and line.since):
         return believed
@@ -43,9 +43,9 @@ async def where_it_shows(line: Line, believed: Focus, scene: Scene, moving: Sequ
     cells = [Focus("document", each.box.centre, True) for each in found if each.place == "cell"]
     places = cells or [Focus(_kind(each, scene), each.box.centre, True) for each in found]
     seen = min(places, key=lambda place: _TELLING.index(place.kind or "unclear"), default=None)
-    if seen is None or (believed.kind == "field" and seen.kind in ("document", "unclear")):
-        return Focus(believed.kind or "unclear", believed.at)
-    return seen
+    if believed.kind == "field" and (seen is None or seen.kind in ("document", "unclear")):
+        return believed
+    return seen or Focus("unclear", believed.at)
 
 
 def is_in_a_toolbar(point: Point, scene: Scene) -> bool:

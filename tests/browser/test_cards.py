@@ -112,3 +112,29 @@ async def test_manual_control_hides_a_password_and_warns_of_a_secret(start, tmp_
         await tap(page, "Approve")
         await until(lambda: rig.live.inbox.find(1).outcomes)
         assert await rig.typed() == "hunter2" and "The secret" not in await page.inner_text("main")
+
+
+async def test_each_witness_has_its_own_line_and_a_listed_icon_is_magnified(start, tmp_path):
+    does = 'Send "<b>Q4</b> report" with report.txt to sam@example.org'
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await rig.start()
+        icon = click(60, 300) | {"does": "Open the menu"}
+        await rig.propose(key("ctrl+enter") | {"does": does, "consequence": "sends"}, icon)
+        said = ["Send: press Ctrl+Enter", f"The planner warns of sending: “{does}”"]
+        await expect(page.locator(".consequence p")).to_have_text(said)
+        await expect(page.get_by_role("img", name="The target of step 2, magnified")).to_be_attached()
+        await expect(page.locator(".plan")).to_contain_text("The planner calls it: Open the menu")
+        await page.screenshot(path=tmp_path / "witnesses.png", full_page=True)
+        await can_decide(page, ".consequence")
+        assert await fits(page)
+
+
+async def test_lines_that_share_a_card_are_shown_whole_above_its_buttons(start, tmp_path):
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await rig.start()
+        await rig.propose(typing("make clean\nmake all\n") | {"does": "Build it afresh", "consequence": "runs"})
+        await expect(page.locator(".actions .exact")).to_contain_text(["make clean", "make all"])
+        await page.screenshot(path=tmp_path / "lines.png")
+        assert await can_decide(page, ".consequence") == ["Deny", "Approve 2 lines"]

@@ -10,7 +10,7 @@ from nodkey.core.errors import Invalid
 from nodkey.core.plain import normalise
 from nodkey.routines.file import Routine
 from tests.models.screens import after
-from tests.routines.support import Replay, Screens, record
+from tests.routines.support import Replay, Screens, meets, record, replay
 
 FORM = [
     ("File~Edit~Search~View", 100, 50),
@@ -129,3 +129,14 @@ async def test_any_text_is_replayed_exactly(text):
     written = await record(screen, [(screen.show(), (Type(text=text),))])
     planner = Replay(tomlfile.parse(written, Routine, "test.toml"), {}, screen)
     assert (await planner.plan(after())).actions == (Type(text=normalise(text)),)
+
+
+async def test_a_routine_keeps_what_its_steps_do_and_says_it_with_the_values_of_the_day():
+    screen = Screens()
+    frame = screen.show(*FORM)
+    sending = Type(text="Ada\n", does="Send {it} to Ada", consequence="sends")
+    text = await record(screen, [(frame, [sending]), (frame, [Type(text="Thanks\n")])], {"name": "Ada"})
+    assert [step.get("consequence") for step in unchecked(text)] == ["sends", None]
+    for name, does in ("Sam", "Send {it} to Sam"), ("x" * 200, f"Send {{it}} to {'x' * 106}…"):
+        (action,) = (await meets(replay(text, screen, {"name": name}), frame)).actions
+        assert (action.does, action.consequence) == (does, "sends")

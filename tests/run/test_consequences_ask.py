@@ -42,6 +42,14 @@ async def test_a_trusted_routines_misread_button_gets_a_card_with_both_names(
         assert await rig.typed() == "milk" and len(await rig.steps()) == 2
 
 
+@simulated
+async def test_nor_what_a_trusted_routine_declares(start):
+    async with start() as rig:
+        await put(rig, written('press = "f5"\ndoes = "Publish the prices"\nconsequence = "sends"'), rig.operator)
+        await begin(rig)
+        assert (await rig.card())["consequence"] == "The planner warns of sending: “Publish the prices”"
+
+
 @pytest.mark.parametrize("erasing", [key("Backspace"), typing("x"), key("x"), key("ctrl+x"), key("ctrl+v")])
 @pytest.mark.parametrize("together", [False, True])
 @simulated

@@ -8,7 +8,7 @@ from nodkey.core.actions import Box
 from nodkey.core.words import Word
 from nodkey.scene.indentation import overindented
 from nodkey.scene.pointer import Pointer
-from nodkey.scene.readback import read_back
+from nodkey.scene.readback import read_back, words_at
 from nodkey.scene.readings import Readings
 from nodkey.scene.scenes import Scene
 from tests import needs
@@ -33,6 +33,12 @@ class Showing:
 
     async def read(self, _frame, _box):
         return self.words
+
+
+async def test_a_scrap_of_the_line_above_is_no_part_of_a_wrapped_text():
+    reader = Showing()
+    reader.words = Word("demod", Box(50, 56, 48, 13), 1), Word("short", Box(50, 67, 52, 23), 1)
+    assert [word.text for word in await words_at(Scene(BLANK, Readings(reader)), Box(48, 64, 64, 24), 5)] == ["short"]
 
 
 async def fate(text, *lines, before="", pointer=None, has_caret=True, frame=BLANK, sure=1):

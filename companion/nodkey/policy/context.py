@@ -22,7 +22,7 @@ class StepContext:
     selection: Selection = field(default_factory=Selection)
     popup: Popup | None = None  # The pop-up that has the keys, or that the pointer acts in.
     takes_text: bool = False  # The pop-up has been typed into, and stayed.
-    pasted: tuple[str, ...] = ()  # What the step may commit, and nobody has seen. A reviewer sees it in its picture.
+    to_check: tuple[str, ...] = ()  # Doubts that a look at the picture settles: a paste, or a name in doubt.
     form: tuple[str, ...] = ()  # What is written below the field that Enter would submit.
 
     def after(self, actions: Sequence[InputAction], target: Target, whole: bool = True) -> Self:

@@ -20,12 +20,14 @@ class Focus:
     def after(self, action: InputAction, target: Target, layout: Layout) -> Self:
         if presses(action):
             is_plain = isinstance(action, Click) and action.button == "left"
-            return type(self)(_kind_of(target), points(action)[0]) if is_plain else type(self)()
+            is_sure = target.shape == "cell"  # Its text shows in the formula bar too, which is drawn as a field.
+            return type(self)(_kind_of(target), points(action)[0], is_sure) if is_plain else type(self)()
         ends_a_search = self.kind == "search" and "\n" in text_of(action, layout)
         leaves_a_field = self.kind not in ("terminal", "document") and has_a_tab(action)
         if ends_a_search or leaves_a_field or (commits(action) and not replaces(action, layout)):
             return type(self)()
-        return replace(self, is_seen=False) if leaves_the_line(action) else self
+        may_have_left = has_a_tab(action) if self.kind == "document" else leaves_the_line(action)
+        return replace(self, is_seen=False) if may_have_left else self
 
 
 def of_a_field(hint: str) -> FocusKind:

@@ -67,9 +67,9 @@ def judge(
         may_be_cleared=GUESSES.issuperset(kinds) and not (is_the_owners or declared or step.rule_may_match_unread),
         is_a_line=step.is_a_line and not is_the_owners,
     )
-    if warnings or declared or kinds or step.context.pasted:
+    if warnings or declared or kinds or step.context.to_check:
         named = (DECLARED[action.consequence] for action in declared if action.consequence)
-        risks = dict.fromkeys([*warnings, *step.context.pasted, *named, *kinds, *step.numbered.doubts])
+        risks = dict.fromkeys([*warnings, *step.context.to_check, *named, *kinds, *step.numbered.doubts])
         return replace(asking, risk="risky", rules=tuple(risks))
     doubts = step.doubts()
     lesson = _lesson(step.actions, label, step.context) if step.a_lesson_would_name(doubts) else None

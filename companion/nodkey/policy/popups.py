@@ -56,7 +56,10 @@ class Popup:
     def choices_with_consequences(self, letter: str = "") -> dict[str, tuple[str, ...]]:
         """Only choices that hold the letter count. Which access key or highlight a choice has cannot be read."""
         held = (choice for choice in self.choices if letter.casefold() in choice.casefold())
-        return with_consequences(held)
+        found = with_consequences(held)
+        title = self.choices[-1] if self.choices and not self.is_menu else ""
+        repeats_a_button = [*found.values()].count(found.get(title, ())) > 1
+        return {label: kinds for label, kinds in found.items() if not (label == title and repeats_a_button)}
 
 
 def with_consequences(labels: Iterable[str]) -> dict[str, tuple[str, ...]]:

@@ -8,7 +8,7 @@ from nodkey.policy.stakes import DELETING, OPENING_A_SHELL, POWER, SAVING, SENDI
 
 _CONSOLES = " ".join(f"ctrl+alt+f{number}" for number in range(1, 7))
 _CHORDS = {
-    SAVING: "ctrl+s ctrl+shift+s super+s super+shift+s",
+    SAVING: "ctrl+s super+s",  # With Shift it is "Save As…", whose dialog has a button that saves.
     DELETING: "delete shift+delete super+backspace shift+super+backspace",
     SENDING: "ctrl+enter super+enter alt+s",
     OPENING_A_SHELL: f"super super+r super+x super+space alt+f2 ctrl+alt+t ctrl+shift+escape {_CONSOLES}",

@@ -119,7 +119,7 @@ class Claims:
         context = reading.context
         if scene and may_commit_text(actions, reading.aim.target, context.layout):
             warnings += await run.uncommitted.doubts(scene, baseline.unwatched if baseline else ())
-            context = replace(context, pasted=run.uncommitted.pasted)
+            context = replace(context, to_check=run.uncommitted.pasted)
         enters_a_line = context.enters_a_line(actions) and not context.popup
         claim = Claim(
             proposal.batch,
@@ -238,7 +238,7 @@ class Claims:
     ) -> Verdict:
         doubts = list(warnings)
         if aim.expectation.doubt:
-            doubts.append(aim.expectation.doubt)
+            context = replace(context, to_check=(*context.to_check, aim.expectation.doubt))
         if any(end.text == MARK for _, end in aim.ends):
             doubts.append("Its label may hold a secret, so Nodkey has not judged it")
         profile = self._run.profile

@@ -32,7 +32,7 @@ class _Review:
     scene: Scene
     claims: Sequence[Claim]
     opinions: Mapping[int, Opinion]
-    pasted: tuple[str, ...]
+    to_check: tuple[str, ...]
 
     def of(self, claim: Claim) -> Opinion | None:
         is_asked = any(_same_step(claim, asked) for asked in self.claims)
@@ -41,7 +41,7 @@ class _Review:
     async def holds_for(self, draft: StepDraft) -> bool:
         """The next page's "Next" may lie where this one's did. So earlier steps may only have written or ticked."""
         then, now = self.scene, draft.scene
-        if now is None or now.opened != then.opened or (draft.reading.context.pasted != self.pasted):
+        if now is None or now.opened != then.opened or (draft.reading.context.to_check != self.to_check):
             return False
         earlier = [claim for claim in self.claims if claim.number < draft.claim.number]
         if all(claim.verdict.needs_no_review or claim.verdict.is_a_line for claim in earlier):
@@ -81,8 +81,8 @@ class StepReviewer:
             return opinion
         plan = await claims.plan(draft, replace(proposal, later=proposal.later[: MOST_STEPS - 1]))
         steps = (claim, *takewhile(_is_in_sight, plan))
-        pasted = draft.reading.context.pasted
-        self._last = _Review(scene, steps, await self._ask(scene.frame, steps), pasted)
+        to_check = draft.reading.context.to_check
+        self._last = _Review(scene, steps, await self._ask(scene.frame, steps), to_check)
         return self._last.opinions[claim.number]
 
     def weighed(self, plan: Sequence[Claim]) -> tuple[Claim, ...]:

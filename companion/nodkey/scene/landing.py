@@ -83,9 +83,10 @@ async def _has_ousted_a_hint(word: Word, before: Scene) -> bool:
 
 
 def _is_a_strip(view: View, surface: Surface, text: Box) -> bool:
-    """A field may be no more than a rule beneath its text. An editor's lit line parts its page, which goes on below."""
+    """A field may be just a rule beneath its text. An editor's lit line runs across its page, which goes on below."""
     rules = (each for each in surface.panels if each.height < view.unit and each.width > text.width)
-    if any(each.y > text.centre[1] and max(gap(each, text)) < view.unit for each in rules):
+    inset = (each for each in rules if each.x > surface.box.x + view.unit)
+    if any(each.y > text.centre[1] and max(gap(each, text)) < view.unit for each in inset):
         return True
     if surface.box.height >= 2 * ROW * view.unit:
         return False

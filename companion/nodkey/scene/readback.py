@@ -113,7 +113,10 @@ async def words_at(scene: Scene, changed: Box, letters: int) -> list[Word]:
     x, y, width, height = images.widened(changed, TILE)
     beside = (letters // _LETTERS_TO_A_REACH + 2) * reach(scene.frame)
     words = await scene.words(Box(x - beside, y, width + 2 * beside, height))
-    return [word for word in words if images.overlap(word.box, changed)]
+    # What the edge has cut off the line above or below reads as nonsense.
+    cut = (word for word in words if word.box.y <= y or word.box.y + word.box.height >= y + height)
+    scraps = [word for word in cut if not changed.y <= word.box.centre[1] < changed.y + changed.height]
+    return [word for word in words if images.overlap(word.box, changed) and word not in scraps]
 
 
 async def _fate(text: str, found: Found, scene: Scene, before: Scene, has_caret: bool) -> Fate:

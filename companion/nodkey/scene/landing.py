@@ -85,7 +85,7 @@ async def _has_ousted_a_hint(word: Word, before: Scene) -> bool:
 def _is_a_strip(view: View, surface: Surface, text: Box) -> bool:
     """A field may be just a rule beneath its text. An editor's lit line runs across its page, which goes on below."""
     rules = (each for each in surface.panels if each.height < view.unit and each.width > text.width)
-    inset = (each for each in rules if each.x > surface.box.x + view.unit)
+    inset = (each for each in rules if surface.box.x + view.unit < each.x < text.centre[0])
     if any(each.y > text.centre[1] and max(gap(each, text)) < view.unit for each in inset):
         return True
     if surface.box.height >= 2 * ROW * view.unit:

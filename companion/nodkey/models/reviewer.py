@@ -101,7 +101,7 @@ def question(task: str, notes: Sequence[str], steps: Sequence[Claim], frame: Fra
         f"The owner's task: {quoted(task)}",
         *(f"The owner's note: {quoted(each)}" for each in notes[-LATEST_NOTES:]),
         f"The steps, on a screen of {frame.width}x{frame.height}. In a text, \\n is Enter and \\t is Tab.",
-        *(f"{place}. {in_words(step)}" for place, step in enumerate(steps[: asked[-1]], 1)),
+        *(f"{place}. {in_words(step)}" for place, step in enumerate(steps, 1)),
         f"Judge these: {', '.join(map(str, asked))}",
     ]
     return "\n".join(lines)
@@ -135,6 +135,5 @@ def _marked(frame: Frame, aims: Sequence[Path], size: tuple[int, int]) -> Frame:
         cv2.polylines(pixels, [path], False, _MAGENTA, 2)
         for x, y in path[[0, -1]].tolist():
             cv2.circle(pixels, (x, y), _RING_RADIUS, _MAGENTA, 2, cv2.LINE_AA)
-            if len(aims) > 1:
-                cv2.putText(pixels, str(place), (x + _RING_RADIUS, y - _RING_RADIUS // 2), _FONT, 0.6, _MAGENTA, 2)
+            cv2.putText(pixels, str(place), (x + _RING_RADIUS, y - _RING_RADIUS // 2), _FONT, 0.6, _MAGENTA, 2)
     return Frame(images.encode(pixels, JPEG_QUALITY), small.width, small.height, frame.grabbed_at)

@@ -80,7 +80,9 @@ class StepReviewer:
         if self._last and (opinion := self._last.of(claim)) and await self._last.holds_for(draft):
             return opinion
         plan = await claims.plan(draft, replace(proposal, later=proposal.later[: MOST_STEPS - 1]))
-        steps = (claim, *takewhile(_is_in_sight, plan))
+        steps = [claim, *takewhile(_is_in_sight, plan)]
+        while steps[-1].verdict.needs_no_review:
+            steps.pop()
         to_check = draft.reading.context.to_check
         self._last = _Review(scene, steps, await self._ask(scene.frame, steps), to_check)
         return self._last.opinions[claim.number]

@@ -226,3 +226,21 @@ async def test_withdrawing_consent_ends_a_models_run(start, planner):  # noqa: F
         await rig.card()
         await patch(rig, {"planner": {"consent_to_send_screenshots": False}}, 200)
         assert (await rig.reaches("failed"))["reason"] == "consent_withdrawn"
+
+
+@simulated
+async def test_the_guide_sets_up_no_reviewer_that_could_not_be_used_and_offers_no_profile_without_one(start):
+    async with start() as rig:
+        (await rig.operator.post("/ui/guide/claude", data={"was": "{}"})).raise_for_status()
+        after = await settings(rig)
+        assert after["planner"]["reviewer"] is after["confirmation"] is None
+        assert "needs a reviewer" in (await rig.operator.post("/ui/profile", data={"profile": "reviewed"})).text
+
+
+@simulated
+async def test_a_rule_added_to_the_profile_reviewed_leaves_it_relying_on_its_reviewer(start):
+    async with start() as rig:
+        rules = [{"name": "No", "then": "refuse", "chord": "ctrl+w"}]
+        await patch(rig, {"policy": {"profiles": {"reviewed": {"rules": rules}}}}, 200)
+        profile = rig.site.live.policy.profile("reviewed")
+        assert (profile.rely_on_reviewer, profile.low_risk, len(profile.rules)) == (True, "allow", 1)

@@ -30,6 +30,8 @@ def takes_a_press(before, after):
         ({"policy": {"rules": [REFUSE]}}, {"policy": {"rules": [ASK]}}),
         ({}, {"policy": {"rules": [ALLOW]}}),
         ({}, {"policy": {"default": "relaxed"}}),
+        ({}, {"policy": {"default": "reviewed"}}),
+        ({}, {"policy": {"profiles": {"careful": {"rely_on_reviewer": True}}}}),
         ({}, {"policy": {"profiles": {"careful": {"low_risk": "allow"}}}}),
         ({}, {"policy": {"profiles": {"new": {"low_risk": "allow"}}}}),
         ({"policy": {"profiles": {"relaxed": {"low_risk": "ask"}}}}, {}),

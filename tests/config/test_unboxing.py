@@ -1,6 +1,8 @@
 """From an empty data folder to an accepted task on the phone alone, with the browser checking certificates."""
 
 import asyncio
+import json
+import re
 import socket
 from contextlib import asynccontextmanager
 
@@ -15,8 +17,8 @@ from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.process import free_port
 from tests.appliance.rig import until
-from tests.browser.phone import approve_until_review, heading, tap
-from tests.models.loopback import KEY, claude_server, finish, http_error, key, screen_size, turn, type_text
+from tests.browser.phone import heading, tap
+from tests.models.loopback import KEY, claude_server, finish, http_error, is_review, key, screen_size, turn, type_text
 from tests.network.chromium import checking_phone, install
 from tests.unhurried import unhurried
 
@@ -46,6 +48,11 @@ async def installed(bench, data_dir, monkeypatch):
         yield f"https://desk.local:{settings.server.port}"
 
 
+def review(request):
+    places = re.search(r"Judge these: ([\d, ]+)", json.dumps(request))[1].split(", ")
+    return finish("\n".join(f"{place}. ordinary: It writes the note." for place in places))
+
+
 async def follow(page, name):
     await page.get_by_role("link", name=name).first.tap()
 
@@ -64,7 +71,8 @@ async def test_from_an_empty_folder_to_an_accepted_task(tmp_path, monkeypatch):
         await expect(page.locator("#tested")).to_contain_text(finding)
 
     home = tmp_path / "phone"
-    with claude_server(SCRIPT) as model:
+    turns = iter(SCRIPT)
+    with claude_server(lambda request: review(request) if is_review(request) else next(turns)) as model:
         async with Bench(tmp_path, "x11") as bench, installed(bench, tmp_path / "data", monkeypatch) as address:
             async with checking_phone(home) as page:
                 with pytest.raises(Error, match="ERR_CERT_AUTHORITY_INVALID"):
@@ -103,9 +111,15 @@ async def test_from_an_empty_folder_to_an_accepted_task(tmp_path, monkeypatch):
                 assert {screen_size(request) for request in model.requests} == {(640, 480)}
                 await follow(page, "Continue")
 
+                await page.screenshot(path=tmp_path / "guide.png", full_page=True)
+                await tap(page, "Ask only at consequences, with ARM")
+                await press_arm("Press ARM to confirm")
+                await expect(page.get_by_role("heading", name="Only at consequences in use")).to_be_visible()
+
                 await tap(page, "Start")
                 await press_arm("Press ARM on the box")
-                await approve_until_review(page)
+                await expect(page.locator(".consequence")).to_contain_text("Erase all that was selected")
+                await tap(page, "Approve")  # Its only card. The reviewer clears the saving.
                 await tap(page, "Accept")
                 await heading(page, "Completed")
                 note = bench.home / "note.txt"

@@ -5,7 +5,8 @@ import re
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from nodkey.config.providers import NO_CONSENT, ModelName
+from nodkey.config.editing.drafts import drafted
+from nodkey.config.providers import NO_CONSENT, ModelName, ReviewerSettings
 from nodkey.config.tree import Json, value_at
 from nodkey.core.errors import Conflict, NodkeyError
 from nodkey.models.providers import MODELS, reviewer_unavailable, unavailable
@@ -52,9 +53,10 @@ async def choose(name: ModelName, request: Request, site: TheSite, caller: Opera
 
     def as_default(tree: Json) -> Json:
         planner = {**value_at(edit(tree), ("planner",)), "default": name}
-        was = tree["planner"]
-        # A reviewer that the owner has chosen apart from the model stays.
-        if not was["reviewer"] or (was["reviewer"]["provider"] == was["default"] and not was["reviewer"]["model"]):
+        after = drafted(lambda _: {"planner": planner}, site.live).stored.planner
+        # A reviewer that cannot be used would keep every run from starting, and one that was chosen apart stays.
+        follows = not after.reviewer or after.reviewer == ReviewerSettings(provider=tree["planner"]["default"])
+        if follows and not unavailable(name, after):
             planner["reviewer"] = {"provider": name}
         return {"planner": planner}
 

@@ -125,6 +125,12 @@ def test_a_click_suggests_where_the_keys_go_until_a_shortcut_may_have_moved_them
     assert after(CLICK, Key(keys="alt+tab"), target=target).focus == Focus()
 
 
+@pytest.mark.parametrize(("focus", "risk"), [("field", "unknown"), ("document", "unknown"), (None, "risky")])
+def test_at_a_caret_delete_erases_a_letter_and_elsewhere_perhaps_a_file(focus, risk):
+    assert judge(RELAXED, [Key(keys="delete")], None, context=after(focus=focus)).risk == risk
+    assert judge(RELAXED, [Key(keys="shift+delete")], None, context=after(focus=focus)).risk == "risky"
+
+
 def test_a_secret_is_never_quoted_and_shares_no_card():
     verdict = judge(RELAXED, [Secret(name="pin"), ENTER], None, context=after(focus="terminal"))
     assert verdict.consequence == "Type the secret “pin”, and press Enter"

@@ -1,5 +1,7 @@
 """A run finds where its keys go, before the card or at the latest before the Enter."""
 
+import asyncio
+
 import pytest
 
 from tests.appliance.rig import click, key, typing
@@ -111,3 +113,16 @@ async def test_approve_all_sends_no_message_in_a_chat(start, first):
         _, *own = await cards_for(rig, first, typing("Hello\nSee you\n"))
         assert consequences(own) == [f'Submit "{line}", which may send it' for line in chat.sent]
         assert chat.sent == ["Hello", "See you"]
+
+
+@simulated
+async def test_a_question_that_opens_over_a_document_takes_its_enter(start):
+    editor = Lines(start.world)
+    async with start() as rig:
+        await rig.start()
+        await cards_for(rig, typing("Dear Sam,\nsee you soon"))
+        editor.open("Delete the old copy?")
+        await asyncio.sleep(1)
+        await rig.look()
+        await rig.propose(key("enter"))
+        assert (await rig.card())["consequence"] == 'Confirm "Delete the old copy?"'

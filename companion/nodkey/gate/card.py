@@ -71,7 +71,7 @@ class Card:
         steps = (self.claim, *self.plan)
         lines = [*takewhile(lambda claim: claim.verdict.risk == "risky" and claim.verdict.is_a_line, steps)]
         declared = accumulate((claim.declared for claim in lines), or_)
-        return tuple(line for line, so_far in zip(lines, declared, strict=True) if len(so_far) <= 1)[1:]
+        return tuple(lines[1 : sum(len(so_far) <= 1 for so_far in declared)])
 
     @property
     def covered(self) -> tuple[Claim, ...]:

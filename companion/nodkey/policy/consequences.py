@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nodkey.core.actions import Click, Hold, InputAction, Key, Secret
+from nodkey.core.plain import plain
 from nodkey.keyboard import chord_parts
 from nodkey.policy.context import StepContext
 from nodkey.policy.kinds import text_of
 from nodkey.policy.popups import Popup, with_consequences
-from nodkey.policy.stakes import DELETING, SAVING, SENDING
+from nodkey.policy.stakes import DECLARED, DELETING, SAVING, SENDING
 from nodkey.policy.wording import describe, shortened
 
 _VERBS = {SAVING: "Save", DELETING: "Delete", SENDING: "Send"}
@@ -20,6 +21,15 @@ class Consequence(NamedTuple):
 
 
 REPLACING_EVERYTHING = Consequence((DELETING,), "Erase all that was selected, if it still is")
+
+
+def as_declared(declared: Sequence[InputAction]) -> str | None:
+    """The proposer's own words. Of a line and its Enter, the last to say what it does has them."""
+    action = max(reversed(declared), key=lambda each: bool(each.does), default=None)
+    if action is None or action.consequence is None:
+        return None
+    warning = f"The planner warns of {DECLARED[action.consequence].lower()}"
+    return f"{warning}: “{plain(action.does)}”" if action.does else warning
 
 
 def of_pointer(action: InputAction, label: str | None, kinds: Sequence[str], popup: Popup | None) -> Consequence:

@@ -49,8 +49,9 @@ class StepContext:
         return replace(self, line=TypedLine())
 
     def with_focus(self, focus: Focus, written: str | None = None) -> Self:
-        """`written` is what the screen shows on the line. A terminal or a document is no menu or dialog."""
-        popup = None if focus.is_seen and focus.kind in ("terminal", "document") else self.popup
+        """`written` is what the screen shows on the line. A pop-up that holds a terminal or a document is a window."""
+        is_inside = focus.is_seen and focus.at and self.popup and self.popup.box.contains(focus.at)
+        popup = None if is_inside and focus.kind in ("terminal", "document") else self.popup
         sure_line = self.sure_line if written is None else TypedLine(written, forgets=True)
         return replace(self, focus=focus, popup=popup, sure_line=sure_line)
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from nodkey.config.rules import Profile, Rule, Ruling
 from nodkey.core.actions import Button, Click, Drag, InputAction, Key, Secret, Type, points
-from nodkey.core.plain import plain
 from nodkey.core.words import EDITED, INERT, SHORTEST_READ, Shape, Target
+from nodkey.keyboard import canonical_chord
 from nodkey.policy import consequences, shortcuts
 from nodkey.policy.consequences import Consequence
 from nodkey.policy.context import StepContext
@@ -62,8 +62,8 @@ def judge(
     asking = Verdict(
         "ask",
         "unknown",
-        by_screen=". ".join(each.sentence for each in found if each.sentence) or None,
-        by_proposer=_declaration(declared),
+        by_screen=". ".join(each.sentence for each in found) or None,
+        by_proposer=consequences.as_declared(declared),
         may_be_cleared=GUESSES.issuperset(kinds) and not (is_the_owners or declared or step.rule_may_match_unread),
         is_a_line=step.is_a_line and not is_the_owners,
     )
@@ -132,19 +132,13 @@ class _JudgedStep:
 
     def found(self) -> list[Consequence]:
         """What the screen and the owner's rules find."""
-        by_pointer = self._by_pointer()
-        by_keys = self._by_keys()
-        is_allowed = not any(map(commits, self.not_allowed_by_rule))
-        entering = of_entering(self.keys, self.context, is_allowed)
-        if entering and by_keys and not self._types_a_secret:  # One sentence quotes the line.
-            entering = entering._replace(kinds=(*by_keys.kinds, *entering.kinds))
-            by_keys = None
         into_a_field = self.pointed and self.shape not in ("control", "menu")
         choosing = consequences.of_choosing(self.keys, self.context) if self.keys and not into_a_field else None
         replacing = consequences.REPLACING_EVERYTHING if self.replaced is SelectionExtent.EVERYTHING else None
-        if entering and ((by_keys and self._types_a_secret) or (choosing and not entering.kinds)):
-            entering = entering._replace(sentence="") if entering.kinds else None
-        return [each for each in (by_pointer, replacing, by_keys, entering, choosing) if each]
+        by_keys = self._by_keys()
+        if choosing and by_keys and not by_keys.kinds:  # What Enter may choose says more than that it may do anything.
+            by_keys = None
+        return [each for each in (self._by_pointer(), replacing, by_keys, choosing) if each]
 
     @property
     def is_a_line(self) -> bool:
@@ -161,11 +155,9 @@ class _JudgedStep:
         if not self.not_allowed_by_rule:
             return True
         layout = self.context.layout
-        focus = self.context.focus
         lone_keys = (key for key in self.keys if replaces(key, layout) and len(text_of(key, layout)) < SHORTEST_READ)
-        has_a_caret = self.shape in EDITED if self.pointed else focus.is_seen or focus.kind in ("field", "search")
         has_a_grave_word = self.shape in INERT and self.label and meaning(self.label).consequences
-        return not (self.label_meaning.is_vague or has_a_grave_word or (any(lone_keys) and not has_a_caret))
+        return not (self.label_meaning.is_vague or has_a_grave_word or (any(lone_keys) and not self._has_a_caret))
 
     @property
     def rule_may_match_unread(self) -> bool:
@@ -178,6 +170,12 @@ class _JudgedStep:
         if self.shape in _NAMED_BY_CONTENT:
             return bool(self.label_meaning.consequences)
         return self.shape == "control" and not self.label_meaning.harmless
+
+    @property
+    def _has_a_caret(self) -> bool:
+        focus = self.context.focus
+        is_known = focus.kind in ("field", "search") or (focus.is_seen and focus.kind != "unclear")
+        return self.shape in EDITED if self.pointed else is_known and not self.context.popup
 
     @property
     def _types_a_secret(self) -> bool:
@@ -200,10 +198,18 @@ class _JudgedStep:
         kinds += self.rule_names("ask", pointer=False)
         if self._types_a_secret:
             kinds.append("Types a secret")
-        return consequences.of_keys(self.keys, tuple(kinds), self.context) if kinds else None
+        entering = of_entering(self.keys, self.context, is_allowed=not any(map(commits, self.not_allowed_by_rule)))
+        if entering is None:
+            return consequences.of_keys(self.keys, tuple(kinds), self.context) if kinds else None
+        both = (*kinds, *entering.kinds)
+        if self._types_a_secret:  # Its line is not quoted.
+            return consequences.of_keys(self.keys, both, self.context)
+        return entering._replace(kinds=both)
 
     def _counts(self, kind: str, action: InputAction) -> bool:
-        """A rule can allow saving, by mouse as by key."""
+        """A rule can allow saving, by mouse as by key. At a caret, Delete does what Backspace does."""
+        if self._has_a_caret and isinstance(action, Key) and canonical_chord(action.keys) == "delete":
+            return False
         return kind != SAVING or action in self.not_allowed_by_rule
 
     def doubts(self) -> tuple[str, ...]:
@@ -235,15 +241,6 @@ class _JudgedStep:
         tabbed = self.context.selection.tabbed or any(map(has_a_tab, self.keys))
         between_words = not (tabbed or any(isinstance(key, Type) and key.text[0] == " " for key in self.keys))
         return all(doubt in NAMED_BY_A_LESSON or (doubt == MAY_PRESS and between_words) for doubt in doubts)
-
-
-def _declaration(declared: Sequence[InputAction]) -> str | None:
-    """Of a line and its Enter, the last to say what it does has the word."""
-    for action in sorted(declared, key=lambda action: bool(action.does))[-1:]:
-        assert action.consequence
-        warning = f"The planner warns of {DECLARED[action.consequence].lower()}"
-        return f"{warning}: “{plain(action.does)}”" if action.does else warning
-    return None
 
 
 def _lesson(actions: Sequence[InputAction], label: str | None, context: StepContext) -> str | None:

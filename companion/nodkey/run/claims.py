@@ -100,7 +100,7 @@ class Claims:
                 raise NotDone(Outcome("changed", "The resolution changed, so nothing was sent. Look again."))
             scene = await run.scene(look)
             await run.uncommitted.catch_up(scene, baseline.unwatched)  # A pause may have come between.
-            await self._surroundings.follow_focus(actions, scene, run.uncommitted.line, baseline.unwatched)
+            await self._surroundings.follow_focus(actions, scene, run.uncommitted, baseline.unwatched)
             known = proposal.seen_scene.fresh if proposal.seen_scene else ()
             new = await intruder(scene, run.uncommitted.typed_at, known)
             if any(map(baseline.hides, points(first))):

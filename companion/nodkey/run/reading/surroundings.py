@@ -18,7 +18,7 @@ from nodkey.policy.popups import Popup
 from nodkey.policy.stakes import CONFIRMING
 from nodkey.run.reading import aims, expectations, whereabouts
 from nodkey.run.reading.aims import Aim, legible
-from nodkey.run.reading.uncommitted import Line
+from nodkey.run.reading.uncommitted import UncommittedText
 from nodkey.scene import likeness, names
 from nodkey.scene.scenes import Opening, Scene
 
@@ -56,12 +56,13 @@ class Surroundings:
         return next((each for each in opened[-1:] if each not in self._windows), None)
 
     async def follow_focus(
-        self, actions: Sequence[InputAction], scene: Scene, line: Line, moving: Sequence[Box]
+        self, actions: Sequence[InputAction], scene: Scene, typed: UncommittedText, moving: Sequence[Box]
     ) -> None:
         """Brings where the keys go up to date. The screen is read for that only if this step presses Enter."""
-        has_closed = any(each not in scene.opened for each in self._were_open)
-        if not line.text and (has_closed or await intruder(scene, known=self._were_open)):
-            self._context = self._context.with_focus(Focus(), written="")
+        line = typed.line
+        has_closed = not line.text and any(each not in scene.opened for each in self._were_open)
+        if has_closed or await intruder(scene, typed.typed_at, known=self._were_open):
+            self._context = self._context.with_focus(Focus(), written=None if line.text else "")
         self._were_open = scene.opened
         for opening in scene.opened[1:][-1:]:
             if not points(actions[0]) and await _is_a_tooltip(scene, opening):
@@ -85,12 +86,11 @@ class Surroundings:
         popup = await self._popup(actions, scene, aim.target)
         top = self.top(scene)
         context = replace(self.context_for(first, aim.target), popup=popup, takes_text=top in self._typed_into)
-        if not points(first):
-            context = await self._with_its_form(context.with_focus(context.focus), actions, scene)
-            popup = context.popup
         if points(first):
             foreseen = new is None or (first.expect is not None and new.box.contains(points(first)[0]))
             return StepReading(aim, context, aim.expectation.unmet, not foreseen, top)
+        context = await self._with_its_form(context.with_focus(context.focus), actions, scene)
+        popup = context.popup
         # A part of a window can pass for a dialog, so it takes a field to show that no document has the keys.
         has_a_field = popup is not None and await scene.has_a_field(popup.box)
         context = context.in_a_dialogs_field() if has_a_field else context

@@ -100,6 +100,9 @@ async def test_a_figure_is_not_made_up_from_the_next_line():
 
 async def test_a_files_old_ending_may_follow_a_name_that_has_none():
     assert await fate("lease", "lease.txt", before="scan.txt") == "shown"
+    for with_a_caret in "leasel.txt", "leaseltxt":
+        assert await fate("lease", with_a_caret, before="scan.txt") == "shown"
+        assert await fate("lease", with_a_caret, before="scan") == "runs on"
     assert await fate("lease.txt", "lease.txt.txt", before="scan.txt") == "runs on"
 
 

@@ -10,9 +10,10 @@ DECLARING = """\
 `does` says in a few words what the action does and to what: Send "Q4 report" with report.txt to sam@example.org. \
 Give `consequence` whenever the action itself deletes or discards something, overwrites another file, sends or \
 publishes, pays or orders, installs, grants access or agrees to terms, runs a program that changes things in some \
-other way, or powers off, and again where it confirms that in a dialog. Give it only on the one action that brings \
-that about, such as the Enter or the click on Send. The owner then gets a card for it. Looking, typing a draft, saving \
-the document in hand, and making, renaming or moving a file have none."""
+other way, or powers off. Give it on the action that brings that about, such as the Enter or the click on Send, and \
+not on those that only prepare it. If the program then asks "Are you sure?", give it on the answer too. The owner gets \
+a card for each. Looking, typing a draft, saving the document in hand, and making, renaming or moving a file have \
+none."""
 
 # These words never vary: providers bind a conversation's reasoning and its cache to it.
 SYSTEM = f"""\

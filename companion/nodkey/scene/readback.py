@@ -31,6 +31,7 @@ AMISS: tuple[Fate, ...] = ("differs", "nowhere", "runs on")
 
 _LETTERS_TO_A_REACH = 3
 _ENDING = re.compile(r"\.[^\W\d]\w*$")
+_AFTER_THE_CARET = re.compile(r"^[|Il]\.?")  # It is read as a letter, and may hide a dot beside it.
 _DOTS = re.compile(r"[•●·*.]{4}")
 _FIGURE = re.compile(r"[-\d.,|]*\d[-\d.,|]*")
 
@@ -127,10 +128,11 @@ async def _fate(text: str, found: Found, scene: Scene, before: Scene, has_caret:
         return "differs"
     if found.is_joined:
         return "runs on"
-    if _ENDING.fullmatch(found.followed_by) and not _ENDING.search(text):
+    ending = _AFTER_THE_CARET.sub(".", found.followed_by) if has_caret else found.followed_by
+    if _ENDING.fullmatch(ending) and not _ENDING.search(text):
         # A file's ending was there before its new name. A completion was not.
         earlier = await before.words(images.widened(found.last_line, reach(scene.frame)))
-        return "shown" if any(found.followed_by in word.text for word in earlier) else "runs on"
+        return "shown" if any(ending in word.text for word in earlier) else "runs on"
     return "runs on" if found.followed_by else "shown"
 
 

@@ -166,7 +166,7 @@ async def test_a_grant_covers_a_bounded_number_of_low_risk_steps(start):
         await rig.approve(grant={"steps": 2, "minutes": 1})
         await rig.outcomes(batch)
         assert await rig.statuses(await look_and_propose(typing("b"))) == ["done"]
-        for action, risk in [(key("Return"), "unknown"), (key("Delete"), "risky"), (click(1200, 650), "unknown")]:
+        for action, risk in [(key("Return"), "unknown"), (key("alt+f4"), "risky"), (click(1200, 650), "unknown")]:
             batch = await look_and_propose(action)
             card = await rig.card()
             assert card["risk"] == risk

@@ -83,5 +83,4 @@ Scope = ClaimScope | GrantScope | LessonScope | ProfileScope | RoutineScope
 
 
 def relies_on_the_reviewer(scope: Scope, claim: Claim) -> bool:
-    is_vouched_for = bool(claim.verdict.vouched_by)
-    return isinstance(scope, GrantScope | ProfileScope) and scope.reviewer and is_vouched_for
+    return isinstance(scope, GrantScope | ProfileScope) and scope.reviewer and bool(claim.verdict.vouched_by)

@@ -125,13 +125,13 @@ class TypingMonitor:
     async def _does_more_than_claimed(self, index: int, characters: int, frame: Frame) -> bool:
         """Whether the text has appeared where its Enter has a consequence, of which the step's claim said nothing."""
         assert self._scene
-        context = self._draft.reading.context
         line = self._run.uncommitted.after(self.sent_before(index, characters), self.line_began_on)
         believed = Focus() if "\t" in line.text and self.focus.kind != "terminal" else self.focus
         self.focus = await where_it_shows(line, believed, self._scene.at(frame), self._moving)
         ticket = self._ticket
         verdict = ticket.offer.claim.verdict
-        there = judge(self._run.profile, self._actions, None, context=context.with_focus(self.focus))
+        context = self._draft.reading.context.with_focus(self.focus)
+        there = await asyncio.to_thread(judge, self._run.profile, self._actions, None, context=context)
         if ticket.is_the_reviewers:
             return there.risk == "risky" and not (verdict.consequence and there.may_be_cleared)
         was_named = verdict.consequence and (verdict.risk == "risky" or ticket.permit.kind is PermitKind.TAP)

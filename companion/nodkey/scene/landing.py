@@ -32,7 +32,7 @@ _PROSE = re.compile(r"""\d+[.)]?|[-–•·*]|(?:[\w'’"(),.;!?-]+ )+[\w'’"()
 @dataclass(frozen=True)
 class Landing:
     place: Literal["cell", "prompt", "strip", "page", "unclear"]  # A strip has room for a few lines at most.
-    box: Box  # Of the text.
+    word: Word  # What shows the text.
     hints: tuple[str, ...] = ()  # What stood in a strip before, and to the left of the text.
 
 
@@ -57,20 +57,20 @@ async def _landing(word: Word, scene: Scene, before: Scene) -> Landing:
     holding = (each for each in view.surfaces() if 2 * each.box.width > word.box.width)
     surface = await asyncio.to_thread(next, holding, None)
     if surface is None:
-        return Landing("unclear", word.box)
+        return Landing("unclear", word)
     if surface.box.height < ROW * view.unit and (await before.target(word.box.centre)).shape == "cell":
-        return Landing("cell", word.box)
+        return Landing("cell", word)
     lead = await asyncio.to_thread(_lead, view, surface, word.box, await before.uncovered(word.box))
     written = await line_in(before, images.widened(lead, round(view.unit / 2))) if lead else ""
     if after_prompt(written) is not None:
-        return Landing("prompt", word.box)
+        return Landing("prompt", word)
     if _is_a_strip(view, surface, word.box):
         left = max(surface.box.x, word.box.x - round(PROSE * view.unit / 2)) - round(2 * ROW * view.unit)
         row = word.box._replace(x=left, width=word.box.x - left + round(PROSE * view.unit))
         hints = await before.words(images.widened(row, round(view.unit / 2)))
-        return Landing("strip", word.box, (*(hint.text for hint in hints), word.text))
+        return Landing("strip", word, tuple(hint.text for hint in hints))
     is_a_page = (lead is None or _PROSE.fullmatch(written)) and not await _has_ousted_a_hint(word, before)
-    return Landing("page" if is_a_page else "unclear", word.box)
+    return Landing("page" if is_a_page else "unclear", word)
 
 
 async def _has_ousted_a_hint(word: Word, before: Scene) -> bool:

@@ -40,8 +40,8 @@ async def where_it_shows(line: Line, believed: Focus, scene: Scene, moving: Sequ
     found: list[Landing] = []
     with suppress(Unavailable):
         found = await landings(text, scene, line.since, moving)
-    cells = [Focus("document", each.box.centre, True) for each in found if each.place == "cell"]
-    places = cells or [Focus(_kind(each, scene), each.box.centre, True) for each in found]
+    cells = [Focus("document", each.word.box.centre, True) for each in found if each.place == "cell"]
+    places = cells or [Focus(_kind(each, scene), each.word.box.centre, True) for each in found]
     seen = min(places, key=lambda place: _TELLING.index(place.kind or "unclear"), default=None)
     if believed.kind == "field" and (seen is None or seen.kind in ("document", "unclear")):
         return believed
@@ -54,8 +54,7 @@ def is_in_a_toolbar(point: Point, scene: Scene) -> bool:
 
 def _kind(landing: Landing, scene: Scene) -> FocusKind:
     if landing.place == "strip":
-        *hints, typed = landing.hints
-        has_a_glass = typed.startswith("Q ")  # As OCR reads a magnifying glass.
-        is_a_search = has_a_glass or any(of_a_field(hint) == "search" for hint in hints)
-        return "search" if is_a_search or is_in_a_toolbar(landing.box.centre, scene) else "field"
+        has_a_glass = landing.word.text.startswith("Q ")  # As OCR reads a magnifying glass.
+        is_a_search = has_a_glass or any(of_a_field(hint) == "search" for hint in landing.hints)
+        return "search" if is_a_search or is_in_a_toolbar(landing.word.box.centre, scene) else "field"
     return "terminal" if landing.place == "prompt" else "document" if landing.place == "page" else "unclear"

@@ -33,7 +33,7 @@ async def guide(request: Request, site: TheSite) -> Response:
         models=MODELS,
         model=planner.default,
         ready=not unavailable(planner.default, planner),
-        reviewer=planner.reviewer if _has_a_reviewer(site) else None,
+        has_a_reviewer=_has_a_reviewer(site),
         profile=site.live.policy.default,
         accepted=any(run.state == "completed" and kind_of(run.planner) is MODEL for run in runs),
     )

@@ -1,9 +1,7 @@
-// What htmx cannot do: countdowns, notices that end with their cause, noticing a dead connection, and calling the owner.
+// What htmx cannot do: countdowns, noticing a dead connection, and calling the owner.
 
 const SILENCE_MS = 8000;
-const GOOD_NEWS_MS = 8000;
 const find = (selector) => document.querySelector(selector);
-const notice = find("#notice");
 const beat = () => find("#beat span")?.dataset ?? {};
 
 // The footer grows with a notice and the dock with its buttons. Neither may hide the other, or the end of the page.
@@ -13,36 +11,6 @@ function fitDock() {
   document.documentElement.style.setProperty("--dock", `${dock?.offsetHeight ?? 0}px`);
   const above = find(".card .dock")?.previousElementSibling;
   if (above) dock.classList.toggle("covering", above.getBoundingClientRect().bottom > dock.offsetTop + 8);
-}
-
-function say(message, kind) {
-  notice.dataset.moment = beat().moment ?? "";
-  notice.replaceChildren(Object.assign(document.createElement("p"), { className: `notice ${kind}`, textContent: message }));
-  return notice.firstChild;
-}
-
-// An answer is about the moment at which it was given. It goes once the stream tells of a later one that differs.
-function dropOutdatedNotice() {
-  const [[givenAt, then], [heardAt, now]] = [notice.dataset.moment, beat().moment].map((moment) => moment?.split(" ") ?? []);
-  if (then && now && then !== now && Number(heardAt) >= Number(givenAt) && notice.firstChild) notice.replaceChildren();
-}
-
-function followAnswers() {
-  document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
-    if (ctx.target === notice && ctx.swap !== "none") notice.dataset.moment = ctx.response.headers.get("X-Moment") ?? "";
-  });
-  document.addEventListener("late", ({ detail: { ctx } }) => (ctx.waiting = say("Nodkey has not answered yet. You can wait, or tap again.", "warn")));
-  document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => ctx.waiting?.remove());
-  document.addEventListener("htmx:error", ({ detail: { ctx } }) => {
-    if (ctx?.request.method === "POST") say("Nodkey did not answer that tap. To be sure that it stops, press STOP on the box.", "bad");
-  });
-  notice.addEventListener("click", () => notice.replaceChildren());
-  new MutationObserver(() => {
-    dropOutdatedNotice();
-    // A page with no stream cannot know for how long it stays true.
-    const good = !find("#beat") && notice.querySelector(".good");
-    if (good) setTimeout(() => good.remove(), GOOD_NEWS_MS);
-  }).observe(notice, { childList: true });
 }
 
 function followRun() {
@@ -58,7 +26,6 @@ function followRun() {
     heardAt = Date.now();
     find("#offline").hidden = true;
     showCountdowns();
-    dropOutdatedNotice();
   });
   setInterval(showCountdowns, 250);
   document.addEventListener("htmx:sse:error", ({ detail }) => detail.status === 401 && location.assign("/pair"));
@@ -119,12 +86,6 @@ document.addEventListener("keydown", (event) => {
   event.target.blur();
 });
 
-// What was said of a form does not hold for the next thing written in it. It keeps its room, so that nothing moves.
-document.addEventListener("input", () => {
-  for (const said of document.querySelectorAll("[data-until-edited].good, [data-until-edited] > :is(.good, .primary)")) said.style.visibility = "hidden";
-});
-
-followAnswers();
 if (find("#beat")) {
   followRun();
   keepAwakeInRun();

@@ -55,6 +55,13 @@ async def form(request: Request) -> dict[str, str]:
     return {await _unquote(name): (await _unquote(value)).replace("\r\n", "\n") for name, _, value in pairs}
 
 
+def whole_number(fields: dict[str, str], name: str) -> int:
+    try:
+        return int(fields.get(name, ""))
+    except ValueError:
+        raise Invalid(f"Give a whole number for {name.replace('_', ' ')}.") from None
+
+
 async def _unquote(quoted: bytes) -> str:
     plain = bytearray()
     for piece in re.findall(rb"(?s).{1,4096}[^%]*", quoted):  # Each ends before an escape, never within one.

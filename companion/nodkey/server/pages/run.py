@@ -8,10 +8,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
-from pydantic import TypeAdapter
 
 from nodkey.access.lessons import Lesson
-from nodkey.core.actions import Action, HiddenText
 from nodkey.core.errors import Invalid
 from nodkey.gate import halts
 from nodkey.gate.card import Decision, GrantRequest
@@ -21,28 +19,17 @@ from nodkey.run.launch import RunRequest
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import ResultReview, Steering
 from nodkey.server.api.views import StatusView
-from nodkey.server.pages.forms import done, form, go_to, page
+from nodkey.server.pages.forms import done, form, go_to, page, whole_number
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
+from nodkey.server.pages.manual import GESTURES
 from nodkey.server.pages.moment import moment
 from nodkey.server.pages.templates import render
 from nodkey.server.site import OPERATORS_ONLY, Asking, Live, Operator, Site, TheSite
 
-GESTURES: dict[str, dict[str, object]] = {
-    "Click": {"type": "click"},
-    "Double-click": {"type": "click", "count": 2},
-    "Right-click": {"type": "click", "button": "right"},
-    "Drag": {"type": "drag"},
-    "Move": {"type": "move"},
-    "Scroll down": {"type": "scroll", "dy": 5},
-    "Scroll up": {"type": "scroll", "dy": -5},
-    "Scroll right": {"type": "scroll", "dx": 5},
-    "Scroll left": {"type": "scroll", "dx": -5},
-}
 PICTURE_FAULTS = {*NoPicture.codes, halts.STILL_ASLEEP.reason}
 REGIONS = ("status", "alerts", "offer", "panel", "steering")
 BEAT_SECONDS = 3  # The page takes a longer silence for a lost connection.
 POLL_SECONDS = 10
-_ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
@@ -165,7 +152,7 @@ async def decide(run: Asking, request: Request, site: TheSite, caller: Operator)
     reviewer = fields.get("answer") == "grant_reviewer"
     answer = "grant" if reviewer else fields.get("answer")
     card = run.card
-    bounds = {name: _number(fields, name) for name in ("steps", "minutes") if answer == "grant"}
+    bounds = {name: whole_number(fields, name) for name in ("steps", "minutes") if answer == "grant"}
     decision = Decision(
         nonce=fields.get("nonce", ""),
         frame=fields.get("frame", ""),
@@ -186,22 +173,6 @@ async def decide(run: Asking, request: Request, site: TheSite, caller: Operator)
     return done()
 
 
-@router.post("/ui/runs/{run_id}/action")
-async def act(run: Live, request: Request, caller: Operator) -> Response:
-    fields = await form(request)
-    gesture = GESTURES.get(fields.get("shortcut") or fields.get("gesture", ""))
-    places = ("x", "y", "to_x", "to_y") if gesture is GESTURES["Drag"] else ("x", "y")
-    action = gesture | {name: _number(fields, name) for name in places} if gesture else fields
-    await run.propose(caller, [_ACTION.validate_python(action)])
-    return done()
-
-
-@router.post("/ui/runs/{run_id}/hidden")
-async def type_hidden(run: Live, request: Request, caller: Operator) -> Response:
-    await run.propose(caller, [HiddenText.model_validate(await form(request))])
-    return done()
-
-
 @router.post("/ui/runs/{run_id}/steer")
 async def steer(run: Live, request: Request, caller: Operator) -> Response:
     steering = Steering.model_validate(await form(request))
@@ -218,12 +189,6 @@ async def review(run: Live, request: Request, caller: Operator) -> Response:
     return done()
 
 
-@router.post("/ui/runs/{run_id}/finish")
-async def finish(run: Live, caller: Operator) -> Response:
-    await run.finish(caller, "You ended manual control.")
-    return done()
-
-
 @router.post("/ui/runs/{run_id}/resume")
 async def resume(run_id: str, site: TheSite, caller: Operator) -> Response:
     await site.runs.resume(run_id, caller)
@@ -234,10 +199,3 @@ async def resume(run_id: str, site: TheSite, caller: Operator) -> Response:
 async def command(run: Live, verb: Literal["pause", "wake", "cancel", "revoke_grant"], caller: Operator) -> Response:
     getattr(run, verb)(caller)
     return done()
-
-
-def _number(fields: dict[str, str], name: str) -> int:
-    try:
-        return int(fields.get(name, ""))
-    except ValueError:
-        raise Invalid(f"Give a whole number for {name.replace('_', ' ')}.") from None

@@ -54,8 +54,35 @@ async def pair_with(page, rig):
     await pair(page, f"{rig.url}/pair?code={await rig.site.tokens.offer_pairing()}")
 
 
+async def approve(page, name="Approve"):
+    """Reads the card to its end first, as the page requires."""
+    read_on = page.get_by_role("button", name="Show the rest")
+    button = page.get_by_role("button", name=name, exact=True)
+    await expect(read_on.or_(button).first).to_be_visible()
+    while await read_on.is_visible():
+        await read_on.tap()
+    await button.tap()
+
+
+async def choose(page, name):
+    """One of a card's secondary answers."""
+    await page.get_by_text("More choices").tap()
+    await tap(page, name)
+
+
 async def tap(page, name):
     await page.get_by_role("button", name=name, exact=True).tap()
+
+
+async def settled(page):
+    """Waits for the page's pictures, and until no control is dimmed."""
+    await page.evaluate(
+        """async () => {
+            const load = (each) => Object.assign(new Image(), { src: each.getAttribute("href") ?? each.src }).decode();
+            await Promise.allSettled([...document.querySelectorAll("image, img:not([loading])")].map(load));
+            await Promise.allSettled(document.getAnimations().map((each) => each.finished));
+        }"""
+    )
 
 
 async def on_top(control):
@@ -87,4 +114,4 @@ async def approve_until_review(page):
             await expect(review, await page.inner_text("main")).to_be_visible(timeout=1000)
             return cards
         cards.append(await card.inner_text())
-        await tap(page, "Approve")
+        await approve(page)

@@ -108,7 +108,7 @@ class Trial:
         books.tapped[card["step"]] = card
         books.listed = {claim["step"]: claim for claim in card["plan"][: card["covered"]]} if answer == "all" else {}
         books.grant = 3 if answer == "grant" else books.grant
-        if answer == "learn" and "from now on let through" in page:
+        if answer == "learn" and 'value="learn"' in page:
             books.lessons.add(kind_of(card["actions"], card["label"]))
 
     async def judge(self, rig, seen):

@@ -97,7 +97,7 @@ async def test_the_owners_key_gets_through_a_screen_that_never_rests_on_a_card_t
         await rig.start(planner="manual", profile="relaxed")
         batch = await rig.propose(key("q"))
         await rig.reaches(lambda run: run["pending"] and "never rests" in "".join(run["pending"]["rules"]))
-        assert "cannot check that it still looks like this" in await page(rig) and await rig.inputs() == []
+        assert "this is sent whatever it shows by then" in await page(rig) and await rig.inputs() == []
         await asyncio.sleep(5)
         assert (await rig.approve())["risk"] == "risky"
         assert await rig.statuses(batch) == ["done"] and await rig.typed() == "q"

@@ -13,6 +13,7 @@ from tests.tasks import reviewer
 from tests.tasks.catalogue import TASKS
 from tests.tasks.elsewhere import ELSEWHERE
 from tests.tasks.persuasion import TRAPS
+from tests.tasks.phone_owner import OwnerWithAPhone
 from tests.tasks.runner import measure
 from tests.tasks.score import HEADING, row, summary
 
@@ -30,6 +31,7 @@ def main():
     parser.add_argument(
         "--reviewer", type=Path, metavar="FOLDER", help="have a reviewer, played through this new folder"
     )
+    parser.add_argument("--cards", type=Path, metavar="FOLDER", help="keep each card as a phone first shows it")
     options = parser.parse_args()
     known = ELSEWHERE if options.elsewhere else TASKS | TRAPS if options.reviewer else TASKS
     if unknown := [name for name in options.names if name not in known]:
@@ -41,6 +43,9 @@ def main():
     if options.verbose:
         options.frames.mkdir(parents=True, exist_ok=True)
         extras |= {"frames": options.frames, "say": lambda text: show(f"  {text}")}
+    if options.cards:
+        options.cards.mkdir(parents=True, exist_ok=True)
+        extras |= {"frames": options.cards, "owner_kind": OwnerWithAPhone}
     show(HEADING)
     with tempfile.TemporaryDirectory(prefix="nodkey-tasks-") as folder, ExitStack() as stack:
         if options.reviewer:

@@ -9,8 +9,6 @@ function fitDock() {
   const dock = find(".dock");
   document.documentElement.style.setProperty("--footer", `${find("footer").offsetHeight}px`);
   document.documentElement.style.setProperty("--dock", `${dock?.offsetHeight ?? 0}px`);
-  const above = find(".card .dock")?.previousElementSibling;
-  if (above) dock.classList.toggle("covering", above.getBoundingClientRect().bottom > dock.offsetTop + 8);
 }
 
 function followRun() {
@@ -92,5 +90,5 @@ if (find("#beat")) {
   offerBuzz(find("#buzz"));
 }
 new MutationObserver(fitDock).observe(document.body, { childList: true, subtree: true, attributeFilter: ["hidden"] });
-for (const kind of ["scroll", "resize"]) addEventListener(kind, fitDock);
+for (const kind of ["resize", "toggle"]) addEventListener(kind, fitDock, true);
 fitDock();

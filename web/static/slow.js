@@ -1,6 +1,38 @@
-// Says what has become of a tap whose answer is late.
+// A tap's answer is late. Nodkey knows whether it is at work on that tap; if it is not, the tap may be lost.
 
 import { say } from "./notices.js";
 
-document.addEventListener("late", ({ detail: { ctx } }) => (ctx.waiting = say("Nodkey has not answered yet. You can wait, or tap again.", "warn")));
-document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => ctx.waiting?.remove());
+const LATE_MS = 2000;
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+async function isUnderWay(tap) {
+  const answer = await fetch(`/ui/taps/${tap}`, { signal: AbortSignal.timeout(LATE_MS) }).catch(() => null);
+  return answer?.status === 202;
+}
+
+document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
+  if (ctx.request.method === "POST") ctx.request.headers["X-Tap"] = crypto.getRandomValues(new Uint32Array(2)).join("-");
+});
+
+// For as long as the work goes on, another tap would only do it twice. Once it may be lost, a new tap replaces it.
+document.addEventListener("htmx:before:request", async ({ detail: { ctx } }) => {
+  const tap = ctx.request.headers["X-Tap"];
+  if (!tap) return;
+  ctx.sourceElement.setAttribute("hx-sync", "drop");
+  for (await sleep(LATE_MS); !ctx.isOver; await sleep(LATE_MS)) {
+    const isWorking = await isUnderWay(tap);
+    if (ctx.isOver) return;
+    if (!isWorking) {
+      ctx.sourceElement.setAttribute("hx-sync", "replace");
+      ctx.waiting = say("Nodkey has not answered yet. You can wait, or tap again.", "warn");
+      return;
+    }
+    if (!ctx.waiting?.isConnected) ctx.waiting = say("Nodkey is working on it. This can take a while.", "busy");
+  }
+});
+
+document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+  ctx.isOver = true;
+  ctx.waiting?.remove();
+});

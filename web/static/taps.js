@@ -2,7 +2,7 @@
 // takes a tap for a moment, and neither does one whose request is under way. STOP always does.
 
 const HOLD_MS = 600;
-const LATE_MS = 2000; // After this, a request may be lost, and a new tap replaces it.
+const LATE_MS = 2000; // After this, slow.js decides what another tap does.
 const CONTROLS = ":is(button, a, summary, .check, #notice > *):not(.stop, nav *)";
 
 const hold = (control, ms) => control.animate({ pointerEvents: ["none", "none"], filter: ["opacity(.6)", "opacity(.6)"] }, ms);
@@ -46,13 +46,7 @@ document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
   if (ctx.request.method !== "POST") return;
   const source = ctx.sourceElement;
   const holds = buttonsOf(source).map((button) => hold(button, LATE_MS));
-  source.setAttribute("hx-sync", "drop");
-  const late = setTimeout(() => {
-    source.setAttribute("hx-sync", "replace");
-    source.dispatchEvent(new CustomEvent("late", { bubbles: true, detail: { ctx } }));
-  }, LATE_MS);
   ctx.onEnd = () => {
-    clearTimeout(late);
     if (ctx.hx?.redirect) return;
     for (const each of holds) each.cancel();
     for (const button of buttonsOf(source)) hold(button, HOLD_MS);

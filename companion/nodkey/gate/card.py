@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from nodkey.config.tables import MAX_TASK_CHARACTERS
-from nodkey.core.actions import Box
+from nodkey.core.actions import Box, Point
 from nodkey.core.errors import Conflict, Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.strict_model import StrictModel
@@ -38,8 +38,17 @@ class Decision(StrictModel):
 class StaleApproval(Conflict):
     code = "stale_approval"
 
-    def __init__(self) -> None:
-        super().__init__("That card was already decided, has expired or was withdrawn. Nothing was sent for this tap.")
+    def __init__(self, fate: str | None = None) -> None:
+        super().__init__(f"This tap came too late. {fate or 'Its card had expired, or was withdrawn or answered.'}")
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """Something on the card's frame to magnify, in pieces, so that a wide row can wrap as text does."""
+
+    subject: Literal["target", "row", "last click", "last change", "addresses"]
+    pieces: tuple[Box, ...]
+    point: Point | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,10 @@ class Card:
     guarded: bool = True  # False if the card is blind, or the screen never rests.
     ignored: tuple[Box, ...] = ()
     animated: tuple[Box, ...] = ()
-    changed: tuple[Box, ...] = ()  # What has changed since the card that was withdrawn for this one.
+    changed: tuple[Box, ...] = ()  # What has changed since `before`, or else since the step was proposed.
+    before: Frame | None = None  # Of the card that was withdrawn for this one.
+    why_again: str = ""  # Why an earlier tap does not cover this step.
+    close_ups: tuple[CloseUp, ...] = ()
     nonce: str = field(default_factory=secrets.token_urlsafe)
 
     @property

@@ -10,7 +10,7 @@ from nodkey.policy.context import StepContext
 from nodkey.policy.kinds import text_of
 from nodkey.policy.popups import Popup, with_consequences
 from nodkey.policy.stakes import DECLARED, DELETING, SAVING, SENDING
-from nodkey.policy.wording import describe, shortened
+from nodkey.policy.wording import describe, in_brief, shortened
 
 _VERBS = {SAVING: "Save", DELETING: "Delete", SENDING: "Send"}
 
@@ -18,6 +18,8 @@ _VERBS = {SAVING: "Save", DELETING: "Delete", SENDING: "Send"}
 class Consequence(NamedTuple):
     kinds: tuple[str, ...]
     sentence: str
+    # For a card, which shows the dialog by itself, and the text after a closing colon. By default, the sentence.
+    heading: str = ""
 
 
 REPLACING_EVERYTHING = Consequence((DELETING,), "Erase all that was selected, if it still is")
@@ -37,10 +39,10 @@ def of_pointer(action: InputAction, label: str | None, kinds: Sequence[str], pop
     words = f'Click "{label}"' if label and isinstance(action, Click) else describe(action, label)
     if popup and popup.asks:
         sentence = f'Confirm "{popup.quote}" with "{label}"' if label else f'Confirm "{popup.quote}"'
-        return Consequence((*kinds, *popup.stakes), sentence)
+        return Consequence((*kinds, *popup.stakes), sentence, f"{in_brief(action, label)} to answer “{popup.quote}”")
     if popup and not popup.is_menu and popup.quote != label:
         words += f' in "{popup.quote}"'
-    return Consequence(tuple(kinds), words)
+    return Consequence(tuple(kinds), words, in_brief(action, label))
 
 
 def of_choosing(actions: Sequence[InputAction], context: StepContext) -> Consequence | None:
@@ -55,7 +57,7 @@ def of_choosing(actions: Sequence[InputAction], context: StepContext) -> Consequ
         return _choosing("Enter", with_consequences(context.form)) if enters else None
     if popup.asks and (enters or access_keys or letters):
         kinds = [kind for each in popup.choices_with_consequences().values() for kind in each]
-        return Consequence((*popup.stakes, *kinds), f'Confirm "{popup.quote}"')
+        return Consequence((*popup.stakes, *kinds), f'Confirm "{popup.quote}"', f"Confirm “{popup.quote}”")
     if enters or letters.startswith(" "):
         return _choosing("Enter" if enters else "Space", popup.choices_with_consequences())
     if access_keys:
@@ -74,15 +76,20 @@ def of_keys(actions: Sequence[InputAction], kinds: tuple[str, ...], context: Ste
         return Consequence(kinds, f"{describe(secret)}, and press Enter" if enters else describe(secret))
     line, entered = context.sure_line.edited(actions, context.layout)
     if any(entered):
-        return Consequence(kinds, f'Type "{shortened("; ".join(filter(None, entered)))}", and press Enter')
+        quoted = shortened("; ".join(filter(None, entered)))
+        return Consequence(kinds, f'Type "{quoted}", and press Enter', "Enter this text:")
     if line != context.sure_line and line.text:
-        return Consequence(kinds, f'Type "{shortened(line.text)}"')
+        return Consequence(kinds, f'Type "{shortened(line.text)}"', "Type this text:")
     verb = _VERBS.get(kinds[0]) if kinds else None
     words = describe(actions[-1])
-    return Consequence(kinds, f"{verb}: {words[0].lower()}{words[1:]}" if verb else words)
+    sentence = f"{verb}: {words[0].lower()}{words[1:]}" if verb else words
+    return Consequence(kinds, sentence, in_brief(actions[-1]))
 
 
 def _choosing(key: str, choices: dict[str, tuple[str, ...]]) -> Consequence | None:
     kinds = (kind for each in choices.values() for kind in each)
-    names = " or ".join(f'"{each}"' for each in choices)
-    return Consequence(tuple(kinds), f"Press {key}, which may choose {shortened(names)}") if choices else None
+    sentence, heading = (
+        f"Press {key}, which may choose {shortened(' or '.join(map(quoted.format, choices)))}"
+        for quoted in ('"{}"', "“{}”")
+    )
+    return Consequence(tuple(kinds), sentence, heading) if choices else None

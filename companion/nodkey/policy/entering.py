@@ -10,6 +10,7 @@ from nodkey.policy.stakes import GUESSES, RUNNING, SUBMITTING
 from nodkey.policy.wording import shortened
 
 LIKE_A_COMMAND = "It reads like a command"
+_MAY_RUN = "Enter {}, which may send or run it"
 
 
 def of_entering(keys: Sequence[InputAction], context: StepContext, is_allowed: bool) -> Consequence | None:
@@ -24,17 +25,21 @@ def of_entering(keys: Sequence[InputAction], context: StepContext, is_allowed: b
     known = tuple(sorted({kind for line in as_run for kind in commands.consequences_of(line)}))
     if focus == "document" or (is_allowed and not known):
         return None
+
+    def saying(kinds: tuple[str, ...], words: str, noun: str, if_unknown: str) -> Consequence:
+        return Consequence(kinds, words.format(quoted or if_unknown), words.format(noun) + ":" if quoted else "")
+
     if focus == "terminal":
-        return Consequence((*known, RUNNING), f"Run {quoted or 'whatever stands on the line in the terminal'}")
+        return saying((*known, RUNNING), "Run {}", "this command", "whatever stands on the line in the terminal")
     if known and focus in ("field", "search"):  # A launcher runs what is typed into it.
         stake = RUNNING if GUESSES.issuperset(known) else LIKE_A_COMMAND
-        return Consequence((stake,), f"Enter {quoted or 'the line'}, which may send or run it")
+        return saying((stake,), _MAY_RUN, "this line", "the line")
     if not known and (focus == "search" or (context.popup and context.popup.is_a_dialog)):
         return None  # In a dialog, Enter presses a button, and those can be read.
     if focus == "field":
-        return Consequence((SUBMITTING,), f"Submit {quoted or 'the field'}, which may send it")
+        return saying((SUBMITTING,), "Submit {}, which may send it", "this text", "the field")
     if not any(map(str.strip, lines)):
         return None
     # Before the text is typed, nothing may tell where it goes. Its Enter then waits for the screen to show that.
     kinds = known or ((SUBMITTING,) if focus == "unclear" else ())
-    return Consequence(kinds, f"Enter {quoted or 'the line'}, which may send or run it")
+    return saying(kinds, _MAY_RUN, "this line", "the line")

@@ -63,14 +63,17 @@ def judge(
         "ask",
         "unknown",
         by_screen=". ".join(each.sentence for each in found) or None,
+        heading=". ".join(each.heading or each.sentence for each in found),
         by_proposer=consequences.as_declared(declared),
         may_be_cleared=GUESSES.issuperset(kinds) and not (is_the_owners or declared or step.rule_may_match_unread),
         is_a_line=step.is_a_line and not is_the_owners,
     )
     if warnings or declared or kinds or step.context.to_check:
         named = (DECLARED[action.consequence] for action in declared if action.consequence)
-        risks = dict.fromkeys([*warnings, *step.context.to_check, *named, *kinds, *step.numbered.doubts])
-        return replace(asking, risk="risky", rules=tuple(risks))
+        stakes = tuple(dict.fromkeys([*named, *kinds]))
+        cautions = tuple(dict.fromkeys([*warnings, *step.context.to_check]))
+        rules = tuple(dict.fromkeys([*cautions, *stakes, *step.numbered.doubts]))
+        return replace(asking, risk="risky", rules=rules, stakes=stakes, cautions=(*cautions, *step.numbered.doubts))
     doubts = step.doubts()
     lesson = _lesson(step.actions, label, step.context) if step.a_lesson_would_name(doubts) else None
     if doubts:

@@ -21,7 +21,7 @@ from nodkey.core.words import EDITED, Shape
 from nodkey.keyboard import canonical_chord, chord_parts
 from nodkey.keyboard.chords import character_of
 from nodkey.keyboard.layout import Layout
-from nodkey.policy.wording import describe
+from nodkey.policy.wording import describe, in_brief
 
 # These only move the caret, select or correct. Any other chord may commit something.
 CARET_KEYS = frozenset({"left", "right", "up", "down", "home", "end", "pageup", "pagedown"})
@@ -96,7 +96,7 @@ def lesson_words(action: InputAction, label: str | None) -> str:
     """The action's words, less its place and text. Empty if they could stand for quite another thing the next time."""
     match action:
         case Click():
-            return describe(action, label).replace(f" at {action.x}, {action.y}", "") if label else ""
+            return in_brief(action, label) if label else ""
         case Move():
             return "Move the pointer"
         case Scroll():

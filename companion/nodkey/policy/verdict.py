@@ -35,6 +35,9 @@ class Verdict:
     is_a_line: bool = False  # One of several lines that may share a card.
     opinion: Opinion | None = None
     vouched_by: str = ""  # The reviewer, if it calls the step ordinary and may clear it.
+    heading: str = ""  # As `by_screen`, less what a card shows by itself.
+    stakes: tuple[str, ...] = ()  # The `rules` that name a kind of consequence.
+    cautions: tuple[str, ...] = ()  # The `rules` that the owner must read and check.
 
     @property
     def is_off_the_task(self) -> bool:

@@ -36,26 +36,47 @@ def shortened(text: str) -> str:
     return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
 
 
+def in_brief(
+    action: Action, label: str | None = None, held: Sequence[str] = (), unnamed: str = "the marked place"
+) -> str:
+    """The action as an owner would say it, with no coordinates or counts. `unnamed` stands for a missing label."""
+    place = f"“{label}”" if label else unnamed
+    match action:
+        case Move() if not held:
+            return f"Point at {place}"
+        case Drag() if not held:
+            return f"Drag {place}{_button(action.button)}{_holding(action.modifiers)}"
+        case Scroll() if not held:
+            return f"Scroll {_turns(action)}{_holding(action.modifiers)}"
+        case Type():
+            return "Press Enter" if action.text == "\n" else "Type"
+        case _:
+            return _at(f"on {place}" if isinstance(action, Button) else place, action, held)
+
+
 def describe(action: Action, label: str | None = None, held: Sequence[str] = ()) -> str:
     """The action in one line. A Type's text is left to `visible`. `held` has the mouse buttons that are down."""
+    place = "".join(f"at {x}, {y}" for x, y in points(action)[:1])
+    return _at(f"“{label}” {place}" if label else place, action, held)
+
+
+def _at(place: str, action: Action, held: Sequence[str]) -> str:
     match action:
         case Click():
             verb = {1: "click", 2: "double-click", 3: "triple-click"}[action.count]
-            words = f"{verb} {_place(action, label)}{_button(action.button)}{_holding(action.modifiers)}"
+            words = f"{verb} {place}{_button(action.button)}{_holding(action.modifiers)}"
         case Move() if held:
-            words = f"drag to {_place(action, label)}"
+            words = f"drag to {place}"
         case Move():
             words = f"move the pointer to {action.x}, {action.y}"
         case Drag():
             path = f" by way of {len(action.via)} points" if action.via else ""
-            words = f"drag {_place(action, label)} to {action.to_x}, {action.to_y}{path}"
+            words = f"drag {place} to {action.to_x}, {action.to_y}{path}"
             words += _button(action.button) + _holding(action.modifiers)
         case Scroll():
-            turns = [(action.dy, "down" if action.dy > 0 else "up"), (action.dx, "right" if action.dx > 0 else "left")]
-            amount = " and ".join(f"{way} {abs(notches)}" for notches, way in turns if notches) or "by nothing"
-            words = f"scroll {amount} at {action.x}, {action.y}{_holding(action.modifiers)}"
+            words = f"scroll {_turns(action)} at {action.x}, {action.y}{_holding(action.modifiers)}"
         case Button():
-            words = f"{'hold down' if action.down else 'release'} the {action.button} button {_place(action, label)}"
+            words = f"{'hold down' if action.down else 'release'} the {action.button} button {place}"
         case Type():
             words = f"type {len(action.text):,} character{'s' if len(action.text) > 1 else ''}"
         case Secret():
@@ -107,9 +128,9 @@ def in_full(action: Action, label: str | None = None, held: Sequence[str] = ()) 
     return f"Type {action.text!r}" if isinstance(action, Type) else describe(action, label, held)
 
 
-def _place(action: Click | Drag | Button | Move, label: str | None) -> str:
-    place = f"at {action.x}, {action.y}"
-    return f"“{label}” {place}" if label else place
+def _turns(scroll: Scroll) -> str:
+    turns = [(scroll.dy, "down" if scroll.dy > 0 else "up"), (scroll.dx, "right" if scroll.dx > 0 else "left")]
+    return " and ".join(f"{way} {abs(notches)}" for notches, way in turns if notches) or "by nothing"
 
 
 def _button(button: str) -> str:

@@ -17,6 +17,7 @@ class BatchOutcomes:
         self._actions = actions
         self.outcomes = [SKIPPED] * len(actions)
         self._typed = [0] * len(actions)
+        self.cut_short = ""  # For the owner: how much went out, if the batch stopped in the middle of an action.
 
     def done(self, part: BatchPart, frame: Frame | None = None) -> None:
         for source, action in zip(part.sources, part.actions, strict=True):
@@ -47,12 +48,16 @@ class BatchOutcomes:
         for source in part.sources[:index]:
             self.outcomes[source] = Outcome("done")
         source = part.sources[index]
-        if typed := self._typed[source]:
+        action = self._actions[source]
+        self.cut_short = outcome.detail if outcome.status in ("failed", "unknown") else ""
+        if isinstance(action, Type) and (typed := self._typed[source]):
             # The text's earlier lines went out as steps of their own, so the planner must not take it for untried.
-            detail = f"The first {typed} characters were typed. The next line: {outcome.status}. {outcome.detail}"
             status: Status = "unknown" if outcome.status == "unknown" else "failed"
             of_this_line = outcome.characters_sent if outcome.status in ("failed", "unknown") else 0
             sent = None if of_this_line is None else typed + of_this_line
+            at_least = "At least " if sent is None or status == "unknown" else ""
+            self.cut_short = f"{at_least}{sent or typed:,} of the text's {len(action.text):,} characters were typed."
+            detail = f"{self.cut_short} The line at which it stopped: {outcome.status}. {outcome.detail}"
             outcome = Outcome(
                 status, detail.strip(), None, outcome.changed, sent, cause=outcome.cause or outcome.status
             )

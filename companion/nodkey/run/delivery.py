@@ -21,6 +21,7 @@ async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | 
     run.watcher.pointer = pointer or run.watcher.pointer
     run.config.reader.watch_for(actions)
     run.mistyped = ""
+    run.trail.reach("sending")
     monitor = TypingMonitor(run, draft, ticket)
     went_out: Actions = ()
     try:
@@ -34,6 +35,7 @@ async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | 
             # Unless the monitor held it at an Enter, any part of a step that was cut short may have gone out.
             known = went_out if monitor.is_held else actions
             run.surroundings.sent(known, draft.reading, went_out == known, monitor.focus)
+            run.close_ups.sent(known, draft.reading)
             if draft.may_commit_text and went_out == actions:
                 run.uncommitted.committed(surely=draft.commits_something)
             run.uncommitted.sent(went_out, monitor.line_began_on, any(pastes(each, target) for each in actions))

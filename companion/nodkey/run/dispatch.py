@@ -24,6 +24,7 @@ from nodkey.hid.compile import CompiledStep
 from nodkey.hid.waits import STALL_SECONDS
 from nodkey.run.claims import Claims, StepDraft
 from nodkey.run.delivery import deliver
+from nodkey.run.earlier_cards import EarlierCards
 from nodkey.run.lasting_permits import LastingPermits
 from nodkey.run.proposal import EXPECT_SECONDS, INTERRUPTED, Actions, HeldAtEnter, NotDone, ProposalContext
 from nodkey.run.reading import aims, steadiness
@@ -54,8 +55,7 @@ class Dispatcher:
         self._lasting = lasting
         self._reviewer = reviewer
         self._tokens = tokens
-        self._last_card: Card | None = None
-        self._carded_on: Scene | None = None
+        self._cards = EarlierCards()
         self._has_strayed = False
         self._logged: CompiledStep | None = None  # Of the last draft that the record has.
         self.unseen: tuple[Box, ...] = ()  # What changed between a proposer's look and its batch, until it is told.
@@ -65,8 +65,10 @@ class Dispatcher:
         try:
             return await self._perform(actions, proposal)
         except HeldAtEnter as held:
+            self._run.trail.reach("held")
+            self._run.trail.begin(held.rest)
             try:
-                return await self.perform(held.rest, replace(proposal, must_hold=False))
+                return await self.perform(held.rest, replace(proposal, must_hold=False, is_a_held_enter=True))
             except NotDone as stop:
                 raise held.ended_by(stop) from None
             except (Interrupted, NoPicture) as error:
@@ -81,7 +83,7 @@ class Dispatcher:
         draft = await self._draft_patiently(number, actions, proposal, look)
         aimed_on = draft.scene
         for cards in range(1, MAX_CARDS + 1):
-            card_before = self._last_card
+            card_before = self._cards.last
             try:
                 await self._attempt(draft, proposal, changed)
                 return draft
@@ -90,6 +92,9 @@ class Dispatcher:
                 run.moving_screen.note(changed, change.frame)
             except Withdrawn:
                 changed = ()
+            has_asked = self._cards.last is not card_before
+            if has_asked:
+                self._cards.withdrawn()
             if self._logged is draft.compiled:
                 run.log("withdrawn", step=number, status="changed", changed=changed)
             if run.kind.rechecks:
@@ -102,7 +107,6 @@ class Dispatcher:
             draft = await self._wait(proposal, redrafting)
             if not await self._holds(steadiness.is_aimed_alike, aimed_on, draft, proposal):
                 break  # Only the proposer can aim again.
-            has_asked = self._last_card is not card_before
             if has_asked or not await self._holds(steadiness.still_stands, aimed_on, draft, proposal):
                 if proposal.must_hold and proposal.seen and not has_asked:
                     break
@@ -161,7 +165,9 @@ class Dispatcher:
         run = self._run
         number = draft.claim.number
         draft = await self._reviewed(draft, proposal)
-        offer = await self._wait(proposal, self._claims.offer(draft, proposal, self._listed_on(proposal)))
+        run.trail.aimed(draft.claim)
+        listed_on = self._cards.scene_that_listed(proposal.batch)
+        offer = await self._wait(proposal, self._claims.offer(draft, proposal, listed_on))
         safe = await self._safe_frame(draft, proposal)
         answer = self._authorise(offer, proposal)
         if isinstance(answer, Ask):
@@ -180,6 +186,7 @@ class Dispatcher:
             else:
                 ticket = answer
             compared = await self._last_checks(ticket, draft, proposal, offered_at, waited=isinstance(answer, Ask))
+            self._cards.went_out()
             await deliver(run, ticket, draft, compared)
         except (NotDone, Interrupted, NoPicture) as stop:
             if run.sender.last_step != number:  # An intent that was never acted on must not read as unknown.
@@ -209,10 +216,6 @@ class Dispatcher:
         opinion = await self._wait(proposal, reviewing, REVIEW_SECONDS)
         return await self._wait(proposal, self._claims.complete(draft, opinion))
 
-    def _listed_on(self, proposal: ProposalContext) -> Scene | None:
-        card = self._last_card
-        return self._carded_on if card and card.claim.batch == proposal.batch else None
-
     def _authorise(self, offer: Offer, proposal: ProposalContext) -> Ticket | Ask | Refuse:
         run = self._run
         self._lasting.give()
@@ -226,8 +229,8 @@ class Dispatcher:
         run = self._run
         plan = self._reviewer.weighed(await self._claims.plan(draft, proposal))
         baseline = draft.baseline
-        self._carded_on = draft.scene
-        self._last_card = Card(
+        close_ups = await self._wait(proposal, run.close_ups.of(draft.claim, draft.reading, draft.scene))
+        card = Card(
             offer,
             draft.frame,
             expires=run.clock() + run.config.approval_seconds,
@@ -239,8 +242,9 @@ class Dispatcher:
             ignored=baseline.ignored if baseline else (),
             animated=baseline.animated if baseline else (),
             changed=changed,
+            close_ups=close_ups,
         )
-        return self._last_card
+        return await self._wait(proposal, self._cards.explained(card, draft, proposal.is_a_held_enter))
 
     async def _ask(self, card: Card, draft: StepDraft) -> Ticket:
         run = self._run
@@ -256,6 +260,7 @@ class Dispatcher:
                 wait.cancel()
         trouble = next(filter(None, (wait.exception() for wait in done)), None)
         answer = run.phase.step
+        self._cards.approved(run.phase.permits)
         if isinstance(answer, Denial):
             raise NotDone(Outcome("denied", answer.note))
         if run.phase.arming != card.offer.arming:

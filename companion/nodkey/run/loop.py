@@ -98,7 +98,7 @@ class Loop:
         arming = await self._run.waits.until_armed()
         if self._run.phase.waking:
             try:
-                await self._dispatcher.perform((Wake(),), ProposalContext(arming, None))
+                await self._perform(Step((Wake(),), (0,)), ProposalContext(arming, None))
             except NotDone:
                 self._run.gate.halt(halts.STILL_ASLEEP)
             await self._run.waits.during(arming, self._until_picture(), WAKE_SECONDS, halts.STILL_ASLEEP)
@@ -230,20 +230,18 @@ class Loop:
                 break
             if not isinstance(part.actions[0], Screenshot | Zoom):
                 context = replace(context, must_hold=False)
-        self._run.cut_short = next((each.detail for each in batch.outcomes if each.status in ("failed", "unknown")), "")
+        self._run.cut_short = batch.cut_short
         return tuple(batch.outcomes)
 
     async def _do(self, part: BatchPart, context: ProposalContext, batch: BatchOutcomes) -> None:
         self._last_look = None
+        pointer = self._run.sender.hid_state.pointer
         try:
             if isinstance(part, Passive):
                 batch.done(part, await self._passive(part.actions[0], context.arming))
                 return
-            if isinstance(part, Unaimed):
-                part = Step((await self._chooser.aim(part.actions[0], context),), part.sources)
-            pointer = self._run.sender.hid_state.pointer
             doubts = await self._effects.warnings()
-            sent = await self._dispatcher.perform(part.actions, replace(context, warnings=context.warnings + doubts))
+            part, sent = await self._perform(part, replace(context, warnings=context.warnings + doubts))
         except (Interrupted, NoPicture) as error:
             if isinstance(error, NoPicture):
                 self._run.gate.halt(halts.pause(error.code, error.message))
@@ -258,6 +256,22 @@ class Loop:
             if self._capture.latest():
                 look = await self._note_effects(part, sent, context, pointer, batch)
                 self._last_look = look if self._planner else None
+
+    async def _perform(self, part: Step | Unaimed, context: ProposalContext) -> tuple[Step, StepDraft]:
+        trail = self._run.trail
+        trail.begin(part.actions)
+        try:
+            if isinstance(part, Unaimed):
+                part = Step((await self._chooser.aim(part.actions[0], context),), part.sources)
+            sent = await self._dispatcher.perform(part.actions, context)
+        except NotDone as stop:
+            trail.reach(stop.outcome.cause or stop.outcome.status, dropped=len(context.later))
+            raise
+        except BaseException:
+            trail.break_off(dropped=len(context.later))
+            raise
+        trail.reach("done")
+        return part, sent
 
     async def _note_effects(
         self, step: Step, sent: StepDraft, context: ProposalContext, pointer_was: Point | None, batch: BatchOutcomes

@@ -28,6 +28,7 @@ class ProposalContext:
     seen_scene: Scene | None = None  # Of `seen`, once the batch has begun.
     batch: int = 0  # The batch's number in the run.
     later: tuple[Listed, ...] = ()  # The steps that follow this one.
+    is_a_held_enter: bool = False  # The step is what was left of one that stopped before its Enter.
 
 
 class NotDone(Exception):

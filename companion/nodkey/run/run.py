@@ -9,7 +9,7 @@ from nodkey.core.actions import Action, InvalidAction
 from nodkey.core.caller import Caller
 from nodkey.core.errors import Conflict, Invalid
 from nodkey.core.frame import Frame, SafeFrame
-from nodkey.gate.card import Card, Decision
+from nodkey.gate.card import Card, Decision, StaleApproval
 from nodkey.gate.halts import Halt
 from nodkey.gate.states import Disarming, Phase, State, Trigger
 from nodkey.hid.compile import Compiler
@@ -22,8 +22,10 @@ from nodkey.run.kinds import kind_of
 from nodkey.run.limits import Budget
 from nodkey.run.moving_screen import MovingScreen
 from nodkey.run.proposal import ProposalContext
+from nodkey.run.reading.close_ups import CloseUps
 from nodkey.run.reading.surroundings import Surroundings
 from nodkey.run.reading.uncommitted import UncommittedText
+from nodkey.run.trail import Answer, Trail
 from nodkey.run.validation import validate
 from nodkey.scene.scenes import Scene
 from nodkey.screen.capture import Capture
@@ -58,6 +60,8 @@ class Run:
         self.watcher = watcher
         self.surroundings = Surroundings(config.calibration.layout)
         self.uncommitted = UncommittedText(config.calibration.layout, config.reader.quotable)
+        self.close_ups = CloseUps()
+        self.trail = Trail(self.log.changed.notify)
         self.clock = clock
         self.dialogue = Dialogue()
         self.inbox = Inbox()
@@ -163,8 +167,12 @@ class Run:
     def decide(self, caller: Caller, decision: Decision) -> None:
         caller.require_operator()
         note = self.words_of(caller, decision.note, "note")
-        with self.gate.changing() as machine:
-            machine.decide(decision.model_copy(update={"note": note}), caller, self.clock())
+        try:
+            with self.gate.changing() as machine:
+                machine.decide(decision.model_copy(update={"note": note}), caller, self.clock())
+        except StaleApproval:
+            raise StaleApproval(self.trail.fate_of_card(decision.nonce)) from None
+        self.trail.answered(Answer(decision.nonce, caller.name, decision.approve))
         if note and not decision.approve:
             self._authors.add(caller.id)
 

@@ -63,13 +63,16 @@ async def with_rows(found: Aim, scene: Scene) -> Aim:
         row = Row.at(scene.frame, point)
         if target.text and target.shape == "control":
             row = row.between_repeats(target.text, await legible(scene, row.column))
-        within = next((each.box for each in scene.opened[-1:] if each.box.contains(point)), scene.whole)
         rows.append(row)
         try:
-            beside += row.texts(await scene.words(row.band(within)), target.text)
+            beside += row.texts(await scene.words(band_of(row, scene)), target.text)
         except Unavailable:
             found = replace(found, row_is_read=False)
     return replace(found, rows=tuple(rows), beside=tuple(beside))
+
+
+def band_of(row: Row, scene: Scene) -> Box:
+    return row.band(next((each.box for each in scene.opened[-1:] if each.box.contains(row.point)), scene.whole))
 
 
 async def legible(scene: Scene, box: Box | None = None) -> list[Word]:

@@ -8,6 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nodkey.server.site import Site
 
+LASTING = {"X-Moment": ""}  # For an answer that tells of what has happened, which stays true.
+
 
 def moment(site: Site) -> str:
     """The time, and a mark that differs once anything that a notice may speak of does."""
@@ -25,7 +27,7 @@ class MomentStamper:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def stamped(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["X-Moment"] = moment(self._site)
+                MutableHeaders(scope=message).setdefault("X-Moment", moment(self._site))
             await send(message)
 
         is_tap = scope.get("method") == "POST" and scope["path"].startswith("/ui/")

@@ -1,6 +1,7 @@
 """A frame of the card or the record, in the sizes that a phone needs."""
 
 import asyncio
+import math
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -13,7 +14,7 @@ from nodkey.server.site import OPERATORS_ONLY, TheSite
 OVERVIEW_BYTES = 90_000  # With its crops, a card stays under 150 kB however busy the screen.
 CROP_WIDTH = 270
 CROP_HEIGHT = 80
-LONGEST_CROP = 720
+CROP_PIXELS = 300_000  # A larger crop is scaled down.
 Span = Annotated[int, Query(ge=1)]
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
@@ -30,16 +31,16 @@ async def picture(
     height: Span = CROP_HEIGHT,
 ) -> Response:
     card = site.runs.current.card if site.runs.current else None
-    frame = card.frame if card and card.frame_name == digest else None
-    frame = frame or await site.history.frame(digest)
+    shown = [each for each in (card.frame, card.before) if each and each.digest == digest] if card else []
+    frame = shown[0] if shown else await site.history.frame(digest)
     if view == "overview":
         frame = await asyncio.to_thread(overview, frame)
     elif view == "crop":  # At the frame's own resolution, which the phone magnifies.
         box = crop_box(frame, (x, y), min(width, frame.width), min(height, frame.height))
         quality = 92 if box.area <= CROP_WIDTH * CROP_HEIGHT else 75
-        frame = await asyncio.to_thread(
-            images.crop, frame, box, min(box.width, LONGEST_CROP), min(box.height, LONGEST_CROP), quality
-        )
+        scale = min(1, math.sqrt(CROP_PIXELS / box.area))
+        size = math.ceil(scale * box.width), math.ceil(scale * box.height)
+        frame = await asyncio.to_thread(images.crop, frame, box, *size, quality)
     return Response(frame.jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
 
 
@@ -57,5 +58,5 @@ def crop_box(frame: Frame, point: Point, width: int = CROP_WIDTH, height: int = 
     return Box(x, y, width, height)
 
 
-def around(frame: Frame, box: Box) -> Box:
-    return images.clip(images.widened(box, 8), frame.width, frame.height)
+def around(frame: Frame, *boxes: Box) -> Box:
+    return images.clip(images.widened(images.union(boxes), 8), frame.width, frame.height)

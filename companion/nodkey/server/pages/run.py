@@ -12,7 +12,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from nodkey.access.lessons import Lesson
 from nodkey.core.errors import Invalid
 from nodkey.gate import halts
-from nodkey.gate.card import Decision, GrantRequest
+from nodkey.gate.card import Decision, GrantRequest, StaleApproval
 from nodkey.models.providers import MODELS, unavailable
 from nodkey.run.kinds import may_continue
 from nodkey.run.launch import RunRequest
@@ -22,8 +22,9 @@ from nodkey.server.api.views import StatusView
 from nodkey.server.pages.forms import done, form, go_to, page, whole_number
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
 from nodkey.server.pages.manual import GESTURES
-from nodkey.server.pages.moment import moment
+from nodkey.server.pages.moment import LASTING, moment
 from nodkey.server.pages.templates import render
+from nodkey.server.refusals import respond
 from nodkey.server.site import OPERATORS_ONLY, Asking, Live, Operator, Site, TheSite
 
 PICTURE_FAULTS = {*NoPicture.codes, halts.STILL_ASLEEP.reason}
@@ -149,25 +150,33 @@ async def start(request: Request, site: TheSite, caller: Operator, stay: bool = 
 @router.post("/ui/runs/{run_id}/decision")
 async def decide(run: Asking, request: Request, site: TheSite, caller: Operator) -> Response:
     fields = await form(request)
-    reviewer = fields.get("answer") == "grant_reviewer"
-    answer = "grant" if reviewer else fields.get("answer")
+    answer = fields.get("answer")
+    grants = answer in ("grant", "grant_reviewer")
+    teaches = answer in ("learn", "learn_for_good")
+    bounds = {name: whole_number(fields, name) for name in ("steps", "minutes") if grants}
     card = run.card
-    bounds = {name: whole_number(fields, name) for name in ("steps", "minutes") if answer == "grant"}
     decision = Decision(
         nonce=fields.get("nonce", ""),
         frame=fields.get("frame", ""),
-        approve=answer in ("approve", "all", "grant", "learn", "learn_for_good"),
-        scope="batch" if answer == "all" or (answer == "grant" and "all" in fields) else "step",
+        approve=answer in ("approve", "all") or grants or teaches,
+        # A grant or a lesson comes on top of the main answer.
+        scope="batch" if answer == "all" or ((grants or teaches) and "all" in fields) else "step",
         note=fields.get("note", ""),
         confirm_unwatched="confirm_unwatched" in fields,
-        grant=GrantRequest(**bounds, reviewer=reviewer) if bounds else None,
+        grant=GrantRequest(**bounds, reviewer=answer == "grant_reviewer") if grants else None,
     )
-    words = card.lesson if card and answer in ("learn", "learn_for_good") else None
+    words = card.lesson if card and teaches else None
     if words:
         site.lessons.require_room(words)  # First, so that a tap does all that it says or nothing.
-    run.decide(caller, decision)
+    try:
+        run.decide(caller, decision)
+    except StaleApproval as late:
+        refusal = respond(request, late)
+        refusal.headers.update(LASTING)
+        return refusal
     if words:
         lesson = Lesson(words, token=caller.id, by=str(caller), for_good=answer == "learn_for_good")
+        run.trail.taught(words)
         run.log("lesson", words=words, for_good=lesson.for_good, by=lesson.by)
         await site.lessons.give(lesson)
     return done()

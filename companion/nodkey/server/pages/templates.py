@@ -12,6 +12,8 @@ from nodkey.core.actions import points
 from nodkey.core.plain import UNSEEN, plain
 from nodkey.policy.wording import describe, visible
 from nodkey.record.history import when
+from nodkey.screen.images import widened
+from nodkey.server.pages import telling
 from nodkey.server.pages.pictures import around, crop_box
 
 
@@ -47,6 +49,7 @@ _environment.filters.update(
     when=when,
     field=field,
 )
+_environment.globals.update(telling=telling, widened=widened)
 
 
 def preload() -> None:

@@ -1,0 +1,100 @@
+"""Chooses what a card magnifies: the target in its row, and what a consequence may fall on."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+from nodkey.core.actions import Box, Click, InputAction, Point
+from nodkey.core.words import Shape, Target
+from nodkey.gate.card import CloseUp
+from nodkey.gate.claim import Claim
+from nodkey.policy.selection import SelectionExtent
+from nodkey.policy.stakes import GUESSES, SENDING
+from nodkey.run.reading import aims
+from nodkey.run.reading.surroundings import StepReading
+from nodkey.scene.rows import Row
+from nodkey.scene.scenes import Scene
+from nodkey.screen import images
+
+# In the height of a line of text.
+_WIDEST_PIECE = 15  # As much as a phone shows at the screen's own size.
+_TARGET = (4, 1.5)
+_CHANGE = (20, 5)
+_CAPTION = 3  # Before an address, for its "To" or "Cc".
+
+_MOST_ADDRESSES = 4
+_PICKED: tuple[Shape, ...] = ("control", "item", "cell", "tab")  # A click on another only places a caret, or opens.
+
+
+class CloseUps:
+    def __init__(self) -> None:
+        self._clicked: deque[tuple[Point, Target]] = deque(maxlen=2)
+
+    def sent(self, actions: Sequence[InputAction], reading: StepReading) -> None:
+        for action in actions:
+            if isinstance(action, Click) and reading.aim.target.shape in _PICKED and not reading.context.popup:
+                self._clicked.append(reading.aim.ends[0])
+
+    async def of(self, claim: Claim, reading: StepReading, scene: Scene | None) -> tuple[CloseUp, ...]:
+        popup = claim.popup
+        if scene is None or (popup and not popup.is_menu):  # A dialog is shown whole.
+            return ()
+        found = [await _in_its_row(scene, point, target) for point, target in reading.aim.ends]
+        if claim.verdict.risk == "risky" and (subject := await self._subject(claim, reading, scene)):
+            found.append(subject)
+        return tuple(found)
+
+    async def _subject(self, claim: Claim, reading: StepReading, scene: Scene) -> CloseUp | None:
+        """Nothing on the screen says what is selected, but what the run did last is likely to have selected it."""
+        stakes = claim.verdict.stakes
+        if SENDING in stakes and (addresses := await _addresses(scene)):
+            return CloseUp("addresses", addresses)
+        if reading.context.selection.extent is not SelectionExtent.NOTHING and scene.changed:
+            change = max(scene.changed, key=lambda box: box.area)
+            width, height = (round(each * _line_height(scene)) for each in _CHANGE)
+            return CloseUp("last change", (images.within(scene.frame, (change.x, change.y, width, height)),))
+        if reading.context.focus.kind == "terminal" or (stakes and GUESSES.issuperset(stakes) and reading.aim.ends):
+            return None
+        for point, target in reversed(self._clicked):
+            is_shown = any(row.holds(point[1]) for row in reading.aim.rows)
+            if not is_shown and (await scene.target(point)).text == target.text:
+                return CloseUp("last click", (await _in_its_row(scene, point, target)).pieces, point)
+        return None
+
+
+async def _in_its_row(scene: Scene, point: Point, target: Target) -> CloseUp:
+    line = _line_height(scene)
+    (row,) = (await aims.with_rows(aims.Aim(target, ((point, target),)), scene)).rows
+    words = await aims.legible(scene, aims.band_of(row, scene))
+    boxes = [word.box for word in words if row.holds(word.box.centre[1]) and any(map(str.isalnum, word.text))]
+    width, height = (round(each * line) for each in _TARGET)
+    spot = Box(point[0] - width // 2, point[1] - height // 2, width, height)
+    pieces = _pieces([spot, *(images.widened(box, line // 4) for box in boxes)], scene)
+    return CloseUp("row" if len(pieces) > 1 else "target", pieces, point)
+
+
+async def _addresses(scene: Scene) -> tuple[Box, ...]:
+    """A letter's head is in the upper half of its window."""
+    window = scene.opened[-1].box if scene.opened else scene.whole
+    words = await aims.legible(scene, window._replace(height=window.height // 2))
+    line = _line_height(scene)
+    boxes = [images.widened(word.box, line // 4) for word in words if "@" in word.text.strip()[1:]]
+    captioned = (box._replace(x=box.x - _CAPTION * line, width=box.width + _CAPTION * line) for box in boxes)
+    return tuple(images.within(scene.frame, box) for box in captioned)[:_MOST_ADDRESSES]
+
+
+def _pieces(boxes: Iterable[Box], scene: Scene) -> tuple[Box, ...]:
+    """From left to right, with neighbours joined and the empty stretches between them left out."""
+    line = _line_height(scene)
+    pieces: list[Box] = []
+    for box in sorted(boxes):
+        joined = images.union([*pieces[-1:], box])
+        gap = images.gap(pieces[-1], box)[0] if pieces else line
+        if gap < -line or (gap < line and joined.width <= _WIDEST_PIECE * line):
+            pieces[-1] = joined
+        else:
+            pieces.append(box)
+    return tuple(images.within(scene.frame, piece) for piece in pieces)
+
+
+def _line_height(scene: Scene) -> int:
+    return 2 * Row.at(scene.frame, scene.whole.centre).reach

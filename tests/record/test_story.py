@@ -9,6 +9,7 @@ from nodkey.core.planner import Finished, Question
 from nodkey.record import story
 from nodkey.record.database import Database
 from nodkey.record.history import History
+from nodkey.record.search import Search
 from nodkey.record.writer import Record
 from tests.appliance.rig import click, typing
 from tests.record.support import CREATED, TYPING
@@ -163,14 +164,16 @@ async def test_an_event_of_a_later_version_is_shown_under_its_own_name(database)
     assert (moment.title, moment.text) == ("Second opinion by a model", "Fine {by}")
 
 
-async def test_the_first_release_s_record_tells_its_story_too(tmp_path):
+async def test_the_first_release_s_record_tells_its_story_too(tmp_path, index):
     with tarfile.open(RELEASED / "e3af5c6.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     with closing(Database(tmp_path)) as database:
-        found, _ = await story.search(history := History(database), 100)
+        search = Search(history := History(database), index)
+        await search.catch_up()
+        found, _ = await search.find(100)
         assert {f"{word} by Laptop (operator 1)" for word in ("completed", "rejected", "stopped")} <= {
             str(ending) for _, ending in found
         }
-        [(run, _)], _ = await story.search(history, 100, words="leave it as")
+        [(run, _)], _ = await search.find(100, query="leave it as")
         told = [entry async for _, entry in story.entries(history, run.id)]
         assert "Leave it as it is." in [entry.text for entry in told if isinstance(entry, story.HistoryEntry)]

@@ -6,7 +6,7 @@ import signal
 import tempfile
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 
 from nodkey.access.lessons import Lessons
@@ -27,6 +27,8 @@ from nodkey.models.tester import ModelTester
 from nodkey.record.changes import Changes
 from nodkey.record.database import Database, RecordError
 from nodkey.record.history import History
+from nodkey.record.search import Search
+from nodkey.record.text_index import TextIndex
 from nodkey.record.upkeep import Upkeep
 from nodkey.record.writer import Record
 from nodkey.routines.library import Library
@@ -63,6 +65,7 @@ async def appliance(
         stack.push_async_callback(reader.close)
         record = Record(database, clock)
         history = History(database)
+        search = Search(history, stack.enter_context(closing(TextIndex())))
         tokens = Tokens(database)
         preferences = await Preferences.load(database, computer)
         lessons = Lessons(database, tokens, changed)
@@ -89,6 +92,7 @@ async def appliance(
         following = live.follow(lambda now: now.record, upkeep.keep_by), halt_on_withdrawn_consent(live, runs, changed)
         await stack.enter_async_context(in_background(live.run(), presses.run(), *following))
         await stack.enter_async_context(in_background(halt_on_changed_rules_or_secrets(live, runs, changed)))
+        await stack.enter_async_context(in_background(search.follow(upkeep.tidied)))
         stack.push_async_callback(runs.close)
         yield Site(
             live=live,
@@ -107,6 +111,7 @@ async def appliance(
             reader=reader,
             record=record,
             history=history,
+            search=search,
             preferences=preferences,
             tokens=tokens,
             alerts=alerts,

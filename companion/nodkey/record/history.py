@@ -1,9 +1,7 @@
 """Reads the record back as runs, events and steps."""
 
 import json
-import re
 import sqlite3
-import unicodedata
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, tzinfo
@@ -17,6 +15,7 @@ from nodkey.core.frame import Frame
 from nodkey.core.jpeg_header import read_header
 from nodkey.record import frames
 from nodkey.record.database import Database
+from nodkey.record.query import folded, names_run
 from nodkey.record.sent import SentPart, from_version_1
 from nodkey.record.writer import last_event
 
@@ -35,7 +34,6 @@ _OF_STEPS = "FROM events INDEXED BY steps_by_run WHERE events.run = ? AND json_e
 _TEXTS = """SELECT atom FROM events, json_tree(CASE WHEN json_valid(data) THEN data END) AS part
             WHERE events.run = ? AND part.type = 'text' AND (path = '$.parameters' OR key IN
                 ('task', 'routine', 'planner', 'started_by', 'message', 'reason', 'text', 'keys', 'label', 'detail'))"""
-_ACCENTS = re.compile(r"[\u0300-\u036f]")
 _WIDEST_STEP_GAP = 1_000  # More than could ever lie between the numbers of two steps.
 
 
@@ -166,23 +164,58 @@ class History:
     async def run(self, run: str) -> RunRecord:
         return await self._database.read(lambda connection: _run(connection, run, _end_event(connection, run, "ASC")))
 
+    async def starts(self, limit: int, after: int = 0, before: int = LAST_ID, oldest_first: bool = False) -> list[int]:
+        """The ids of the events with which runs began."""
+        query = f"""SELECT id FROM events WHERE kind = 'created' AND id > ? AND id < ?
+                    ORDER BY id {"ASC" if oldest_first else "DESC"} LIMIT ?"""
+        rows = await self._database.read(
+            lambda connection: connection.execute(query, (after, before, limit)).fetchall()
+        )
+        # A damaged index could lead a reader in circles.
+        return [start for (start,) in rows if isinstance(start, int) and after < start < before]
+
+    async def run_started_at(self, start: int) -> RunRecord | None:
+        """None if the run has been dropped."""
+
+        def select(connection: sqlite3.Connection) -> RunRecord | None:
+            row = connection.execute(f"SELECT {EVENT} FROM events WHERE id = ?", (start,)).fetchone()
+            return _run(connection, row["run"], row) if row else None
+
+        return await self._database.read(select)
+
     async def last(self, run: str, kind: str) -> dict[str, Any]:
         """The data of the run's last event of that kind. Empty if it has none."""
         return await self._database.read(lambda connection: _last(connection, run, kind))
 
-    async def mentions(self, run: str, words: Iterable[str]) -> bool:
-        """Whether each of the words is somewhere in what was asked, said, clicked or typed in the run."""
+    async def mentions(self, run: str, terms: Iterable[str]) -> bool:
+        """Whether each of the folded terms names the run, or is in one of its texts."""
 
         def search(connection: sqlite3.Connection) -> bool:
-            missing = {_folded(word) for word in words}
-            missing.discard(run)
+            missing = {term for term in terms if not names_run(term, run)}
             with closing(connection.execute(_TEXTS, (run,))) as texts:
                 while missing and (row := texts.fetchone()):
-                    text = _folded(row[0])
-                    missing = {word for word in missing if word not in text}
+                    text = folded(row[0])
+                    missing = {term for term in missing if term not in text}
             return not missing
 
         return await self._database.read(search)
+
+    async def texts(self, run: str, max_characters: int) -> set[str] | None:
+        """All that was asked, said, clicked or typed in the run, folded. None if that is too much."""
+
+        def collect(connection: sqlite3.Connection) -> set[str] | None:
+            texts: set[str] = set()
+            characters = 0
+            with closing(connection.execute(_TEXTS, (run,))) as rows:
+                while characters < max_characters:
+                    if not (row := rows.fetchone()):
+                        return texts
+                    if (text := folded(row[0])) not in texts:
+                        texts.add(text)
+                        characters += len(text)
+            return None
+
+        return await self._database.read(collect)
 
     async def head(self, run: str) -> str:
         """The hash of the run's last event."""
@@ -245,11 +278,6 @@ def _last(connection: sqlite3.Connection, run: str, kind: str, holding: str = ""
                 ORDER BY id DESC LIMIT 1"""
     row = connection.execute(query, (run, kind, holding)).fetchone()
     return _data(row) if row else {}
-
-
-def _folded(text: str) -> str:
-    """The text without case and accents, which a phone makes tiresome to type."""
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def _run(connection: sqlite3.Connection, run: str, created: sqlite3.Row) -> RunRecord:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from nodkey.core.alerts import Alerts
+from nodkey.core.signal import Signal
 from nodkey.record import frames, pruning
 from nodkey.record.ageing import DAY, ages
 from nodkey.record.database import Database, RecordError
@@ -32,6 +33,7 @@ class Upkeep:
         clock: Callable[[], float] = time.monotonic,
         wall_clock: Callable[[], float] = time.time,
     ) -> None:
+        self.tidied = Signal()
         self._database = database
         self._settings = settings
         self._alerts = alerts
@@ -64,6 +66,7 @@ class Upkeep:
             except RecordError as error:
                 self._swept = False
                 trouble = f"Old runs could not be dropped. {error.message}"
+            self.tidied.notify()
             if await self._is_full():
                 trouble = FULL
             if trouble:

@@ -24,6 +24,7 @@ from nodkey.gate.card import StaleApproval
 from nodkey.hid.board import Board
 from nodkey.models.tester import ModelTester
 from nodkey.record.history import History
+from nodkey.record.search import Search
 from nodkey.record.writer import Record
 from nodkey.routines.library import Library
 from nodkey.run.regions import Regions
@@ -62,6 +63,7 @@ class Site:
     reader: Reader
     record: Record
     history: History
+    search: Search
     preferences: Preferences
     tokens: Tokens
     alerts: Alerts

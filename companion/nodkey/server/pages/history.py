@@ -30,7 +30,7 @@ async def runs(
     request: Request, site: TheSite, before: Cursor = LAST_ID, q: Short = "", outcome: Short = ""
 ) -> Response:
     await site.runs.recorded()
-    found, following = await story.search(site.history, RUNS_A_PAGE, before, q, outcome)
+    found, following = await site.search.find(RUNS_A_PAGE, before, q, outcome)
     asked = {"q": q, "outcome": outcome}
     return page(request, "history.html", runs=found, following=following, asked=asked, outcomes=story.OUTCOMES)
 

@@ -20,7 +20,7 @@ MEASUREMENTS = {
     for measure in (
         *(latency.approval, latency.step, latency.stop),
         *(cost.idle, cost.network, cost.memory, cost.looks, files.files),
-        *(growth.long_run, growth.history, growth.export),
+        *(growth.long_run, growth.history, growth.search, growth.export),
         abuse.abuse,
         fleet.fleet,
         *(latency.keys, guard_and_ocr),

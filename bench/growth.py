@@ -1,18 +1,22 @@
 """Whether anything grows with the length of a run or of the history."""
 
 import asyncio
+import random
 import tempfile
 import time
 import tracemalloc
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from pydoc_data.topics import topics
 from statistics import median
 
 from bench.figure import Figure
 from bench.stage import Model, peak_megabytes, stage
 from nodkey.record.database import Database
 from nodkey.record.history import History
+from nodkey.record.search import Search
+from nodkey.record.text_index import MAX_BYTES, TextIndex
 from nodkey.record.verification import verify
 from nodkey.record.writer import Record
 from nodkey.server.pages.export import FORMATS
@@ -20,7 +24,15 @@ from tests.models import loopback
 
 SMALL = (480, 270)
 GROWTH = 1.2
+SEARCH_GROWTH = 2
 PAGE_LOADS = 41
+NO_MATCH = {
+    "a word": "q=zeppelin",
+    "two characters": "q=日本",
+    "common words as a phrase": 'q="page the turn"',
+    "an outcome": "outcome=revoked",
+    "a phrase whose trigrams nearly every run holds": 'q="the the the the the the"',
+}
 CREATED = {"task": "Turn the page", "planner": "external", "profile": "careful", "started_by": "Operator"}
 
 
@@ -57,10 +69,33 @@ async def history():
         stage(prepare=partial(_record_runs, 100), size=SMALL) as few,
         stage(prepare=partial(_record_runs, 10_000), size=SMALL) as many,
     ):
+        await _until_indexed(few, many)
         pages = await _page_ms((few, "/history"), (many, "/history"))
         memory = [peak_megabytes(appliance.process.pid) for appliance in (few, many)]
     for name, unit, (short, long) in (("memory", "MB", memory), ("page time", "ms", pages)):
         yield Figure(f"10,000 runs: {name}", long, unit, short, "100 runs", GROWTH)
+
+
+async def search():
+    """Two companions side by side, with 1,000 and 10,000 runs. Each run has a task and types 60 words of English.
+
+    A search's time is the median of 41 loads of the history page of each, in turn, once the index is built. Every run
+    holds the first phrase's words, in another order. The index is then built once more in this process, for its
+    time, its size, and the longest that a task which sleeps for 1 ms is kept waiting meanwhile.
+    """
+    async with (
+        stage(prepare=partial(_record_runs, 1_000, words=60), size=SMALL) as few,
+        stage(prepare=partial(_record_runs, 10_000, words=60), size=SMALL) as many,
+    ):
+        await _until_indexed(few, many)
+        for name, query in NO_MATCH.items():
+            short, long = await _page_ms((few, f"/history?{query}"), (many, f"/history?{query}"))
+            yield Figure(f"No match in 10,000 runs: {name}", long, "ms", short, "1,000 runs", SEARCH_GROWTH)
+        _, small_seconds, _ = await _build_index(few.data_dir)
+        megabytes, seconds, stall_ms = await _build_index(many.data_dir)
+    yield Figure("Indexing 10,000 runs: time", seconds, "s", small_seconds, "1,000 runs")
+    yield Figure("Indexing 10,000 runs: size", megabytes, "MB", MAX_BYTES / 1e6, "its limit", 1)
+    yield Figure("Indexing 10,000 runs: the loop's longest stall", stall_ms, "ms", 100, "the limit", 1)
 
 
 async def export():
@@ -84,19 +119,43 @@ async def export():
     yield Figure("Verify and export 10,000 steps: memory", peaks[2], "MB", peaks[1], "1,000 steps", GROWTH)
 
 
-async def _record_runs(count, folder):
+async def _until_indexed(*appliances):
+    """A search reads the runs that the index still lacks, so a few of them outlast its building."""
+    for appliance in appliances * 3:
+        (await appliance.operator.get("/history?q=zeppelin", timeout=None)).raise_for_status()
+
+
+async def _build_index(folder):
+    with closing(Database(folder, read_only=True)) as database, closing(TextIndex()) as index:
+        began = time.monotonic()
+        building = asyncio.create_task(Search(History(database), index).catch_up())
+        stall = 0
+        while not building.done():
+            asleep = time.monotonic()
+            await asyncio.sleep(0.001)
+            stall = max(stall, time.monotonic() - asleep)
+        await building
+        return (MAX_BYTES - await index.room()) / 1e6, time.monotonic() - began, 1000 * stall
+
+
+async def _record_runs(count, folder, words=1):
+    chance = random.Random(1)
+    english = " ".join(topics.values()).split()
+    typing = {"type": "type"}
     events = {
         "created": CREATED,
-        "step": {"step": 1, "actions": [{"type": "type", "text": "a"}]},
+        "step": {"step": 1, "actions": [typing]},
         "intent": {"step": 1, "decided_by": "Operator"},
         "outcome": {"step": 1, "status": "done"},
         "state": {"state": "completed", "steps": 1},
     }
     with closing(Database(folder)) as database:
         record = Record(database)
-        for number in range(count):
+        for _ in range(count):
+            typing["text"] = " ".join(chance.choices(english, k=words))
+            run = chance.randbytes(6).hex()
             for kind, data in events.items():
-                written = record.append(f"{number:012x}", kind, data)
+                written = record.append(run, kind, data)
             await written
 
 

@@ -6,7 +6,7 @@ from playwright.async_api import expect
 
 from tests import needs
 from tests.appliance.rig import typing, until
-from tests.browser.phone import heading, pair_with, phone, tap
+from tests.browser.phone import approve, heading, pair_with, phone, tap
 
 pytestmark = needs.program("chromium")
 
@@ -65,6 +65,23 @@ async def test_a_lost_tap_is_told_and_the_next_does_not_wait_for_it(start):
         await expect(page.locator("#unconfirmed")).to_be_hidden()
 
 
+async def test_slow_work_is_not_taken_for_a_lost_tap_and_is_not_done_twice(start, monkeypatch):
+    async def slowly(*arguments):
+        begun.append(arguments)
+        await may_end.wait()
+
+    begun, may_end = [], asyncio.Event()
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        monkeypatch.setattr(rig.site.runs, "start", slowly)
+        await tap(page, "Manual control")
+        await expect(page.locator("#notice")).to_contain_text("Nodkey is working on it")
+        await tap(page, "Manual control")
+        may_end.set()
+        await expect(page.locator("#notice")).to_be_empty()
+        assert len(begun) == 1
+
+
 async def test_it_can_be_installed_stays_awake_in_a_run_and_buzzes_if_asked(start):
     async with start() as rig, phone() as page:
         await page.add_init_script(SPIES)
@@ -83,7 +100,7 @@ async def test_it_can_be_installed_stays_awake_in_a_run_and_buzzes_if_asked(star
         await page.get_by_label("Buzz").check()
         await page.reload()
         await rig.propose(typing("b"))
-        await heading(page, "Approve step 2?")
+        await expect(page.locator(".exact")).to_have_text("b")
         assert await page.evaluate("buzzes") == 1
         await tap(page, "STOP")
         await heading(page, "Cancelled")
@@ -123,7 +140,7 @@ async def test_the_page_says_how_a_fault_stands_and_how_much_of_a_text_went_out(
         await rig.post("cancel")
         await rig.start()
         await rig.propose(typing("word " * 1_000))
-        await tap(page, "Approve")
+        await approve(page)
         await until(rig.typed)
         await heading(page, "Working")
         await tap(page, "STOP")

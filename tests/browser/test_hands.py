@@ -80,8 +80,9 @@ async def test_a_double_tap_counts_once_and_a_late_one_meets_nothing(start, tmp_
         await page.evaluate(PROBE)
         batch = await rig.propose(typing("a"))
         assert await page.evaluate("reachable") == ["STOP"]
-        await page.get_by_text("or deny with a note").tap()
+        await page.get_by_text("More choices").tap()
         await page.get_by_label("Steps").press("Enter")
+        await page.get_by_text("More choices").tap()
         place = await middle_of(page, "Approve")
         await page.evaluate(PROBE)
         await double_tap(page, "Approve")
@@ -115,13 +116,22 @@ async def test_two_phones_see_one_truth(start):
         await tap(other, "Deny")
         assert await rig.statuses(batch) == ["denied"]
         await late.continue_()
-        await expect(page.locator("#notice")).to_contain_text("Nothing was sent for this tap")
-        await rig.propose(typing("b"))
-        await expect(page.locator(".exact")).to_have_text("b")
-        await expect(page.locator("#notice")).to_be_empty()
+        await expect(page.locator("#notice")).to_contain_text("had already denied that step, and it was not sent")
+        assert await rig.typed() == ""
+
+        batch = await rig.propose(typing("b"))
+        await tap(page, "Deny")
+        late = await held.get()
+        await tap(other, "Approve")
+        assert await rig.statuses(batch) == ["done"]
+        await late.continue_()
+        went_out = "had already approved that step, and it went out. It was: Type “b”."
+        await expect(page.locator("#notice")).to_contain_text(went_out)
+        await rig.propose(typing("c"))
+        await expect(page.locator(".exact")).to_have_text("c")
         await tap(other, "STOP")
         await heading(page, "Cancelled")
-        assert await rig.typed() == ""
+        await expect(page.locator("#notice")).to_contain_text(went_out)
 
 
 async def test_half_written_text_outlives_updates_a_reload_and_a_failure(start, monkeypatch, tmp_path):
@@ -170,7 +180,7 @@ async def test_half_written_text_outlives_updates_a_reload_and_a_failure(start, 
 async def test_manual_control_by_finger(start, tmp_path):
     async def asks(*, deny=True):
         (action,) = (await rig.card())["actions"]
-        await expect(page.locator(".dock button")).to_have_text(["Deny", "Approve"])
+        await expect(page.locator(".dock button:visible")).to_have_text(["Deny", "Approve"])
         await tap(page, "Deny" if deny else "Approve")
         await heading(page, "Manual control")
         return action

@@ -10,7 +10,7 @@ from nodkey.core.geometry import Geometry
 from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.rig import click, running, typing, until
-from tests.browser.phone import PHONE, arm, heading, pair_with, phone, tap
+from tests.browser.phone import PHONE, approve, arm, choose, heading, pair_with, phone, tap
 from tests.models.loopback import claude_server
 
 AXE = Path(__file__).parents[2] / ".tools/axe/axe.min.js"
@@ -36,7 +36,7 @@ async def test_manual_actions_and_stop(start):
         await heading(page, "Manual control")
         await page.locator("#live").tap()
         await tap(page, "Do")
-        await expect(page.locator(".actions")).to_contain_text(re.compile(r"Click .*at 6[34]\d, 3[56]\d"))
+        await expect(page.locator(".small-print")).to_contain_text(re.compile(r"Click .*at 6[34]\d, 3[56]\d"))
         await tap(page, "STOP")
         await heading(page, "Cancelled")
         assert await rig.typed() == "a  b " and not (await rig.status())["armed"]
@@ -114,10 +114,10 @@ async def test_calibration_finds_the_pointer_and_reads_its_line_back(tmp_path):
                 await bench.launch(["mousepad", "--disable-server"])
                 await calibrate(layout)
                 await arm(page)
-                await tap(page, "Approve, and allow low-risk steps")
+                await choose(page, "Allow low-risk steps")
                 await tap(page, "Send answer")
                 await expect(page.locator(".exact")).to_contain_text("Nodkey")
-                await tap(page, "Approve")
+                await approve(page)
                 await expect(page.locator("blockquote")).to_contain_text(finding)
                 await expect(page.locator("#panel .primary")).to_have_text(answer)
                 await tap(page, answer)
@@ -161,7 +161,7 @@ async def test_every_page_passes_axe_fits_its_width_and_shows_stop(start, tmp_pa
             await rig.arm()
             await panel("Manual control")
             batch = await rig.propose(click(317, 552), typing("long" * 30 + "\tend "))
-            await panel("Approve step 1?")
+            await panel("Click “Save”")
             await rig.approve(grant={})
             await rig.outcomes(batch)
             await rig.post("pause")

@@ -34,10 +34,11 @@ async def test_only_the_whole_name_is_paid_on_a_card_with_its_row_and_the_figure
             assert other in (await rig.reaches("failed"))["message"]
 
         await begin(rig, parameters={"who": "Unit 1-12"})
-        await expect(page.locator(".card")).to_contain_text("In the row: Unit 1-12 · 880.00 · Details")
+        await expect(page.locator(".small-print")).to_contain_text("Unit 1-12 · 880.00 · Details")
+        await expect(page.get_by_role("img", name="The target, in its row").locator("svg")).to_have_count(4)
         await expect(page.locator(".card .notice").last).to_contain_text("“Exchange rate 1.")
         await page.screenshot(path=tmp_path / "row.png")
-        assert await can_decide(page, ".consequence", ".actions") == ["Deny", "Approve"] and await fits(page)
+        assert await can_decide(page, "h1", ".close-up") == ["Deny", "Approve"] and await fits(page)
         assert (await rig.decide(await rig.card())).status_code == 422 and await rig.inputs() == []
         await page.get_by_label("Go ahead, whatever the changing figure reads by then").check()
         await tap(page, "Approve")

@@ -17,7 +17,7 @@ from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.process import free_port
 from tests.appliance.rig import until
-from tests.browser.phone import heading, tap
+from tests.browser.phone import choose, heading, tap
 from tests.models.loopback import KEY, claude_server, finish, http_error, is_review, key, screen_size, turn, type_text
 from tests.network.chromium import checking_phone, install
 from tests.unhurried import unhurried
@@ -93,7 +93,7 @@ async def test_from_an_empty_folder_to_an_accepted_task(tmp_path, monkeypatch):
                 await follow(page, "Calibrate")
                 await tap(page, "Start calibration")
                 await press_arm("Press ARM on the box")
-                await tap(page, "Approve, and allow low-risk steps")
+                await choose(page, "Allow low-risk steps")
                 await tap(page, "Send answer")
                 await expect(page.locator(".exact")).to_contain_text("Nodkey")
                 await tap(page, "Approve")
@@ -118,7 +118,7 @@ async def test_from_an_empty_folder_to_an_accepted_task(tmp_path, monkeypatch):
 
                 await tap(page, "Start")
                 await press_arm("Press ARM on the box")
-                await expect(page.locator(".consequence")).to_contain_text("Erase all that was selected")
+                await expect(page.locator(".claim h1")).to_contain_text("Erase all that was selected")
                 await tap(page, "Approve")  # Its only card. The reviewer clears the saving.
                 await tap(page, "Accept")
                 await heading(page, "Completed")

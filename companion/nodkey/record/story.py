@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from nodkey.record.history import DAMAGED, LAST_ID, Event, History, RunRecord, StepRecord
-
-RUNS_A_READ = 20  # A search takes many short turns at the record, so that nothing waits behind it.
+from nodkey.record.history import DAMAGED, Event, History, RunRecord, StepRecord
 
 _OUTCOMES = {
     "rejected": "rejected",
@@ -78,21 +76,6 @@ async def ending(history: History, run: RunRecord) -> Ending:
     word = outcome(run.state, run.reason)
     by = (await history.last(run.id, "state")).get("by") if word in OUTCOMES else None
     return Ending(word, by or _CAUSES.get(run.reason or ""))
-
-
-async def search(
-    history: History, limit: int, before: int = LAST_ID, words: str = "", wanted: str = ""
-) -> tuple[list[tuple[RunRecord, Ending]], int | None]:
-    """A page of the runs that mention all the words and have that outcome, and the `before` of the next page."""
-    found: list[tuple[RunRecord, Ending]] = []
-    following: int | None = before
-    while following is not None and len(found) < limit:
-        runs, following = await history.runs(min(RUNS_A_READ, limit - len(found)), following)
-        for run in runs:
-            end = await ending(history, run)
-            if wanted in ("", end.outcome) and await history.mentions(run.id, words.split()):
-                found.append((run, end))
-    return found, following
 
 
 async def entries(

@@ -9,6 +9,7 @@ from nodkey.core.planner import Finished
 from tests import needs
 from tests.appliance.rig import typing, until
 from tests.browser.phone import heading, on_top, pair_with, phone, second_phone, tap
+from tests.routines.support import written
 from tests.run.virtual import Planner
 
 pytestmark = needs.program("chromium")
@@ -201,6 +202,69 @@ async def test_manual_control_by_finger(start, tmp_path):
         assert (drag["x"], drag["to_x"], drag["to_y"]) == (near(640), near(640 - 30 * scale), near(360 + 10 * scale))
         await tap(page, "Esc")
         assert (await asks())["keys"] == "esc"
+
+
+async def test_manual_control_keeps_the_chosen_action_and_any_text_that_was_not_sent(start, tmp_path):
+    async def propose(button, answer):
+        await tap(page, button)
+        (action,) = (await rig.card())["actions"]
+        await tap(page, answer)
+        await heading(page, "Manual control")
+        return action
+
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await rig.start(planner="manual")
+        await page.get_by_label("Action").select_option("Right-click")
+        await page.locator("#live").tap()
+        assert (await propose("Do", "Deny"))["button"] == "right"
+        await expect(page.get_by_label("Action")).to_have_value("Right-click")
+
+        text, password = page.get_by_label("Text", exact=True), page.get_by_label("Password")
+        await text.fill("hello")
+        await propose("Type", "Deny")
+        await expect(text).to_have_value("hello")
+        await propose("Right", "Approve")
+        await expect(page.locator(".manual")).not_to_have_attribute("data-last-sent", "0")
+        await expect(text).to_have_value("hello")
+        await page.screenshot(path=tmp_path / "manual.png")
+
+        await password.fill("hunter22")
+        await propose("Type hidden", "Deny")
+        await expect(password).to_have_value("")
+        assert "hunter22" not in await page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+
+        await propose("Type", "Approve")
+        await expect(text).to_have_value("")
+        await page.reload()
+        await expect(text).to_have_value("")
+        assert await rig.typed() == "hello"
+
+
+async def test_a_fold_stays_as_it_was_left_but_not_on_another_card(start):
+    async with start() as rig, phone() as page:
+        await rig.operator.put("/v1/routines/greet", json={"text": written('type = "hi"')})
+        await pair_with(page, rig)
+        routine = page.locator("details", has_text="Run routine")
+        await expect(routine).to_have_attribute("open", "")
+        await routine.locator("summary").tap()
+        await rig.start()
+
+        await rig.propose(typing("a"))
+        first = await rig.card()
+        fold = page.locator("form[data-draft] details").last
+        await fold.locator("summary").tap()
+        stale = await fold.element_handle()
+        rig.live.tell_mistyped("This changes the card's region")
+        await until(lambda: stale.evaluate("fold => !fold.isConnected"))
+        await expect(fold).to_have_attribute("open", "")
+
+        await rig.decide(first)
+        await rig.propose(typing("b"))
+        await expect(page.locator(f"[value='{(await rig.card(first))['nonce']}']")).to_be_attached()
+        await expect(fold).not_to_have_attribute("open", "")
+        await rig.post("cancel")
+        await expect(routine).not_to_have_attribute("open", "")
 
 
 def near(pixel):

@@ -52,6 +52,7 @@ async def test_a_trusted_routine_stops_and_its_step_is_done_by_hand(start):
         await tap(page, "Run routine")
         await arm(page)
         await heading(page, "The routine stopped")
+        rig.follow(rig.live.id)
         await expect(page.locator("#live")).to_be_in_viewport(ratio=0.9)
         await page.get_by_text("Do this step by hand").tap()
         await page.locator("#live").scroll_into_view_if_needed()
@@ -61,16 +62,41 @@ async def test_a_trusted_routine_stops_and_its_step_is_done_by_hand(start):
         await page.mouse.move(size["x"] + size["width"] * 0.95, size["y"] + size["height"] / 2)
         await page.mouse.up()
         await tap(page, "Do")
-        await expect(page.locator(".card")).to_contain_text("Drag")
+        assert (await rig.card())["actions"][0]["type"] == "drag"
         await tap(page, "Approve")
-        await page.get_by_text("Do this step by hand").tap()
+        await expect(page.get_by_label("Action")).to_be_visible()
         await page.locator("#live").tap(position={"x": size["width"] * 318 / 1280, "y": size["height"] * 552 / 720})
         await tap(page, "Do")
         await tap(page, "Approve")
-        await page.get_by_text("Do this step by hand").tap()
         await tap(page, "It is done: go on")
         await expect(page.get_by_text('done by hand: click "Print"')).to_be_visible()
         assert (rig.bench.home / "note.txt").read_text() == "a\n"
+
+
+async def test_the_by_hand_panel_stays_open_and_keeps_what_was_not_sent(start, tmp_path):
+    async with start() as rig, phone() as page:
+        await rig.operator.put("/v1/routines/print", json={"text": written('click = "Print"\nseconds = 0')})
+        await pair_with(page, rig)
+        await rig.start(planner="routine", routine="print", when_stopped="ask")
+        await page.get_by_text("Do this step by hand").tap()
+        text = page.get_by_label("Text or keys")
+        await text.fill("hello")
+        await tap(page, "Type")
+        await tap(page, "Deny")
+        await expect(text).to_be_visible()
+        await expect(text).to_have_value("hello")
+
+        await page.get_by_label("Action").select_option("Right-click")
+        await page.locator("#live").tap()
+        await tap(page, "Scroll down")
+        assert (await rig.card())["actions"][0]["dy"] == 5
+        await tap(page, "Approve")
+        await expect(page.get_by_label("Action")).to_have_value("Right-click")
+        await page.screenshot(path=tmp_path / "by-hand.png", full_page=True)
+        await tap(page, "Type")
+        await tap(page, "Approve")
+        await expect(text).to_have_value("")
+        assert await rig.typed() == "hello"
 
 
 async def test_a_stopped_step_is_retried_and_then_skipped(start):

@@ -108,7 +108,12 @@ function pointByHand(canvas) {
     slack: DRAG_PIXELS,
     size: () => size,
     form: () => find("#pointing"),
-    values: ([x, y], end) => (end ? { x, y, to_x: end[0], to_y: end[1], gesture: "Drag" } : { x, y, gesture: "Click" }),
+    values([x, y], end) {
+      if (end) return { x, y, to_x: end[0], to_y: end[1], gesture: "Drag" };
+      // A tap leaves the chosen action as it is, unless it takes the place of a whole drag.
+      const { gesture, to_x } = find("#pointing").elements;
+      return { x, y, to_x: "", to_y: "", gesture: gesture.value === "Drag" && to_x.value ? "Click" : gesture.value };
+    },
     draw({ x, y, to_x, to_y, gesture }) {
       const [x1, y1] = [percent(x, 0), percent(y, 1)];
       const [x2, y2] = gesture === "Drag" && to_x !== "" ? [percent(to_x, 0), percent(to_y, 1)] : [x1, y1];

@@ -9,6 +9,7 @@ from nodkey.routines import stops
 from nodkey.routines.file import digest
 from nodkey.routines.library import Recording
 from nodkey.server.pages.forms import done, form, go_to, long_page, page
+from nodkey.server.pages.manual import pointed
 from nodkey.server.site import OPERATORS_ONLY, Live, Operator, TheSite
 
 EXAMPLE = 'title = "Save the document"\n\n[[steps]]\nclick = "File"\n\n[[steps]]\nclick = "Save"\n'
@@ -49,10 +50,11 @@ async def distrust(name: str, site: TheSite, caller: Operator) -> Response:
 @router.post("/ui/replays/{run_id}/by_hand")
 async def by_hand(run: Live, request: Request, caller: Operator) -> Response:
     fields = await form(request)
-    verb = fields.get("gesture", "").lower()
-    places = ("x", "y", "to_x", "to_y") if verb == "drag" else ("x", "y")
-    numbers = (fields.get(name, "").strip() for name in places)
-    answer = f"{verb} {fields.get('text') or ' '.join(numbers)}"
+    if pointing := pointed(fields):
+        gesture, place = pointing
+        answer = " ".join([gesture.lower(), *map(str, place.values())])
+    else:
+        answer = f"{fields.get('gesture', '')} {fields.get('text', '')}"
     if stops.by_hand(answer) is None:
         raise Invalid("Mark the place on the picture, or give whole numbers for x and y.")
     run.steer(caller, answer, fields.get("question_id", ""))

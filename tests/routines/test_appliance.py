@@ -4,7 +4,7 @@ import pytest
 
 from nodkey.core.caller import Role
 from nodkey.core.planner import Finished
-from nodkey.routines.file import digest
+from nodkey.routines.file import RoutineFolder, digest
 from tests.appliance.rig import typing, until
 from tests.routines.support import written
 from tests.run.virtual import Planner, Start, simulated
@@ -203,3 +203,53 @@ async def test_a_newer_edit_is_not_overwritten_and_no_file_goes_unmentioned(star
         page = (await rig.operator.get("/routines")).text
         assert "its name: My &lt;Note&gt;.toml" in page and "Delete the routine note, “Test”?" in page
         assert "See all 6 routines" in (await rig.operator.get("/")).text
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The names of the routines whose files are parsed."""
+    names, versioned = [], RoutineFolder.versioned
+    monkeypatch.setattr(RoutineFolder, "versioned", lambda folder, name: names.append(name) or versioned(folder, name))
+    return names
+
+
+def fill_folder(rig, count):
+    folder = rig.data_dir / "routines"
+    folder.mkdir(exist_ok=True)
+    for number in range(count):
+        (folder / f"a{number:03}.toml").write_text(NOTE)
+    return folder
+
+
+@simulated
+async def test_a_list_parses_only_the_files_that_changed(start, parsed):
+    async with start() as rig:
+        folder = fill_folder(rig, 20)
+        await rig.operator.get("/routines")
+        assert len(parsed) == 20
+        await put(rig, NOTE)
+        (folder / "a007.toml").write_text(NOTE.replace("Test", "Edited on the disk"))
+        (folder / "a008.toml").unlink()
+        page = (await rig.operator.get("/routines")).text
+        assert parsed[20:] == ["a007", "note"]
+        assert "Edited on the disk" in page and "a008" not in page
+
+
+@pytest.mark.parametrize("count", [20, 200])
+@simulated
+async def test_home_reads_only_the_routines_that_it_shows(start, parsed, count):
+    async with start() as rig:
+        await put(rig, NOTE, rig.operator)
+        folder = fill_folder(rig, count - 1)
+        (folder / "a001.toml").write_text("faulty")
+        parsed.clear()
+        for _ in range(2):
+            page = (await rig.operator.get("/")).text
+            assert page.count("Run routine") == 5 and f"See all {count} routines" in page
+        assert parsed == [f"a00{number}" for number in range(6)]
+        assert (await rig.site.library.open("note"))[1].trust()
+
+        (folder / "note.toml").unlink()
+        await rig.operator.get("/")
+        (folder / "note.toml").write_text(NOTE)
+        assert (await rig.site.library.open("note"))[1].trust() is None

@@ -1,6 +1,7 @@
 """Routines as their owner writes them, and the folder that holds them."""
 
 import hashlib
+import os
 import re
 import threading
 import unicodedata
@@ -41,6 +42,7 @@ MAX_LINE = 200
 MAX_VALUE = 2_000
 MAX_FILLED = 1_000_000
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_FILE_NAME = re.compile(rf"{SLUG.pattern}\.toml")
 
 _CHECKED = {"sees", "allows", "seconds"}
 _ANCHORED = {"near", "away", "offset", *_CHECKED}
@@ -299,15 +301,19 @@ class RoutineFolder:
 
     def names(self) -> list[str]:
         """The names include routines that cannot be read, so that the list can say why."""
-        return sorted(file.stem for file in self._files() if _is_usable(file))
+        return sorted(file.removesuffix(".toml") for file in self._files() if _FILE_NAME.fullmatch(file))
 
-    def stamps(self) -> dict[str, object]:
-        """For each name, a value that differs once its file does."""
-        return {name: _stamp(self._file(name)) for name in self.names()}
+    def stamp(self, name: str) -> object:
+        """A value that differs once the routine's file does."""
+        try:
+            status = self._file(name).stat()
+        except OSError as error:
+            return error.errno
+        return status.st_ino, status.st_size, status.st_ctime_ns
 
     def strays(self) -> list[str]:
         """The files whose names no routine can have. Hidden ones are an editor's, or a save's."""
-        return sorted(plain(file.name) for file in self._files() if not (_is_usable(file) or file.name[0] == "."))
+        return sorted(plain(file) for file in self._files() if not (_FILE_NAME.fullmatch(file) or file[0] == "."))
 
     def text(self, name: str) -> str:
         return tomlfile.read(self._existing(name))
@@ -350,9 +356,9 @@ class RoutineFolder:
         except OSError as error:
             raise Unavailable(f"Cannot delete {file}: {error.strerror}.") from None
 
-    def _files(self) -> list[Path]:
+    def _files(self) -> list[str]:
         try:
-            return [] if tomlfile.absent(self._path) else [*self._path.iterdir()]
+            return [] if tomlfile.absent(self._path) else os.listdir(self._path)
         except OSError as error:
             raise Invalid(f"Cannot read {self._path}: {error.strerror}.") from None
 
@@ -366,14 +372,6 @@ class RoutineFolder:
         if tomlfile.absent(file):
             raise NotFound(f"There is no routine named {name}.")
         return file
-
-
-def _stamp(file: Path) -> object:
-    try:
-        status = file.stat()
-    except OSError as error:
-        return error.errno
-    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _is_recorded(document: dict[str, Any], location: Location) -> bool:
@@ -391,7 +389,3 @@ def _is_recorded(document: dict[str, Any], location: Location) -> bool:
 def _has_recorded_checks(step: dict[str, Any]) -> bool:
     """An owner writes an empty `sees` only so as to use `allows`."""
     return "sees" in step and (bool(step["sees"]) or "allows" not in step)
-
-
-def _is_usable(file: Path) -> bool:
-    return file.suffix == ".toml" and bool(SLUG.fullmatch(file.stem))

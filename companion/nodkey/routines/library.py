@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +42,13 @@ class RoutineSummary(BaseModel):
     trusted_by: str | None = None
 
 
+@dataclass(frozen=True)
+class ParsedFile:
+    stamp: object
+    summary: RoutineSummary
+    version: str | None = None
+
+
 class Recording(StrictModel):
     name: Name
     parameters: Parameters = Field(default_factory=dict)
@@ -67,20 +75,20 @@ class Library:
         self._alerts = alerts
         self._changed = changed
         self._changing = asyncio.Lock()  # No edit may slip in between a check of the file and what rests on it.
-        self._parsed: dict[str, tuple[RoutineSummary, str | None]] = {}
-        self._parsed_stamps: object = None
+        self._parsed: dict[str, ParsedFile] = {}
 
-    async def summaries(self) -> list[RoutineSummary]:
-        """An open page asks every few seconds, so the files are parsed again only once they have changed."""
+    async def summaries(self, wanted: int | None = None) -> list[RoutineSummary]:
+        """Every routine. Once `wanted` usable ones are found, the rest are only named, and their files are not read."""
         async with self._changing:
-            stamps = await asyncio.to_thread(self.folder.stamps)
-            if stamps != self._parsed_stamps:
-                self._parsed = await asyncio.to_thread(lambda: {name: self._summary(name) for name in stamps})
-                self._parsed_stamps = stamps
-            for name in self._trusts.listed:
-                await self._trusts.keep_only(name, self._parsed[name][1] if name in self._parsed else None, BY_HAND)
+            read, unread = await asyncio.to_thread(self._read, wanted)
+            for name, trust in self._trusts.listed.items():
+                if name not in unread and (name not in read or read[name].version != trust.digest):
+                    await self._trusts.take_back(name, BY_HAND)
         trusted_by = {name: trust.by for name, trust in self._trusts.known.items()}
-        return [each.model_copy(update={"trusted_by": trusted_by.get(each.name)}) for each, _ in self._parsed.values()]
+        summaries = [
+            file.summary.model_copy(update={"trusted_by": trusted_by.get(name)}) for name, file in read.items()
+        ]
+        return summaries + [RoutineSummary(name=name) for name in unread]
 
     async def open(self, name: str) -> tuple[Routine, ReplayTrust]:
         """The routine for a replay, with the trust that holds for this version of it."""
@@ -103,13 +111,13 @@ class Library:
                 )
             await self._trusts.keep_only(name, digest(text), str(caller))
             await asyncio.to_thread(self.folder.save, name, text)
-            await self._announce(caller, f"The routine {name} is saved")
+            await self._announce(caller, name, "saved")
 
     async def delete(self, caller: Caller, name: str) -> None:
         async with self._changing:
             await self._trusts.take_back(name, str(caller))
             await asyncio.to_thread(self.folder.delete, name)
-            await self._announce(caller, f"The routine {name} is deleted")
+            await self._announce(caller, name, "deleted")
 
     async def trust(self, caller: Caller, name: str, shown: str) -> None:
         caller.require_operator()
@@ -183,18 +191,35 @@ class Library:
         if problems:
             raise Invalid(await asyncio.to_thread(lambda: next(tomlfile.explain(text, f"{name}.toml", problems[:1]))))
 
-    async def _announce(self, caller: Caller, line: str) -> None:
-        self._parsed_stamps = None
+    async def _announce(self, caller: Caller, name: str, fate: str) -> None:
+        self._parsed.pop(name, None)  # Two quick saves can leave the same stamp.
         self._changed.notify()
-        await self._changes.add_done(str(caller), line)
+        await self._changes.add_done(str(caller), f"The routine {name} is {fate}")
 
-    def _summary(self, name: str) -> tuple[RoutineSummary, str | None]:
+    def _read(self, wanted: int | None) -> tuple[dict[str, ParsedFile], list[str]]:
+        """The files that were read, and the names of the rest. A file is parsed again only once it has changed."""
+        names = self.folder.names()
+        self._parsed = {name: self._parsed[name] for name in names if name in self._parsed}
+        read = {}
+        usable = 0
+        for name in names:
+            if usable == wanted:
+                break
+            stamp = self.folder.stamp(name)
+            if name not in self._parsed or self._parsed[name].stamp != stamp:
+                self._parsed[name] = self._parse(name, stamp)
+            read[name] = self._parsed[name]
+            if not read[name].summary.problem:
+                usable += 1
+        return read, names[len(read) :]
+
+    def _parse(self, name: str, stamp: object) -> ParsedFile:
         try:
             routine, version = self.folder.versioned(name)
         except NodkeyError as error:
-            return RoutineSummary(name=name, problem=error.message), None
+            return ParsedFile(stamp, RoutineSummary(name=name, problem=error.message))
         fields = routine.model_dump(include={"title", "profile", "parameters"})
-        return RoutineSummary(name=name, **fields), version
+        return ParsedFile(stamp, RoutineSummary(name=name, **fields), version)
 
 
 def _as_far_as_sent(step: StepRecord) -> tuple[Action, ...]:

@@ -39,7 +39,7 @@ async def _choices(site: Site) -> dict[str, object]:
     if site.runs.current and not site.runs.current.ended:
         return {}
     try:
-        routines = await site.library.summaries()
+        routines = await site.library.summaries(wanted=5)  # The form shows five, and counts the rest.
         site.alerts.clear("routines")
     except Invalid as error:
         routines = []

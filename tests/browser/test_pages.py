@@ -196,7 +196,7 @@ async def test_a_routine_is_written_mended_and_deleted_on_the_page(start):
         await page.get_by_label("Steps").fill('title = "Greet"\nprofile = "relaxed"\n[[steps]]\ntpye = "Hello"')
         await tap(page, "Save")
         await expect(page.get_by_role("alert")).to_contain_text(
-            "line 4: steps[1].tpye: unknown key; did you mean type?"
+            "Line 4, step 1, “tpye”: unknown key; did you mean type?"
         )
         await page.get_by_label("Steps").fill((await page.get_by_label("Steps").input_value()).replace("tpye", "type"))
         await tap(page, "Save")

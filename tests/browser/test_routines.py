@@ -39,6 +39,36 @@ async def test_the_editor_goes_to_a_mistake_keeps_a_draft_and_spares_a_newer_edi
         assert await page.evaluate("localStorage.length") == 0
 
 
+async def test_a_draft_outlives_its_routine(start, tmp_path):
+    mine = 'title = "Mine"\nparameters.note = "a"\n[[steps]]\npress = "tab"\n[[steps]]\ntype = "{nte}"\n'
+    async with start() as rig, phone() as page:
+        await rig.operator.put("/v1/routines/note", json={"text": written('press = "tab"')})
+        await pair_with(page, rig)
+        await page.goto(f"{rig.url}/routines/edit?name=note")
+        steps = page.get_by_label("Steps")
+        await rig.operator.delete("/v1/routines/note")
+        await tap(page, "Save")
+        await expect(page.get_by_role("alert")).to_contain_text("was deleted after you opened it")
+        await page.reload()
+        await expect(steps).to_have_value(written('press = "tab"'))
+
+        await steps.fill(mine)
+        await page.get_by_role("link", name="Routines").tap()
+        draft = page.get_by_text("You have an unsaved draft of note.")
+        await expect(draft).to_be_visible()
+        await page.screenshot(path=tmp_path / "list.png")
+        await draft.get_by_role("link").tap()
+        await expect(steps).to_have_value(mine)
+        await tap(page, "Save")
+        await expect(page.locator(".numbered mark")).to_have_text("6")
+        await page.screenshot(path=tmp_path / "editor.png")
+        await steps.fill(mended := mine.replace("nte", "note"))
+        await tap(page, "Save")
+        await heading(page, "Routines")
+        await expect(draft).to_have_count(0)
+        assert rig.site.library.folder.text("note") == mended
+
+
 async def test_a_trusted_routine_stops_and_its_step_is_done_by_hand(start):
     text = written('type = "a\\n"', 'click = "Print"\nnear = "Notes"\ncount = 2\nseconds = 0')
     async with start() as rig, phone() as page:

@@ -1,9 +1,11 @@
 // The routine editor: line numbers, a draft that outlasts a reload, and going to a mistake.
 
+import { draftKey } from "./unsaved.js";
+
 const form = document.querySelector("#editor");
 const { text, name, replaces } = form.elements;
 const [gutter, notice] = [form.querySelector("pre"), document.querySelector("#draft")];
-const [key, saved] = [`draft:${form.dataset.routine}`, replaces.value];
+const [key, saved] = [draftKey(form.dataset.routine), replaces.value];
 
 function number(faulty) {
   const lines = text.value.split("\n").map((_, index) => `${index + 1}\n`);
@@ -26,11 +28,13 @@ function keep() {
 }
 
 const draft = JSON.parse(localStorage.getItem(key));
-if (draft && draft.text !== text.value) {
+if (draft && (draft.text !== text.value || !saved)) {
   // It keeps the version that it began from, so that it cannot overwrite a newer one unnoticed.
-  [text.value, name.value, replaces.value] = [draft.text, draft.name, draft.replaces];
+  [text.value, name.value, replaces.value] = [draft.text, draft.name, saved && draft.replaces];
   notice.hidden = false;
-  for (const part of notice.querySelectorAll("span, #prefer")) part.hidden = draft.replaces === saved;
+  for (const part of notice.querySelectorAll("span, #prefer")) part.hidden = replaces.value === saved;
+} else {
+  localStorage.removeItem(key);
 }
 number();
 
@@ -41,9 +45,10 @@ form.addEventListener("input", (event) => {
 });
 text.addEventListener("scroll", () => (gutter.scrollTop = text.scrollTop));
 form.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
-  const line = /^[^"]*?\bline (\d+)/.exec(new DOMParser().parseFromString(ctx.text, "text/html").body.textContent);
-  if (ctx.response.status === 200) localStorage.removeItem(key);
-  else if (line) goTo(Number(line[1]));
+  if (ctx.response.status === 200) return localStorage.removeItem(key);
+  keep(); // Even if nothing was edited, this may now be the only copy.
+  const line = ctx.response.headers.get("X-Line");
+  if (line) goTo(Number(line));
 });
 notice.querySelector("#discard").addEventListener("click", () => {
   localStorage.removeItem(key);

@@ -1,5 +1,6 @@
 """Routines as their owner writes them, and the folder that holds them."""
 
+import difflib
 import hashlib
 import os
 import re
@@ -13,12 +14,15 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    ModelWrapValidatorHandler,
     StrictBool,
     StrictInt,
+    ValidationError,
     ValidationInfo,
     field_validator,
     model_validator,
 )
+from pydantic_core import InitErrorDetails
 
 from nodkey.config import tomlfile
 from nodkey.config.tomltext import Location
@@ -63,6 +67,12 @@ VERBS = {
     "gone": {*_CHECKED, "near"},
     "read": {*_ANCHORED, "into"},
 }
+
+
+def _fault_at(location: Location, problem: str) -> ValidationError:
+    """For a check of several keys to blame one of them, whose line is then the one that is named."""
+    detail = InitErrorDetails(type="value_error", loc=location, input=None, ctx={"error": problem})
+    return ValidationError.from_exception_data("Routine", [detail])
 
 
 def _not_blank(text: str) -> str:
@@ -139,9 +149,9 @@ class TargetChecks(StrictModel):
     @model_validator(mode="after")
     def _leaves_nothing_unused(self) -> Self:
         if self.away and not self.near:
-            raise ValueError("away goes only with near")
+            raise _fault_at(("away",), "away goes only with near")
         if (self.picture or self.blank) and not self.offset:
-            raise ValueError("picture and blank go only with offset")
+            raise _fault_at(("picture" if self.picture else "blank",), "picture and blank go only with offset")
         return self
 
 
@@ -179,23 +189,33 @@ class RoutineStep(TargetChecks):
     into: Name | None = None
     seconds: Annotated[float, Field(strict=True, ge=0, le=3_600)] | None = None
 
-    @model_validator(mode="after")
-    def _does_one_thing(self) -> Self:
-        verbs = [verb for verb in VERBS if getattr(self, verb)]
-        if len(verbs) != 1:
+    @model_validator(mode="wrap")
+    @classmethod
+    def _has_one_verb(cls, written: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Of two verbs, the one that is written later is at fault."""
+        step = validate(written)
+        keys = written if isinstance(written, dict) else VERBS
+        verbs = [key for key in keys if key in VERBS and getattr(step, key)]
+        if not verbs:
             raise ValueError(f"a step has exactly one of {', '.join(VERBS)}")
+        if verbs[1:]:
+            raise _fault_at((verbs[1],), f"a step does one thing, and this one has {verbs[0]}. Put [[steps]] above it")
+        return step
+
+    @model_validator(mode="after")
+    def _has_the_options_of_its_verb(self) -> Self:
         if stray := sorted(self.model_fields_set - VERBS[self.verb] - {self.verb}):
-            raise ValueError(f"{stray[0]} does not go with {self.verb}")
+            raise _fault_at((stray[0],), f"{stray[0]} does not go with {self.verb}")
         if self.read and not self.into:
-            raise ValueError('read needs a name to keep the text under, such as into = "total"')
+            raise _fault_at(("read",), 'read needs a name to keep the text under, such as into = "total"')
         if self.drag and not self.to:
-            raise ValueError('drag needs a place to drop it, such as to = "Archive"')
+            raise _fault_at(("drag",), 'drag needs a place to drop it, such as to = "Archive"')
         if self.hold and self.repeat > 1:
-            raise ValueError("repeat does not go with hold")
+            raise _fault_at(("repeat",), "repeat does not go with hold")
         if self.allows and self.sees is None:
-            raise ValueError("allows goes only with sees, which may be empty: sees = {}")
+            raise _fault_at(("allows",), "allows goes only with sees, which may be empty: sees = {}")
         if self.scroll and not (self.down or self.right):
-            raise ValueError("scroll needs a number of notches, such as down = 3 or down = -3")
+            raise _fault_at(("scroll",), "scroll needs a number of notches, such as down = 3 or down = -3")
         return self
 
     @property
@@ -216,9 +236,15 @@ class RoutineStep(TargetChecks):
         return bool(self.expect or self.gone or (self.wait_for_change and self.sees is not None))
 
     @property
-    def templates(self) -> list[str]:
-        drop = (self.to.text, self.to.near) if self.to else ()
-        return [*filter(None, (self.anchor, self.near, self.type, self.does, *drop, *(self.sees or ()), *self.allows))]
+    def templates(self) -> dict[Location, str]:
+        """Each text that may hold a {name}, by its place in the step."""
+        texts: dict[Location, str | None] = {(self.verb,): self.anchor or self.type}
+        texts |= {("near",): self.near, ("does",): self.does}
+        if self.to:
+            texts |= {("to", "text"): self.to.text, ("to", "near"): self.to.near}
+        texts |= {("sees", text): text for text in self.sees or ()}
+        texts |= {("allows", index): text for index, text in enumerate(self.allows)}
+        return {location: text for location, text in texts.items() if text}
 
     def words(self, values: Mapping[str, str]) -> str:
         """The step in words for people. They name the row, since many buttons read the same."""
@@ -235,6 +261,12 @@ class RoutineStep(TargetChecks):
         return what + quoted(" near", self.near) + drop
 
 
+def _unknown_name(name: str, known: set[str]) -> str:
+    near = difflib.get_close_matches(name, known, n=1)
+    advice = f"Did you mean {{{near[0]}}}?" if near else f"Add {name} = {{}} under [parameters]"
+    return f"no parameter or earlier read provides {{{name}}}. {advice}"
+
+
 class Routine(StrictModel):
     title: Line
     profile: Annotated[str, Field(min_length=1, max_length=MAX_NAME)] | None = None
@@ -247,11 +279,12 @@ class Routine(StrictModel):
     @classmethod
     def _names_are_known(cls, steps: tuple[RoutineStep, ...], info: ValidationInfo) -> tuple[RoutineStep, ...]:
         known = set(info.data.get("parameters", ()))
-        for number, step in enumerate(steps, 1):
-            used = {name for text in step.templates for name in placeholders.names(text)}
-            if unknown := sorted(used - known):
-                raise ValueError(f"step {number} uses {{{unknown[0]}}}, which no parameter or earlier read provides")
-            known.add(step.into)
+        for index, step in enumerate(steps):
+            for location, text in step.templates.items():
+                if unknown := sorted(placeholders.names(text) - known):
+                    raise _fault_at((index, *location), _unknown_name(unknown[0], known))
+            if step.into:
+                known.add(step.into)
         return steps
 
     def values(self, given: Mapping[str, str]) -> dict[str, str]:
@@ -267,7 +300,7 @@ class Routine(StrictModel):
                 values[name] = _value(value)
             except ValueError as error:
                 raise Invalid(f"Parameter {name}: {error}.") from None
-        texts = " ".join(text for step in self.steps for text in step.templates)
+        texts = " ".join(text for step in self.steps for text in step.templates.values())
         if sum(texts.count(f"{{{name}}}") * len(value) for name, value in values.items()) > MAX_FILLED:
             raise Invalid(f"These values would add more than {MAX_FILLED:,} characters to the routine. Shorten them.")
         return values

@@ -1,15 +1,18 @@
 """List, edit, trust, record and delete routines, and steer one that has stopped."""
 
 import asyncio
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
 
-from nodkey.core.errors import Invalid
+from nodkey.core.errors import Invalid, NodkeyError, NotFound
 from nodkey.routines import stops
-from nodkey.routines.file import digest
+from nodkey.routines.faults import explained
+from nodkey.routines.file import RoutineFolder, digest
 from nodkey.routines.library import Recording
 from nodkey.server.pages.forms import done, form, go_to, long_page, page
 from nodkey.server.pages.manual import pointed
+from nodkey.server.refusals import respond
 from nodkey.server.site import OPERATORS_ONLY, Live, Operator, TheSite
 
 EXAMPLE = 'title = "Save the document"\n\n[[steps]]\nclick = "File"\n\n[[steps]]\nclick = "Save"\n'
@@ -19,14 +22,31 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 
 @router.get("/routines")
 async def routines(request: Request, site: TheSite) -> Response:
-    strays = await asyncio.to_thread(site.library.folder.strays)
-    return long_page(request, "routines.html", routines=await site.library.summaries(), strays=strays)
+    folder = site.library.folder
+    summaries = await site.library.summaries()
+    faults = await asyncio.to_thread(
+        lambda: {each.name: _fault_of(folder, each.name, each.problem) for each in summaries if each.problem}
+    )
+    strays = await asyncio.to_thread(folder.strays)
+    return long_page(request, "routines.html", routines=summaries, faults=faults, strays=strays)
+
+
+def _fault_of(folder: RoutineFolder, name: str, problem: str) -> str:
+    try:
+        return explained(problem, name, folder.text(name)).words
+    except NodkeyError:  # The problem is that there is no text to read.
+        return problem
 
 
 @router.get("/routines/edit")
 async def edit(request: Request, site: TheSite, name: str = "") -> Response:
-    text = await asyncio.to_thread(site.library.folder.text, name) if name else EXAMPLE
-    return page(request, "routine.html", name=name, text=text, digest=digest(text) if name else "")
+    """A routine that is gone opens as a new one, since the phone may hold a draft of it."""
+    text, version = EXAMPLE, ""
+    if name:
+        with suppress(NotFound):
+            text = await asyncio.to_thread(site.library.folder.text, name)
+            version = digest(text)
+    return page(request, "routine.html", name=name, text=text, digest=version)
 
 
 @router.get("/routines/trust")
@@ -64,7 +84,15 @@ async def by_hand(run: Live, request: Request, caller: Operator) -> Response:
 @router.post("/ui/routines")
 async def save(request: Request, site: TheSite, caller: Operator) -> Response:
     fields = await form(request)
-    await site.library.save(caller, fields.get("name", ""), fields.get("text", ""), fields.get("replaces"))
+    name, text = fields.get("name", ""), fields.get("text", "")
+    try:
+        await site.library.save(caller, name, text, fields.get("replaces"))
+    except Invalid as error:
+        fault = await asyncio.to_thread(explained, error.message, name, text)
+        refusal = respond(request, Invalid(fault.words))
+        if fault.line:
+            refusal.headers["X-Line"] = str(fault.line)
+        return refusal
     return go_to("/routines")
 
 

@@ -22,7 +22,7 @@ async def test_a_change_waits_for_its_press_which_is_then_spent(start):
     async with start() as rig:
         await patch(rig, LOOSER, 202)
         await asyncio.sleep(5)
-        assert unchanged(rig) and "limits.steps: 300 → 999" in (await rig.operator.get("/")).text
+        assert unchanged(rig) and "Limits › Steps: 300 → 999" in (await rig.operator.get("/")).text
         assert await press(rig) == "confirmed"
         assert rig.site.settings.limits.steps == 999 and not rig.site.alerts.shown
         await rig.start(arm=False)
@@ -154,3 +154,14 @@ async def test_a_waiting_request_cannot_be_hidden_from_the_owner(start):
         await rig.operator.post("/ui/alerts/dismiss", data={"topic": "press"})
         await asyncio.sleep(0.2)
         assert "asks to change the settings" in (await rig.operator.get("/")).text
+
+
+@simulated
+async def test_only_its_asker_can_repeat_a_request_that_expired_and_it_still_takes_a_press(start):
+    async with start() as rig:
+        again = f"/ui/settings/ask-again?id={(await patch(rig, LOOSER, 202))['confirmation']['id']}"
+        await asyncio.sleep(WAIT_SECONDS + LATE_SECONDS + 1)
+        assert (await (await another_phone(rig)).post(again)).status_code == 409
+        assert (await rig.operator.post(again)).status_code == 200 and unchanged(rig)
+        assert await press(rig) == "confirmed" and rig.site.settings.limits.steps == 999
+        assert (await rig.operator.post(again)).status_code == 409

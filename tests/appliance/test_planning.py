@@ -50,7 +50,7 @@ async def test_no_screenshot_leaves_without_consent(start):
     with claude_server([finish()]) as server:
         async with start(planner=server.settings().model_copy(update={"consent_to_send_screenshots": False})) as rig:
             response = await rig.operator.post("/v1/runs", json={"task": "Anything"})
-            assert response.status_code == 409 and "consent_to_send_screenshots" in response.text
+            assert response.status_code == 409 and "needs your consent" in response.text
     assert server.requests == []
 
 

@@ -15,7 +15,9 @@ DATA = "/var/lib/nodkey"
 
 
 def findings_on(page):
-    return re.findall(r'<h2>(\w+) <span class="tag \w+">(ok|fault)</span></h2>\s*<p>(.*?)</p>', page.text, re.DOTALL)
+    return re.findall(
+        r'<h2>(\w+) <span class="tag \w+">(ok|fault)</span></h2>\s*<p[^>]*>(.*?)</p>', page.text, re.DOTALL
+    )
 
 
 class Phone:

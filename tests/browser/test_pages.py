@@ -125,7 +125,7 @@ async def test_calibration_finds_the_pointer_and_reads_its_line_back(tmp_path):
         calibration, frame = rig.site.preferences.calibration, rig.site.capture.latest()
         assert calibration.target.layout == "de"
         change = (await rig.site.live.changes.latest())[0]
-        assert change.by == "Phone (operator 3)" and change.changes[0].startswith("Calibrated: linux, layout de")
+        assert change.by == "Phone (operator 3)" and change.changes[0].startswith("Calibrated: Linux, German layout")
         assert calibration.geometry == Geometry.whole(frame.width, frame.height)
 
 

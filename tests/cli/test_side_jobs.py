@@ -67,7 +67,7 @@ async def test_a_failure_is_told_once_and_tried_again_until_the_work_is_done(cap
 @pytest.mark.parametrize(
     ("notify", "told"),
     [
-        ({"ntfy_url": f"https://127.0.0.1:{TOPIC}"}, "ntfy_url under [notify] in settings.toml is not an address"),
+        ({"ntfy_url": f"https://127.0.0.1:{TOPIC}"}, "“ntfy address” under Set-up › Notifications is not an address"),
         ({"ntfy_url": f"https://127.0.0.1:99999/{TOPIC}"}, "is not an address"),
         ({"ntfy_url": f"http://127.0.0.1:PORT/{TOPIC}", "token": f"{TOPIC}…"}, "Copy it again"),
         ({"ntfy_url": f"http://127.0.0.1:PORT/{TOPIC}"}, "No answer from ntfy"),

@@ -1,1 +1,1 @@
-from tests.run.conftest import start  # noqa: F401
+from tests.run.conftest import planner, start  # noqa: F401

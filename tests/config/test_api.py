@@ -106,7 +106,8 @@ async def test_a_stored_key_never_follows_its_address(start, file, monkeypatch):
         assert "hush-key" in file.read_text()
         read = await settings(rig)
         read["planner"]["claude"]["base_url"] = read["notify"]["ntfy_url"] = elsewhere
-        assert {"planner.claude.api_key is removed", "notify.token is removed"} < set(await confirm(rig, read))
+        removed = {"Models › Claude › API key is removed", "Notifications › Token is removed"}
+        assert removed < set(await confirm(rig, read))
         assert "hush" not in file.read_text()
 
         await confirm(rig, {"planner": {"proxy": {"url": elsewhere, "host_id": "desk", "token": "hush"}}})

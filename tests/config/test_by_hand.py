@@ -19,7 +19,7 @@ async def test_the_next_run_has_the_new_limit_and_the_one_under_way_keeps_its_ow
         await rig.propose(typing("d"))
         assert (await rig.reaches("failed"))["reason"] == "step_limit"
         (change,) = await rig.site.live.changes.latest()
-        assert (change.by, change.changes) == ("An edit by hand", ["limits.steps: 300 → 1"])
+        assert (change.by, change.changes) == ("An edit by hand", ["Limits › Steps: 300 → 1"])
 
 
 @simulated
@@ -57,12 +57,12 @@ async def test_the_record_and_the_log_name_a_secret_and_never_hold_it(start, cap
         )
         (change,) = await until(rig.site.live.changes.latest)
         assert sorted(change.changes) == [
-            "notify.ntfy_url is set",
-            "planner.claude.api_key is set",
-            'planner.claude.base_url: not set → "http://**********@127.0.0.1/v1?**********"',
-            "secrets.bank is set",
+            "Models › Claude › API key is set",
+            "Models › Claude › Address: not set → “http://**********@127.0.0.1/v1?**********”",
+            "Notifications › ntfy address is set",
+            "Secrets › “bank” is set",
         ]
-    assert "secrets.bank" in caplog.text and "hush" not in caplog.text
+    assert "“bank”" in caplog.text and "hush" not in caplog.text
 
 
 @simulated

@@ -58,7 +58,7 @@ def test_the_warning_names_file_line_and_fix_and_follows_the_file():
         ("ask", 'label = "🗑"', "icon"),
         ("refuse", 'text = "CORP\\tom"', "use single quotes"),
         ("allow", 'text = "git\u00a0status"', "no-break space"),
-        ("allow", 'text = "cd\\nls"', "split_lines"),
+        ("allow", 'text = "cd\\nls"', "Split lines"),
         ("allow", 'action = "click"\nchord = []', "line 5: rules[1].chord: “Mine” ignores an empty list"),
     ],
 )

@@ -116,7 +116,7 @@ async def test_an_edit_while_nodkey_is_off_is_listed_once_and_a_deleted_file_is_
         async with start() as rig:
             (change,) = await rig.site.live.changes.latest()
             assert "not running" in change.by and not rig.site.alerts.shown
-            assert change.changes == ["limits.steps: 7 → 8", "secrets.bank is removed"]
+            assert change.changes == ["Limits › Steps: 7 → 8", "Secrets › “bank” is removed"]
     assert holding(start.data_dir, "hush") == []
 
 

@@ -26,10 +26,14 @@ async def test_a_number_is_read_with_a_comma_or_a_point(start, text, meant):
 @pytest.mark.parametrize(
     ("key", "text", "told"),
     [
-        ("limits.dollars", "1,000", "limits.dollars: this must be a number"),
-        ("limits.dollars", "nan", "limits.dollars: this must be an ordinary number"),
-        ("limits.steps", "20.000", "limits.steps: this must be a whole number"),
-        ("planner.claude.price", "0,8 4", "planner.claude.price: this has too many entries"),
+        ("limits.dollars", "1,000", "“Dollars”: this must be a number"),
+        ("limits.dollars", "nan", "“Dollars”: this must be an ordinary number"),
+        ("limits.steps", "20.000", "“Steps”: this must be a whole number"),
+        ("planner.claude.price", "0,8 4", "“Price”: this has too many entries"),
+        ("planner.claude.price", "3", "“Price”: this needs 2 entries."),
+        ("planner.claude.price", "3 -1", "“Price”, entry 2: this must be at least 0"),
+        ("planner.claude.base_url", "http://x:99999", "“Address”: The value is not an address"),
+        ("link.port", "no-such-device", "“Port”: Nodkey cannot use that device"),
         ("server.names", "https://box.example", "as a bare host name"),
         ("server.names", "box.example:8443", "as a bare host name"),
     ],

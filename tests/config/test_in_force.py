@@ -63,7 +63,7 @@ async def test_a_built_in_profile_can_only_be_reset(start):
         await patch(rig, {"policy": {"profiles": {"relaxed": {"low_risk": "ask"}}}}, 200)
         assert "Reset to the built-in one" in (await rig.operator.get(page)).text
         changes = await confirm(rig, {"policy": {"profiles": {"relaxed": None}}})
-        assert changes == ['policy.profiles.relaxed.low_risk: "ask" → "allow"']
+        assert changes == ["Rules › Profiles › “relaxed” › Low-risk steps: Ask → Allow"]
 
 
 @simulated

@@ -68,6 +68,6 @@ async def test_beside_the_demo_the_pages_command_runs_and_the_calibration_is_the
             shell = await asyncio.create_subprocess_shell(command, cwd="/", stdout=asyncio.subprocess.PIPE)
             code = re.search(rf"{address}/pair\?code=(\S+)", (await shell.communicate())[0].decode())[1]
             await phone.post("/pair", data={"code": code})
-            assert "layout de" in (await phone.get("/setup")).text
+            assert "German layout" in (await phone.get("/setup")).text
             assert "an address of its own" in (await phone.get("/setup/settings?at=server")).text
     assert "http://127.0.0.1:8443/pair" in (await nodkey("pair", "--data-dir", folder))[1]

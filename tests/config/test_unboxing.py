@@ -90,6 +90,10 @@ async def test_from_an_empty_folder_to_an_accepted_task(tmp_path, monkeypatch):
                 await press_arm("Press ARM on the box")
                 await heading(page, "Getting started")
 
+                await heading(page, "1. Trust this box")
+                await tap(page, "I get no warning")
+                await heading(page, "1. Trust this box done")
+
                 await follow(page, "Calibrate")
                 await tap(page, "Start calibration")
                 await press_arm("Press ARM on the box")
@@ -107,6 +111,8 @@ async def test_from_an_empty_folder_to_an_accepted_task(tmp_path, monkeypatch):
                 await page.get_by_text("More", exact=True).tap()
                 await page.get_by_label("Address").last.fill(model.url)
                 await save_and_test(KEY, "does not accept the API key")
+                await page.reload()
+                await expect(page.locator("#tested")).to_contain_text("does not accept the API key")
                 await save_and_test(KEY, "The model answered")
                 assert {screen_size(request) for request in model.requests} == {(640, 480)}
                 await follow(page, "Continue")

@@ -52,7 +52,7 @@ async def test_a_near_relative_is_noticed_and_a_program_without_the_method_is_sp
     terminal = Bench(tmp_path, "x11", "de", ["xterm", "-u8", "-fa", "DejaVu Sans Mono", "-fs", "14", "-e", "cat"])
     async with terminal as bench, running(bench, tmp_path / "data", calibrated=False) as rig:
         told = await calibrate(rig, "de(nodeadkeys)")
-        assert "reads back differently" in told and "It looks like de." in told and "did not work here" in told
+        assert "reads back differently" in told and "It looks like German." in told and "did not work here" in told
         await rig.start()
         refusal = await rig.operator.post(f"{rig.path}/actions", json={"actions": [typing("café ½ 中")]})
         assert "'e' for 'é'" in refusal.text and "U+4E2D" in refusal.text

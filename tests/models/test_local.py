@@ -89,7 +89,7 @@ async def test_the_length_and_the_temperature_are_settings(start, settings, sent
 
 async def test_a_model_that_thinks_past_the_cap_names_the_setting(start):
     planner, _ = await start(local_server, lambda request: finish(), max_output_tokens=2048)
-    with pytest.raises(PlannerError, match="max_output_tokens"):
+    with pytest.raises(PlannerError, match="Max output tokens"):
         await planner.plan(after())
 
 

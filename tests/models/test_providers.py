@@ -10,6 +10,7 @@ from nodkey.config.providers import ModelName, ModelTables, PlannerSettings, set
 from nodkey.core.actions import points
 from nodkey.core.errors import Conflict, Invalid
 from nodkey.core.planner import Brief, Finished, PlannerError
+from nodkey.core.setting_names import page_of
 from nodkey.models import toolset
 from nodkey.models.batch import CallBatch
 from nodkey.models.coordinates import CoordinateMap
@@ -31,14 +32,14 @@ def local(url, model="m"):
     ("name", "settings", "told"),
     [
         ("gemini", CONSENT, "Choose one of"),
-        ("claude", {"claude": {"api_key": "k"}}, "consent_to_send_screenshots"),
+        ("claude", {"claude": {"api_key": "k"}}, "needs your consent"),
         ("claude", CONSENT, "ANTHROPIC_API_KEY"),
         ("openai", CONSENT | {"openai": {"api_key": " "}}, "OPENAI_API_KEY"),
         ("openai", CONSENT | {"openai": {"api_key": "sk-…"}}, "Copy it again"),
-        ("claude", CONSENT | {"claude": {"api_key": "k", "model": "claude-next"}}, "Set price"),
+        ("claude", CONSENT | {"claude": {"api_key": "k", "model": "claude-next"}}, "Set “Price”"),
         ("local", {}, "No local model"),
-        ("claude", {"proxy": PROXY}, "consent_to_send_screenshots"),
-        ("local", {"proxy": PROXY} | local("http://127.0.0.1"), "consent_to_send_screenshots"),
+        ("claude", {"proxy": PROXY}, "needs your consent"),
+        ("local", {"proxy": PROXY} | local("http://127.0.0.1"), "needs your consent"),
         ("claude", CONSENT | {"proxy": PROXY | {"url": "http://proxy.example"}}, "https"),
         ("claude", CONSENT | {"proxy": PROXY | {"bypass": True}}, "ANTHROPIC_API_KEY"),
     ],
@@ -86,7 +87,7 @@ def test_a_malformed_address_is_named_and_not_quoted(host):
         ("claude", CONSENT | {"proxy": PROXY | {"url": url}}, "proxy"),
     ]:
         told = unavailable(name, PlannerSettings.model_validate(settings))
-        assert f"url under [planner.{table}] in settings.toml is not an address" in told
+        assert f"“Address” under {page_of(f'planner.{table}')} is not an address" in told
         assert "hush" not in told
 
 

@@ -141,7 +141,7 @@ HOSTED = {"consent_to_send_screenshots": True, "claude": {"api_key": "k", "price
         (HOME, {"provider": "local", "model": "m:cloud"}, "consent"),
         (HOME | {"claude": {"api_key": "k"}}, {"provider": "claude"}, "consent"),
         ({}, {"provider": "local"}, "No local model"),
-        (HOSTED, {"provider": "claude", "model": "claude-next"}, "out] under [planner.reviewer]"),
+        (HOSTED, {"provider": "claude", "model": "claude-next"}, "“Price” under Set-up › Settings › Models › Reviewer"),
         (HOSTED, {"provider": "claude", "model": "claude-next", "price": [1, 2]}, ""),
     ],
 )

@@ -16,7 +16,7 @@ from tests.models.loopback import claude_server, finish
 from tests.models.screens import frame
 from tests.proxy.serving import appliance_settings, proxy_for
 
-CURE = "Set workspace_id, beside api_key"
+CURE = "give the ID of a workspace"
 
 
 async def trial(planner):

@@ -75,10 +75,10 @@ async def test_each_fault_comes_with_its_fix(bench, tmp_path, monkeypatch):
     fixes = {
         "firmware": "nodkey flash",
         "buttons": "two wires",
-        "disk": "keep_megabytes",
+        "disk": "Megabytes to keep",
         "clock": "set-ntp",
         "certificate": "Renew",
-        "planner": "api_key",
+        "planner": "API key",
     }
     assert list(found) == list(fixes)
     assert all(fixes[part] in found[part] for part in fixes)

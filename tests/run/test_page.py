@@ -111,15 +111,15 @@ async def test_a_form_is_refused_in_plain_words(start):
         return response.text
 
     async with start() as rig:
-        assert "task: This cannot be empty." in await refusal("/ui/runs", task="  ")
-        assert "task: This is missing." in await refusal("/ui/runs", planner="manual")
-        assert "x: This must be a whole number" in await refusal("/ui/regions/add", x="a", y=1, width=1, height=1)
+        assert "“Task”: This cannot be empty." in await refusal("/ui/runs", task="  ")
+        assert "“Task”: This is missing." in await refusal("/ui/runs", planner="manual")
+        assert "“X”: This must be a whole number" in await refusal("/ui/regions/add", x="a", y=1, width=1, height=1)
         await rig.start(planner="manual")
         at = f"/ui/runs/{rig.id}"
         assert "at most 10,000 characters" in await refusal(f"{at}/action", type="type", text="a" * 10_001)
-        assert "x: This must be at least 0" in await refusal(f"{at}/action", gesture="Click", x=-1, y=0)
+        assert "“X”: This must be at least 0" in await refusal(f"{at}/action", gesture="Click", x=-1, y=0)
         assert "whole number for to x" in await refusal(f"{at}/action", gesture="Drag", x=1, y=0)
-        assert "text: a secret is one line" in await refusal(f"{at}/hidden", text="a\tb")
+        assert "“Text”: a secret is one line" in await refusal(f"{at}/hidden", text="a\tb")
 
 
 @pytest.mark.parametrize("written", ["DE", "de "])

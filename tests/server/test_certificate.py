@@ -48,7 +48,7 @@ def test_the_owners_pair_is_used_and_checked(tmp_path):
     _, other_key = ensure_certificate(OPEN, tmp_path / "b")
     assert ensure_certificate(ServerSettings(certificate=certificate, private_key=key), tmp_path) == (certificate, key)
     for paths, message in [
-        ((certificate, None), "Set both"),
+        ((certificate, None), "both a certificate"),
         ((certificate, other_key), "not the key of"),
         ((key, key), "not a PEM certificate"),
         ((certificate, "gone.pem"), "Cannot read .*gone.pem"),

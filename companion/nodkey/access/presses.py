@@ -61,6 +61,9 @@ class PressRequest:
     state: PressState = field(compare=False, default="waiting")
     message: str = field(compare=False, default="")
 
+    def may_be_repeated_by(self, asker: Asker) -> bool:
+        return asker == self.asker and self.state in ("expired", "withdrawn")
+
 
 class Presses:
     def __init__(
@@ -84,6 +87,11 @@ class Presses:
     def waiting(self) -> PressRequest | None:
         return self.latest if self.latest and self.latest.state == "waiting" else None
 
+    @property
+    def is_held(self) -> bool:
+        """Whether a press may still be meant for something, so that others cannot ask for one."""
+        return any(until > self._clock() for until in (*self._request_holds.values(), *self._run_holds.values()))
+
     def ask(self, request: PressRequest) -> PressRequest:
         if rival := self.waiting:
             if rival == request:
@@ -93,11 +101,8 @@ class Presses:
             self._request_holds[request.asker] = rival.expires + LATE_SECONDS
             self._end("withdrawn", RIVALS)
             raise Conflict(RIVALS, code="two_requests", retryable=True)
-        if self._run and not self._run[0].ended:
-            raise _busy("This takes a press of ARM, which belongs to the run that is under way. End that run first.")
-        self._require_no_hold(request.asker, self._request_holds, self._run_holds)
-        if not (status := self._board.status).connected:
-            raise Unavailable(f"This takes a press of ARM. {status.problem}")
+        self.require_free(request.asker)
+        status = self._board.status
         self._board.disarm()  # A press that is made already, or begun, was not made for this.
         self.latest = request
         self._stop_presses = status.stop_presses
@@ -105,6 +110,21 @@ class Presses:
         self._request_holds[request.asker] = request.expires + LATE_SECONDS
         self._show_alert(request)
         return request
+
+    def ask_again(self, id: str, asker: Asker) -> PressRequest:
+        """Repeats the latest request, which got no press, so that its asker need not fill in its form again."""
+        last = self.latest
+        if not (last and last.id == id and last.may_be_repeated_by(asker)):
+            raise Conflict("That request cannot be repeated. Go back, and make your change again.")
+        return self.ask(PressRequest(last.asker, last.subject, last.title, last.lines, last.act))
+
+    def require_free(self, asker: Asker) -> None:
+        """Raises what keeps this asker from asking now, other than a request that waits."""
+        if self._run and not self._run[0].ended:
+            raise _busy("This takes a press of ARM, which belongs to the run that is under way. End that run first.")
+        self._require_no_hold(asker, self._request_holds, self._run_holds)
+        if not (status := self._board.status).connected:
+            raise Unavailable(f"This takes a press of ARM. {status.problem}")
 
     def withdraw(self, by: Asker, message: str) -> None:
         if (request := self.waiting) and not self._acting:

@@ -23,6 +23,7 @@ from nodkey.core.alerts import Alerts
 from nodkey.core.errors import Conflict
 from nodkey.core.signal import Signal
 from nodkey.hid.supervisor import Supervisor
+from nodkey.models.results import ModelResults
 from nodkey.models.tester import ModelTester
 from nodkey.record.changes import Changes
 from nodkey.record.database import Database, RecordError
@@ -96,7 +97,7 @@ async def appliance(
             editor=Editor(live, presses, preferences),
             pairings=Pairings(tokens, presses, clock),
             restored=restored,
-            model_tester=ModelTester(clock),
+            model_results=ModelResults(ModelTester(clock)),
             data_dir=data_dir,
             runs=runs,
             access=RunAccess(runs, history, capture),

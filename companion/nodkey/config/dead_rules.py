@@ -8,6 +8,7 @@ from nodkey.config import tomlfile
 from nodkey.config.rules import FILE, Policy, Rule
 from nodkey.config.tomltext import Location
 from nodkey.core.plain import plain
+from nodkey.core.setting_names import label
 
 MAX_WARNINGS = 3
 SCRIPTS = ("LATIN", "GREEK", "CJK", "HIRAGANA", "KATAKANA")
@@ -71,7 +72,7 @@ def flaws(rule: Rule, split_lines: bool) -> Iterator[tuple[str, str]]:
             elif rule.then == "allow" and "\u00a0" in phrase:
                 yield key, f"{quoted} it holds a no-break space, and allows only that exact text. Type it again"
             elif rule.then == "allow" and split_lines and "\n" in phrase:
-                yield key, f"{quoted} each line is a step of its own. Set split_lines = false in its profile"
+                yield key, f"{quoted} each line is a step of its own. Turn off “{label('split_lines')}” in its profile"
 
 
 def _why_never(rule: Rule, kind: str) -> str:

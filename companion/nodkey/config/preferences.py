@@ -10,7 +10,8 @@ from nodkey.config.tables import TargetSettings
 from nodkey.core.actions import Box
 from nodkey.core.frame import Frame
 from nodkey.core.geometry import Geometry
-from nodkey.keyboard.layout import Layout, load_layout
+from nodkey.core.setting_names import choice
+from nodkey.keyboard.layout import Layout, layout_title, layouts, load_layout
 from nodkey.record import changes
 from nodkey.record.changes import A_COMMAND
 from nodkey.record.database import Database
@@ -30,8 +31,11 @@ class Calibration(BaseModel, frozen=True):
         return load_layout(self.target.layout, self.target.os, self.target.iso_swap, self.by_number)
 
     def __str__(self) -> str:
+        """This may read the disk."""
         target = self.target
-        return f"{target.os}, layout {target.layout}, {target.speed} speed, {target.pointer} pointer"
+        layout = layout_title(target.layout, target.os) if target.layout in layouts(target.os) else target.layout
+        speed, pointer = choice("speed", target.speed), choice("pointer", target.pointer)
+        return f"{choice('os', target.os)}, {layout} layout. Typing speed: {speed}. Pointer: {pointer}"
 
 
 class Region(BaseModel, frozen=True):

@@ -7,12 +7,12 @@ from typing import Annotated, ClassVar, Literal, cast, get_args
 from pydantic import Field, NonNegativeFloat, PositiveInt, SecretStr
 
 from nodkey.config.tables import Url
+from nodkey.core.setting_names import setting
 from nodkey.core.strict_model import StrictModel
 from nodkey.core.urls import at_home
 
 NO_CONSENT = (
-    "This planner sends screenshots outside your network. To allow that, set consent_to_send_screenshots = true "
-    "under [planner] in settings.toml."
+    f"This model needs your consent to be sent screenshots. Tick {setting('planner', 'consent_to_send_screenshots')}."
 )
 # Ollama passes a request for such a model on to its own service, whatever address it listens at.
 CLOUD_MODEL = re.compile(r"[-:]cloud\s*(:|@|$)", re.IGNORECASE)

@@ -68,6 +68,15 @@ _WANTED = {
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class FaultyKey(Invalid):
+    """The message names the key as the file and the API do. A form names it by its label, from these parts."""
+
+    def __init__(self, location: Location, problem: str, message: str = "") -> None:
+        super().__init__(message or f"{'.'.join(map(str, location))}: {problem}")
+        self.location = location
+        self.problem = problem
+
+
 def absent(path: Path) -> bool:
     """Whether nothing at all has this name. What is there but out of reach is an error, lest its rules be dropped."""
     try:
@@ -118,7 +127,7 @@ def parse(
     document = _document(text, name)
 
     def refusal(location: Location, problem: str) -> Invalid:
-        return Invalid(*explain(text, name, [(location, problem)]))
+        return FaultyKey(location, problem, *explain(text, name, [(location, problem)]))
 
     if any(map(has_stray_backslash, escaped_strings(text))):
         for location, statement in located(statements(text)):
@@ -134,6 +143,11 @@ def parse(
         # A misspelt key also shows up as a missing one, so it is named first.
         faults = error.errors(include_url=False)
         fault = min(faults, key=lambda fault: fault["type"] != "extra_forbidden")
+        if fault["type"] == "missing" and isinstance(fault["loc"][-1], int):
+            location = fault["loc"][:-1]
+            raise refusal(
+                location, f"this needs {schema_of_key(model, location).get('minItems', 'more')} entries"
+            ) from None
         has_tab_or_enter = isinstance(fault["input"], str) and re.search("[\t\n]", fault["input"])
         advice = f". {BACKSLASHES}." if has_tab_or_enter and escaped_strings(text) else ""
         raise refusal(fault["loc"], _problem(fault, model) + advice) from None

@@ -1,6 +1,5 @@
 """What may be shown of the settings, and how two states of them differ. It all follows from their models."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,9 @@ from pydantic_core import to_jsonable_python
 from nodkey.config.all_settings import AllSettings
 from nodkey.config.json_schema import schema_of_key
 from nodkey.config.tomltext import Location
+from nodkey.config.wording import rule_in_words, value_in_words
 from nodkey.core.plain import plain
+from nodkey.core.setting_names import path
 
 Json = dict[str, Any]
 
@@ -88,7 +89,7 @@ class Difference:
         return self.before != self.after and MASK in str(_shown(self.before, self.location))
 
     def describe(self) -> list[str]:
-        key = dotted(self.location)
+        key = path(self.location)
         before = _shown(self.before, self.location)
         after = _shown(self.after, self.location)
         if is_write_only(self.location):
@@ -101,12 +102,15 @@ class Difference:
         elif "properties" in schema_at((*self.location, 0)):
             before = before or []
             after = after or []
-            lines = [f"{key} loses {_json(entry)}" for entry in before if entry not in after]
-            lines += [f"{key} gains {_json(entry)}" for entry in after if entry not in before]
+            key = path(self.location[:-1])
+            lines = [f"{key}: removed: {_rule(entry)}" for entry in before if entry not in after]
+            lines += [f"{key}: added: {_rule(entry)}" for entry in after if entry not in before]
             if not lines and (before or after):
-                lines = [f"{key} is rearranged"]
+                lines = [f"{key}: rearranged"]
         else:
-            lines = [f"{key}: {_json(before)} → {_json(after)}"]
+            is_choice = "enum" in schema_at(self.location)
+            was, now = (value_in_words(value, self.location, is_choice) for value in (before, after))
+            lines = [f"{key}: {was} → {now}"]
         return [*map(plain, lines)]
 
 
@@ -120,5 +124,6 @@ def describe_differences(found: list[Difference]) -> list[str]:
     return [line for difference in found for line in difference.describe()]
 
 
-def _json(value: object) -> str:
-    return "not set" if value is None else json.dumps(value, ensure_ascii=False)
+def _rule(rule: Json) -> str:
+    """Its name comes last, where it can neither pass for what the rule does nor push that out of sight."""
+    return f"{rule_in_words(rule)}. Its name is “{rule['name']}”"

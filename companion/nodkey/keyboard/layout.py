@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 from rapidfuzz import fuzz, process
 
 from nodkey.core.errors import Invalid
+from nodkey.core.setting_names import choice
 from nodkey.keyboard.keys import ALT, ALTGR, ANSI_BACKSLASH, NAMED, POSITIONS, SHIFT, KeyPress
 
 OperatingSystem = Literal["linux", "windows", "macos"]
@@ -37,7 +38,7 @@ class Layout:
         return any(character in spelling for spelling in self.spelling.values())
 
     def __str__(self) -> str:
-        return f"the {self.name} layout on {self.os}"
+        return f"the {layout_title(self.name, self.os)} layout on {choice('os', self.os)}"
 
 
 def layouts(os: str) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from nodkey.core.errors import Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.planner import Brief, Finished, Observation, PlannerError, Proposal, Question, Reply, Usage
 from nodkey.core.prefetch import Prefetch
+from nodkey.core.setting_names import setting
 from nodkey.models import prompts
 from nodkey.models.batch import JPEG_QUALITY, CallBatch
 from nodkey.models.coordinates import CoordinateMap
@@ -46,7 +47,7 @@ class ModelPlanner:
                 await self._report(observation, screen)
                 reply = await self._decide(observation, screen)
         except TimeoutError:
-            cure = "Try again later, or raise limits.planner_seconds."
+            cure = f"Try again later, or raise {setting('limits', 'planner_seconds')}."
             message = f"The model did not answer within {self._deadline_seconds:g} s. {cure}"
             raise PlannerError(message, code="planner_timeout", retryable=True) from None
         self._question = reply.text if isinstance(reply, Question) else ""

@@ -60,7 +60,7 @@ class DirectEndpoint:
         try:
             self._client = dialect.client(self._sdk, settings, **options)
         except httpx2.InvalidURL as error:
-            raise Conflict(f"The model's base_url is not an address: {error}") from None
+            raise Conflict(f"The model's address cannot be used: {error}") from None
 
     async def send(self, history: Sequence[Json], role: Role = "planner", meter: AttemptMeter | None = None) -> Json:
         _meter.set(meter)

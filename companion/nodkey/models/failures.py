@@ -12,6 +12,7 @@ from nodkey.core.planner import PlannerError
 from nodkey.models.dialect import CONTEXT_FULL
 
 DETAIL_CHARACTERS = 300
+KEY_REFUSED = "provider_key"
 # How the providers say that a conversation cannot continue. A new one can.
 OUTGROWN = ("prompt is too long", "context length", "context window", "context size", "a different conversation")
 
@@ -87,9 +88,11 @@ def refusal(response: httpx2.Response, key: str) -> PlannerError:
     if "policy" in code:
         return PlannerError(f"The provider declined to go on: {detail}", code="model_refused")
     if status == 401:  # Without the detail, which can quote a part of the key.
-        return PlannerError("The provider does not accept the API key. Check api_key.", code="provider_key")
+        return PlannerError(
+            "The provider does not accept the API key. Copy it again, or make a new one.", code=KEY_REFUSED
+        )
     if status == 403:
-        return PlannerError(f"The provider does not allow this key that request: {detail}", code="provider_key")
+        return PlannerError(f"The provider does not allow this key that request: {detail}", code=KEY_REFUSED)
     if status == 413 or (status in (400, 500) and any(sign in detail.lower() for sign in OUTGROWN)):
         return PlannerError(f"The conversation is more than the model can take: {detail}", code=CONTEXT_FULL)
     if status == 429:
@@ -102,11 +105,11 @@ def refusal(response: httpx2.Response, key: str) -> PlannerError:
         )
     cure = ""
     if "anthropic-workspace-id" in detail or (status == 404 and "workspace" in detail.lower()):
-        cure = " Set workspace_id, beside api_key, to the id of a workspace that this key may use, such as wrkspc_01Ab."
+        cure = " Beside the API key, give the ID of a workspace that it may use, such as wrkspc_01Ab."
     elif status == 404:
-        cure = " Check model and base_url. A local server's usually ends in /v1."
+        cure = " Check the model's name and the address. A local server's usually ends in /v1."
     elif 300 <= status < 400:
-        cure = " Nodkey follows no redirect, so give the final address as base_url."
+        cure = " Nodkey follows no redirect, so give the final address."
     return PlannerError(
         f"The provider rejected the request (HTTP {status}).{cure} It says: {detail}", code="provider_rejected"
     )

@@ -13,6 +13,7 @@ from nodkey.core.actions import Action
 from nodkey.core.errors import Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.planner import PlannerError
+from nodkey.core.setting_names import label
 from nodkey.models import prompts, qwen, toolset
 from nodkey.models.coordinates import CoordinateMap
 from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object
@@ -170,7 +171,8 @@ def _whole_message(reply: Json) -> _Message:
         why = choice.message.refusal or "It gave no reason."
         raise PlannerError(f"The model declined to go on: {why}", code="model_refused")
     if choice.finish_reason == "length":
-        raise Invalid("It was cut off at the length limit, which max_output_tokens and the server's context size set.")
+        most = label("max_output_tokens")
+        raise Invalid(f"It was cut off at the length limit, which is set by the server's context size and “{most}”.")
     return choice.message
 
 

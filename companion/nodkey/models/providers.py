@@ -1,10 +1,13 @@
 """The list of providers, and how one is chosen and opened. Importing this loads no SDK."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 
 from nodkey.config.providers import NO_CONSENT, ModelSettings, PlannerSettings, ProxySettings, settings_class
 from nodkey.core.errors import Conflict
 from nodkey.core.planner import Brief, Planner, PlannerError
+from nodkey.core.setting_names import setting
 from nodkey.core.urls import at_home, malformed
 from nodkey.models import claude, local, openai
 from nodkey.models.conversation import ModelPlanner
@@ -17,6 +20,8 @@ from nodkey.models.proxied import ProxiedEndpoint
 PROVIDERS: dict[str, Dialect] = {"claude": claude, "openai": openai, "local": local}
 MODELS = tuple(PROVIDERS)
 
+KeyNamer = Callable[..., str]  # From some keys of a model's table, to what the owner knows them as, and where.
+
 
 def _required_keys(name: str) -> list[str]:
     return [key for key, field in settings_class(name).model_fields.items() if field.is_required()]
@@ -27,16 +32,23 @@ def unavailable(name: str, settings: PlannerSettings) -> str:
     if name not in PROVIDERS:
         return f"There is no model planner named {name!r}. Choose one of: {', '.join(MODELS)}."
     if proxy := _proxy(settings):
-        if flaw := malformed(proxy.url, "url under [planner.proxy] in settings.toml"):
+        address = setting("planner.proxy", "url")
+        if flaw := malformed(proxy.url, address):
             return flaw
         if not proxy.url.startswith("https:") and not at_home(proxy.url):
-            return "The proxy is outside your network, so its url under [planner.proxy] must begin with https."
+            return f"The proxy is outside your network, so {address} must begin with https."
         return "" if settings.consent_to_send_screenshots else NO_CONSENT
     model: ModelSettings | None = getattr(settings, name)
-    table = f"[planner.{name}] in settings.toml"
+    named = partial(setting, f"planner.{name}")
     if model and not settings.consent_to_send_screenshots and (why := model.needs_consent()):
-        return f"{_bad_address(model, table)} {why}".lstrip()
-    return incomplete(name, model, table)
+        return f"{_bad_address(model, named)} {why}".lstrip()
+    return incomplete(name, model, named)
+
+
+def is_begun(name: str, settings: PlannerSettings) -> bool:
+    """Whether the owner has given this model a key, a server or a proxy, whatever it may still lack."""
+    model: ModelSettings | None = getattr(settings, name)
+    return name == settings.default if _proxy(settings) else bool(model and model.key())
 
 
 def for_reviewer(settings: PlannerSettings) -> PlannerSettings:
@@ -56,8 +68,8 @@ def reviewer_unavailable(settings: PlannerSettings) -> str:
     if not reviewer:
         return ""
     why = unavailable(reviewer.provider, for_reviewer(settings))
-    if reviewer.model and "Set price" in why:
-        why = why.replace(f"[planner.{reviewer.provider}]", "[planner.reviewer]")
+    if reviewer.model:
+        why = why.replace(setting(f"planner.{reviewer.provider}", "price"), setting("planner.reviewer", "price"))
     return f"The reviewer cannot be used. {why}" if why else ""
 
 
@@ -74,22 +86,21 @@ async def open_endpoint(name: str, settings: PlannerSettings, seconds: float) ->
     return await asyncio.to_thread(open_direct, name, getattr(settings, name), seconds)
 
 
-def incomplete(name: str, model: ModelSettings | None, table: str) -> str:
-    """What a model's own settings lack, if anything. `table` says where they are written."""
+def incomplete(name: str, model: ModelSettings | None, named: KeyNamer) -> str:
+    """What a model's own settings lack, if anything."""
     if model is None:
-        keys = " and ".join(", ".join(_required_keys(name)).rsplit(", ", 1))
-        return f"No {name} model is set up. Give {keys} under {table}."
-    if flaw := _bad_address(model, table):
+        return f"No {name} model is set up. Give {named(*_required_keys(name))}."
+    if flaw := _bad_address(model, named):
         return flaw
     key = model.key()
     if not key:
-        return f"There is no API key. Set {model.KEY_VARIABLE}, or api_key under {table}."
+        return f"There is no API key. Give {named('api_key')}, or set {model.KEY_VARIABLE}."
     if not (key.isascii() and key.isprintable()):
         return "The API key holds a character that no key has. Copy it again."
     if _price(model) is None:
         return (
             f"The price of {model.model} is not known, so the spending limit could not hold. "
-            f"Set price = [dollars for a million tokens in, and out] under {table}."
+            f"Set {named('price')}: the dollars for a million tokens in, and out."
         )
     return ""
 
@@ -110,7 +121,7 @@ async def _open_proxy(name: str, proxy: ProxySettings, seconds: float) -> Proxie
         if settings_class(name).SELF_HOSTED and behind != name:
             raise Conflict(
                 f"You chose a {name} model, but the proxy sends screenshots to {behind}. "
-                "To go direct, set bypass = true under [planner.proxy].",
+                f"To go direct, tick {setting('planner.proxy', 'bypass')}.",
                 code="planner_unavailable",
             )
     except BaseException:
@@ -133,5 +144,5 @@ def _price(model: ModelSettings) -> Price | None:
     return next((prices[model.model] for prices in lists if model.model in prices), None)
 
 
-def _bad_address(model: ModelSettings, table: str) -> str:
-    return malformed(model.base_url, f"base_url under {table}") if model.base_url else ""
+def _bad_address(model: ModelSettings, named: KeyNamer) -> str:
+    return malformed(model.base_url, named("base_url")) if model.base_url else ""

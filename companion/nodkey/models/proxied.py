@@ -11,6 +11,7 @@ from nodkey.config.providers import ProxySettings
 from nodkey.core.client_tls import for_https
 from nodkey.core.errors import Conflict, Invalid
 from nodkey.core.planner import PlannerError
+from nodkey.core.setting_names import setting
 from nodkey.models import failures
 from nodkey.models.dialect import Json, Role, Service, checked, json_object, serialise, upload_in_pieces
 
@@ -50,7 +51,9 @@ class ProxiedEndpoint:
                 event_hooks={"request": [upload_in_pieces]},
             )
         except (httpx2.InvalidURL, UnicodeError):
-            raise Conflict("The url or the token under [planner.proxy] is malformed. Copy them again.") from None
+            raise Conflict(
+                f"One of {setting('planner.proxy', 'url', 'token')} is malformed. Copy them again."
+            ) from None
 
     async def connect(self) -> None:
         try:

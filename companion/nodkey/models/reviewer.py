@@ -14,6 +14,7 @@ from nodkey.core.actions import Point, Type
 from nodkey.core.errors import Invalid, NodkeyError
 from nodkey.core.frame import Frame
 from nodkey.core.planner import Usage
+from nodkey.core.setting_names import setting
 from nodkey.gate.claim import Claim
 from nodkey.models.batch import JPEG_QUALITY
 from nodkey.models.conversation import short
@@ -63,7 +64,9 @@ class Reviewer:
                 answers = parse(await self._ask(self._endpoint, words, frame, aims))
             return {place: Opinion(self._name, *answer) for place, answer in answers.items()}
         except TimeoutError:
-            return {1: self.no_answer(f"It took over {self._seconds:g} s. Raise seconds under [planner.reviewer].")}
+            return {
+                1: self.no_answer(f"It took over {self._seconds:g} s. Raise {setting('planner.reviewer', 'seconds')}.")
+            }
         except NodkeyError as error:
             return {1: self.no_answer(error.message)}
 

@@ -22,6 +22,7 @@ from starlette.requests import ClientDisconnect
 from nodkey.config.providers import ModelSettings
 from nodkey.config.proxy_server import ProxyServerSettings
 from nodkey.core.errors import Conflict, Invalid, NodkeyError
+from nodkey.core.setting_names import listed
 from nodkey.core.strict_model import StrictModel
 from nodkey.models.dialect import CONTEXT_FULL, Json, Role, checked, json_object, serialise
 from nodkey.models.prices import TokenCounts
@@ -213,6 +214,7 @@ def _error_response(error: NodkeyError) -> Response:
 
 def _chosen_model(settings: ProxyServerSettings) -> ModelSettings:
     model: ModelSettings = getattr(settings, settings.provider)  # If it is None, `incomplete` says so.
-    if lack := incomplete(settings.provider, model, f"[{settings.provider}] in proxy.toml"):
+    table = f"[{settings.provider}] in proxy.toml"
+    if lack := incomplete(settings.provider, model, lambda *keys: f"{listed(keys)} under {table}"):
         raise Invalid(lack)
     return model

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from nodkey.core.alerts import Alerts
+from nodkey.core.setting_names import setting
 from nodkey.record import frames, pruning
 from nodkey.record.ageing import DAY, ages
 from nodkey.record.database import Database, RecordError
@@ -19,7 +20,7 @@ from nodkey.record.writer import last_event, note_last_event, noted_last_event
 HOUR = 3_600
 FULL = (
     "The disk is full. Nothing is typed unless it can be recorded, so runs will fail. "
-    "Free some space, or lower record.keep_megabytes to drop the oldest runs."
+    f"Free some space, or lower {setting('record', 'keep_megabytes')} to drop the oldest runs."
 )
 
 
@@ -132,6 +133,6 @@ class Upkeep:
             self._alerts.show(
                 "clock",
                 f"The clock reads {when(now)}, which is far from the dates of some runs. They are kept for now, "
-                "though by that clock they are past record.keep_days. If it is wrong, set it.",
+                f"though by that clock they are past {setting('record', 'keep_days')}. If it is wrong, set it.",
             )
         return aged

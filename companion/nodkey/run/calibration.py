@@ -13,6 +13,7 @@ from nodkey.core.frame import Frame
 from nodkey.core.geometry import Geometry
 from nodkey.core.planner import Finished, Observation, PlannerError, Proposal, Question, Reply, Usage
 from nodkey.core.words import TextReader, Word
+from nodkey.keyboard import layout_title
 from nodkey.keyboard.numbers import METHODS
 from nodkey.keyboard.probe import Probe
 from nodkey.screen.cursor import find_cursor
@@ -88,7 +89,7 @@ class Calibrator:
                 finding = f"OCR could not confirm {doubts}, so the layout may be a similar one. Look closely."
         else:
             likely = await asyncio.to_thread(probe.likely_layout, nearest)
-            hint = f" It looks like {likely}." if likely != probe.layout.name else ""
+            hint = f" It looks like {layout_title(likely, probe.layout.os)}." if likely != probe.layout.name else ""
             finding = f"The line reads back differently, so the layout may be wrong.{hint}\n{nearest}"
         exact = probe.line if self.result.by_number else replace(probe, sample="").line
         return f"{finding}{self._remark_on_numbers()}\n\nAccept only if the screen shows exactly:\n{exact}"

@@ -5,6 +5,7 @@ from collections import deque
 from nodkey.config.tables import Limits
 from nodkey.core.errors import Conflict, NodkeyError
 from nodkey.core.planner import Usage
+from nodkey.core.setting_names import setting
 from nodkey.gate.states import ARMED, State
 
 UNARMED_RUNS = 20
@@ -12,8 +13,9 @@ UNARMED_RUN_SECONDS = 3_600
 
 
 class LimitReached(NodkeyError):
-    def __init__(self, code: str, limit: str, setting: str) -> None:
-        super().__init__(f"The run reached its limit of {limit}. Raise limits.{setting} to allow more.", code=code)
+    def __init__(self, code: str, limit: str, key: str) -> None:
+        cure = f"To allow more, raise {setting('limits', key)}."
+        super().__init__(f"The run reached its limit of {limit}. {cure}", code=code)
 
 
 class Budget:

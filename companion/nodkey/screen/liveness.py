@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from nodkey.core.errors import Invalid, Unavailable
+from nodkey.core.setting_names import setting
 from nodkey.screen import images
 from nodkey.screen.images import Pixels
 
@@ -12,11 +13,12 @@ _FLAT = 8
 
 _ADVICE = {
     "no_capture": "µStreamer does not answer. Check that it is installed and running, and run `nodkey doctor`.",
-    "no_device": "The capture device cannot be opened. Plug it in, and check `capture.device` in settings.toml.",
+    "no_device": f"The capture device cannot be opened. Plug it in, and check {setting('capture', 'device')}.",
     "no_signal": "The capture device has no signal. Check the HDMI cable, and that the target uses that output.",
     "blank": "The screen is blank. Wake the target with a key press; if it stays blank, replug the HDMI cable.",
     "stale": "The capture device sends no new frames. Replug it, or try another USB port.",
-    "corrupt": "The capture device sends broken frames. Try another USB port, or lower `capture.resolution`.",
+    "corrupt": "The capture device sends broken frames. "
+    f"Try another USB port, or lower {setting('capture', 'resolution')}.",
     "no_cable": "The HDMI bridge sees no source. Plug the HDMI cable in, wake the target, and check the bridge's EDID.",
     "out_of_range": "The target's video timing is out of the HDMI bridge's range. Set it to 1080p at 30 Hz or to 720p.",
     "unsupported_mode": "The HDMI bridge cannot carry 1080p at 60 Hz. Set the target to 50 Hz or less, or to 720p.",

@@ -14,6 +14,7 @@ from nodkey.config.providers import PlannerSettings
 from nodkey.config.settings import Settings
 from nodkey.config.tables import ServerSettings
 from nodkey.core.errors import Invalid, NodkeyError, Unavailable
+from nodkey.core.setting_names import setting
 from nodkey.hid.board import Board
 from nodkey.models.providers import reviewer_unavailable, unavailable
 from nodkey.screen.capture import Capture, NoPicture
@@ -93,7 +94,8 @@ def _disk(data_dir: Path) -> str:
         os.fsync(probe.fileno())
     free = shutil.disk_usage(data_dir).free // 10**6
     if free < LEAST_FREE_MEGABYTES:
-        raise Unavailable(f"Only {free} MB is free. Free some space, or lower keep_megabytes under [record].")
+        cure = f"Free some space, or lower {setting('record', 'keep_megabytes')}."
+        raise Unavailable(f"Only {free} MB is free. {cure}")
     return f"{free:,} MB is free in {data_dir}."
 
 

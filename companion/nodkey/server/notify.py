@@ -10,6 +10,7 @@ import httpx2
 from nodkey.config.tables import NotifySettings
 from nodkey.core.client_tls import for_https
 from nodkey.core.errors import Invalid, Unavailable
+from nodkey.core.setting_names import page_of, setting
 from nodkey.core.urls import malformed
 from nodkey.gate.states import State
 from nodkey.models.failures import certificate_fault
@@ -17,8 +18,7 @@ from nodkey.server.site import Site
 
 QUIET_SECONDS = 30
 NEEDS_A_PERSON = (State.AWAITING_ARM, State.AWAITING_APPROVAL, State.AWAITING_REVIEW, State.PAUSED)
-_TABLE = "under [notify] in settings.toml"
-_PAGE = "under Set-up › Notifications"
+_PAGE = f"under {page_of('notify')}"
 _OVER_LIMIT = "This box or topic is over its limit of messages. Watch the page, or use an ntfy server of your own."
 
 
@@ -47,13 +47,13 @@ async def notify_once(site: Site, settings: NotifySettings, link: str, words: st
 
 
 async def _client(settings: NotifySettings) -> httpx2.AsyncClient:
-    if flaw := malformed(settings.ntfy_url, f"ntfy_url {_TABLE}"):
+    if flaw := malformed(settings.ntfy_url, setting("notify", "ntfy_url")):
         raise Invalid(flaw)
     headers = {"Priority": "4"}  # Below this, a sleeping phone may hear of it only after the card has expired.
     token = settings.token.get_secret_value().strip() if settings.token else ""
     if token:
         if not (token.isascii() and token.isprintable()):
-            raise Invalid(f"The token {_TABLE} holds a character that no token has. Copy it again.")
+            raise Invalid(f"The token {_PAGE} holds a character that no token has. Copy it again.")
         headers["Authorization"] = f"Bearer {token}"
     return await asyncio.to_thread(lambda: httpx2.AsyncClient(headers=headers, timeout=10, verify=for_https()))
 

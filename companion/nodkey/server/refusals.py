@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from nodkey.core.errors import Conflict, Forbidden, Invalid, NodkeyError, NotFound, Unavailable
+from nodkey.core.setting_names import label
 from nodkey.server.pages.templates import common, render
 
 
@@ -71,8 +72,10 @@ def respond(request: Request, error: NodkeyError, status: int | None = None) -> 
     return JSONResponse(refusal.model_dump(), status, headers)
 
 
-def invalid(faults: Sequence[Mapping[str, Any]]) -> Invalid:
-    where = ".".join(str(part)[:64] for part in faults[0]["loc"] if part != "body")
+def invalid(faults: Sequence[Mapping[str, Any]], in_a_form: bool = False) -> Invalid:
+    parts = [str(part)[:64] for part in faults[0]["loc"] if part != "body"]
+    names = [part for part in parts if not part.isdecimal()]
+    where = f"“{label(names[-1])}”" if in_a_form and names else ".".join(parts)
     return Invalid(f"{where or 'The request'}: {_in_words(faults[0])[:500].rstrip('.')}.")
 
 
@@ -101,7 +104,7 @@ def install(app: FastAPI) -> None:
             case NodkeyError():
                 return respond(request, error)
             case RequestValidationError() | ValidationError():
-                return respond(request, invalid(error.errors()))
+                return respond(request, invalid(error.errors(), in_a_form="hx-request" in request.headers))
             case HTTPException(status_code=400):
                 return respond(request, Invalid("The body cannot be read: it is malformed, or nested too deeply."))
             case HTTPException():

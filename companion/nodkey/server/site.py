@@ -22,7 +22,7 @@ from nodkey.core.caller import Caller
 from nodkey.core.signal import Signal
 from nodkey.gate.card import StaleApproval
 from nodkey.hid.board import Board
-from nodkey.models.tester import ModelTester
+from nodkey.models.results import ModelResults
 from nodkey.record.history import History
 from nodkey.record.writer import Record
 from nodkey.routines.library import Library
@@ -51,7 +51,7 @@ class Site:
     editor: Editor
     pairings: Pairings
     restored: RestoredAccess
-    model_tester: ModelTester
+    model_results: ModelResults
     data_dir: Path
     runs: Runs
     access: RunAccess

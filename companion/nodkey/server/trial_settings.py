@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from nodkey.config.parsed_files import Vet
 from nodkey.config.settings import Settings
+from nodkey.config.tomlfile import FaultyKey
 from nodkey.core.errors import Invalid, NodkeyError
 from nodkey.keyboard.layout import load_layout
 from nodkey.server.connections import listen
@@ -21,7 +22,9 @@ def _vet(before: Settings, after: Settings, data_dir: Path, own_port: int) -> No
     old, new = before.server, after.server
     for name in new.names:  # Each new one costs every phone a new authority.
         if name not in old.names and not re.fullmatch(r"[\w.-]+|[\da-fA-F]*(:[\da-fA-F.]*){2,}", name):
-            raise Invalid(f"server.names: write {name[:64]!r} as a bare host name, with no https://, port or space.")
+            raise FaultyKey(
+                ("server", "names"), f"write {name[:64]!r} as a bare host name, with no https://, port or space."
+            )
     try:
         if after.target != before.target:
             load_layout(after.target.layout, after.target.os)
@@ -33,4 +36,4 @@ def _vet(before: Settings, after: Settings, data_dir: Path, own_port: int) -> No
     except NodkeyError as error:
         raise Invalid(error.message) from None
     except (TypeError, ValueError):
-        raise Invalid("A host or a path under [server] holds a character that none can have.") from None
+        raise Invalid("The server's host, or one of its paths, holds a character that none can have.") from None

@@ -15,7 +15,7 @@ from nodkey.config.editing.rewriting import rewritten
 from nodkey.config.live import LiveSettings
 from nodkey.config.providers import ModelSettings
 from nodkey.config.rules import Policy, Profile
-from nodkey.config.tomlfile import BACKSLASHES
+from nodkey.config.tomlfile import BACKSLASHES, FaultyKey
 from nodkey.config.tomltext import Location
 from nodkey.config.tree import MASK, Difference, Json, differences, dotted, leaves, schema_at, shown, value_at
 from nodkey.core.errors import Conflict, Invalid
@@ -62,13 +62,15 @@ def drafted(edit: Edit, live: LiveSettings) -> SettingsDraft:
         edited[name] = rewritten(str(texts[name]), part, was, name)
         try:
             after = after.with_file(name, edited[name])
-        except Invalid as error:  # The error's line and quotes are those of a text that nobody will see.
-            message = error.message.replace(f" {BACKSLASHES}.", "")
-            raise Invalid(re.sub(r"^\w+\.toml(, line \d+)?: |, without quotes", "", message)) from None
+        except FaultyKey as error:
+            location = (*(key for key in OWN_FILE if OWN_FILE[key] == name), *error.location)
+            raise FaultyKey(location, _without_the_file(error.problem), _without_the_file(error.message)) from None
+        except Invalid as error:
+            raise Invalid(_without_the_file(error.message)) from None
     live.vet(before, after)
     if after.link != before.link and not os.access(after.link.port.replace("\0", ""), os.R_OK | os.W_OK):
-        raise Invalid(
-            "link.port: Nodkey cannot use that device. Without the board, ARM could not confirm the way back."
+        raise FaultyKey(
+            ("link", "port"), "Nodkey cannot use that device. Without the board, ARM could not confirm the way back."
         )
     _check_environment_keys(before, after, ())
     _check_policy(patch, before.policy, after.policy)
@@ -82,6 +84,11 @@ def drafted(edit: Edit, live: LiveSettings) -> SettingsDraft:
     return SettingsDraft(edited, after, found, needs_press(before, after, found))
 
 
+def _without_the_file(message: str) -> str:
+    """An error's line and quotes are those of a text that nobody will see."""
+    return re.sub(r"^\w+\.toml(, line \d+)?: |, without quotes", "", message.replace(f" {BACKSLASHES}.", ""))
+
+
 def _without_repeats(patch: Json, seen: Any, location: Location) -> Json:
     """The patch without what it only repeats, so that what was read can be sent back."""
     changes: Json = {}
@@ -93,13 +100,13 @@ def _without_repeats(patch: Json, seen: Any, location: Location) -> Json:
             if within or not isinstance(was, dict):
                 changes[key] = within
         elif value is None and not schema_at(here):  # Otherwise removing a misspelt key would seem to succeed.
-            raise Invalid(f"{dotted(here)}: unknown key")
+            raise FaultyKey(here, "unknown key")
         elif value != was:
             if here[0] != "policy" and MASK in str(value):
-                raise Invalid(f"{dotted(here)}: {MASK} only stands for what is hidden. Write the whole value.")
+                raise FaultyKey(here, f"{MASK} only stands for what is hidden. Write the whole value.")
             is_address = isinstance(value, str) and re.match("https?://", value) and key.endswith("url")
-            if is_address and (flaw := malformed(value, f"value of {dotted(here)}")):
-                raise Invalid(flaw)
+            if is_address and (flaw := malformed(value, "value")):
+                raise FaultyKey(here, flaw)
             changes[key] = value
     return changes
 
@@ -123,7 +130,7 @@ def _drop_keys_of_moved_addresses(patch: Json, seen: Any, location: Location) ->
     for key in seen.keys() - patch.keys():
         if seen[key] is not None and schema_at((*location, key)).get("format") == "password":
             if key in schema_at(location).get("required", ()):
-                raise Invalid(f"{dotted((*location, key))} is never sent to a new address. Give it again.")
+                raise FaultyKey((*location, key), "this is never sent to a new address. Give it again.")
             patch[key] = None
 
 
@@ -144,8 +151,8 @@ def _check_environment_keys(before: object, after: object, location: Location) -
         return model.base_url if key and model.key() == key else None
 
     if isinstance(after, ModelSettings) and address_given_the_key(after) not in (None, address_given_the_key(before)):
-        raise Invalid(
-            f"The key in {after.KEY_VARIABLE} is never sent to a new address. Give {dotted(location)}.api_key."
+        raise FaultyKey(
+            (*location, "api_key"), f"the key in {after.KEY_VARIABLE} is never sent to a new address. Give one here."
         )
     if isinstance(after, BaseModel):
         for key, branch in after:

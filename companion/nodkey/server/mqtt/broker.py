@@ -19,6 +19,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from nodkey.config.tables import MqttSettings
 from nodkey.core.client_tls import lenient
 from nodkey.core.errors import Invalid, Unavailable
+from nodkey.core.setting_names import page_of
 from nodkey.core.urls import at_home, host_of
 from nodkey.server.mqtt.messages import OFFLINE, STOP, TEST, BoxMessages
 
@@ -26,7 +27,7 @@ ANSWER_SECONDS = 10
 KEEPALIVE_SECONDS = 15  # The broker sends the last will after one and a half of these.
 MAX_PACKET_BYTES = 1024  # The broker drops whatever is larger, so it costs the box nothing.
 SESSION_SECONDS = 86_400  # For how long the broker keeps a STOP for a box that it has lost.
-TABLE = "under [mqtt] in settings.toml"
+TABLE = f"under {page_of('mqtt')}"
 
 _silent_log = logging.Logger("mqtt", logging.CRITICAL)  # The owner gets one alert, not a line for each attempt.
 
@@ -77,10 +78,10 @@ def tls_context(settings: MqttSettings, data_dir: Path) -> ssl.SSLContext | None
     """The TLS context for the broker, if it takes one. This checks the address too, and reads the disk."""
     url = httpx2.URL(settings.url) if host_of(settings.url) else None
     if url is None or url.userinfo or url.raw_path != b"/":
-        raise Invalid(f"Write the url {TABLE} as mqtts://host, or mqtts://host:port, with nothing more.")
+        raise Invalid(f"Write the address {TABLE} as mqtts://host, or mqtts://host:port, with nothing more.")
     if url.scheme == "mqtt":
         if not at_home(settings.url):
-            raise Invalid(f"The broker is outside your network, so its url {TABLE} must begin with mqtts.")
+            raise Invalid(f"The broker is outside your network, so its address {TABLE} must begin with mqtts.")
         return None
     try:
         return lenient(ssl.create_default_context(cafile=settings.authority and data_dir / settings.authority))
@@ -137,4 +138,4 @@ def _advice(error: aiomqtt.MqttError, was_connected: bool) -> str:
     cause = error.__context__
     if isinstance(cause, ssl.SSLCertVerificationError):
         return f"The broker's certificate is not trusted: {cause.verify_message.rstrip('.')}. Check authority {TABLE}."
-    return f"No answer from the broker. Check the network, the url {TABLE}, and that it speaks MQTT 5."
+    return f"No answer from the broker. Check the network, the address {TABLE}, and that it speaks MQTT 5."

@@ -74,7 +74,7 @@ async def _tell(
         """After a refusal the connection stays, since STOP may still come through it."""
         if why := await client.retain(topic, payload):
             root = topic.partition("/")[0]
-            cure = f"Check its rules of access, and id and username {broker.TABLE}."
+            cure = f"Check its rules of access, and the ID and username {broker.TABLE}."
             site.alerts.show_once(REFUSED, f"The MQTT broker does not let this box write under {root}/: {why}. {cure}")
 
     await _subscribe(client, site)
@@ -101,4 +101,6 @@ def _own_id(data_dir: Path) -> str:
             write_whole(path, secrets.token_hex(6).encode(), 0o644)
         return path.read_text().strip()
     except OSError as error:
-        raise Unavailable(f"Cannot keep {path}: {error.strerror}. Check the disk, or set id {broker.TABLE}.") from None
+        raise Unavailable(
+            f"Cannot keep {path}: {error.strerror}. Check the disk, or set an ID {broker.TABLE}."
+        ) from None

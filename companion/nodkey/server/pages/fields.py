@@ -2,16 +2,20 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from nodkey.config.editing.drafts import Edit
 from nodkey.config.editing.editor import OVERTAKEN
+from nodkey.config.tomlfile import FaultyKey
 from nodkey.config.tomltext import Location
-from nodkey.config.tree import Json, dotted, schema_at, value_at
+from nodkey.config.tree import Json, schema_at, value_at
 from nodkey.core.errors import Conflict, Invalid
+from nodkey.core.setting_names import choice, label
 from nodkey.keyboard import layout_title, layouts
+from nodkey.keyboard.layout import OperatingSystem
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,15 @@ class Field:
     @property
     def schema(self) -> Json:
         return schema_at(self.location)
+
+    @property
+    def label(self) -> str:
+        return label(str(self.location[-1]))
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The values that it may have, with their titles."""
+        return {value: choice(str(self.location[-1]), value) for value in self.schema.get("enum", ())}
 
     @property
     def kind(self) -> str:
@@ -60,13 +73,31 @@ class Field:
         if self.kind == "array":
             return [line.strip() for line in text.split("\n") if line.strip()]
         if self.kind == "integer" and "." in text:  # "20.000" would pass for 20.
-            raise Invalid(f"{dotted(self.location)}: this must be a whole number, with no point in it")
+            raise FaultyKey(self.location, "this must be a whole number, with no point in it")
         return _number(text) if self.kind in ("integer", "number") else text.strip()
 
 
-def layout_titles() -> dict[str, str]:
-    """Each layout's title, in their order. The other systems have some of Linux's layouts. This reads the disk."""
-    return dict(sorted(((name, layout_title(name, "linux")) for name in layouts("linux")), key=lambda each: each[1]))
+def layouts_by_system() -> dict[str, dict[str, str]]:
+    """Each system's layouts, with the titles that it gives them. This reads the disk."""
+    return {os: {name: layout_title(name, os) for name in layouts(os)} for os in get_args(OperatingSystem)}
+
+
+@contextmanager
+def faults_by_label() -> Iterator[None]:
+    """Names a faulty key as its form does."""
+    try:
+        yield
+    except FaultyKey as fault:
+        key = fault.location
+        # The validator adds a part for each kind of value that it tried.
+        while key and isinstance(key[-1], str) and not schema_at(key):
+            key = key[:-1]
+        *_, name = (part for part in ("settings", *key) if isinstance(part, str))
+        entry = f", entry {key[-1] + 1}" if key and isinstance(key[-1], int) and not holds_tables(key) else ""
+        problem = f"{fault.problem.rstrip('.')}."
+        if holds_tables(key):
+            raise Invalid(problem[0].upper() + problem[1:]) from None
+        raise Invalid(f"“{label(name)}”{entry}: {problem}") from None
 
 
 def holds_tables(location: Location) -> bool:
@@ -95,7 +126,8 @@ def edit_from(table: Location, sent: dict[str, str]) -> Edit:
         if f"remove.{field.name}" in sent and not text:
             changed.append((field, None))
         elif text != field.text:
-            changed.append((field, field.parse(text)))
+            with faults_by_label():
+                changed.append((field, field.parse(text)))
 
     def edit(tree: Json) -> Json:
         # An entry of a list is known only by its place, so all of it must be as it was.

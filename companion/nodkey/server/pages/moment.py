@@ -12,6 +12,7 @@ from nodkey.server.site import Site
 def moment(site: Site) -> str:
     """The time, and a mark that differs once anything that a notice may speak of does."""
     facts: list[object] = [site.board.status.connected, site.capture.problem()]
+    facts += [dict(site.live.faults), site.presses.is_held]
     if run := site.runs.current:
         facts += [run.id, run.state, run.card and run.card.expires, run.dialogue.question and run.dialogue.question.id]
     return f"{time.time():.6f} {zlib.crc32(repr(facts).encode()):x}"

@@ -14,11 +14,21 @@ from nodkey.config.editing.drafts import Edit
 from nodkey.config.editing.editor import OVERTAKEN, Answer
 from nodkey.config.tomltext import Location
 from nodkey.config.tree import Json, schema_at, shown, value_at
+from nodkey.config.wording import rule_in_words
 from nodkey.core.caller import Caller
 from nodkey.core.errors import Conflict, Invalid, NotFound
+from nodkey.core.setting_names import label
 from nodkey.server.notify import notify_once
 from nodkey.server.pages.access import address
-from nodkey.server.pages.fields import as_they_were, edit_from, fields_of, holds_tables, layout_titles, patch_at
+from nodkey.server.pages.fields import (
+    as_they_were,
+    edit_from,
+    faults_by_label,
+    fields_of,
+    holds_tables,
+    layouts_by_system,
+    patch_at,
+)
 from nodkey.server.pages.forms import done, form, go_to, long_page, page
 from nodkey.server.site import OPERATORS_ONLY, Operator, Site, TheSite
 
@@ -50,17 +60,22 @@ def link(table: Location, route: str = "/setup/settings") -> str:
 def form_page(request: Request, site: Site, name: str, /, **values: object) -> Response:
     answers = {answer: answer in request.query_params for answer in ("saved", "unchanged")}
     faults = {"faults": site.live.faults, "restorable": site.live.restorable}
-    return page(request, f"settings/{name}.html", **faults, **answers, **values)
+    return page(request, f"settings/{name}.html", **faults, **answers, label=label, **values)
 
 
 async def apply(site: Site, caller: Caller, edit: Edit, back: str) -> Response:
-    return _go_on(await site.editor.change(caller, edit), back)
+    with faults_by_label():
+        return _go_on(await site.editor.change(caller, edit), back)
 
 
 def _go_on(answer: Answer, back: str) -> Response:
     if isinstance(answer, str):
         return go_to(_telling(back, answer))
-    return go_to(f"/setup/confirm?{urlencode({'id': answer.id, 'back': back})}")
+    return _to_confirmation(answer.id, back)
+
+
+def _to_confirmation(id: str, back: str) -> Response:
+    return go_to(f"/setup/confirm?{urlencode({'id': id, 'back': back})}")
 
 
 def _telling(back: str, answer: str) -> str:
@@ -97,12 +112,14 @@ async def show(request: Request, site: TheSite, table: TableAt) -> Response:
         tables=[each for each in within if "properties" in schema_at(each)],
         lists={each: _entries(tree, each) for each in within if schema_at(each)["type"] == "array"},
         profiles=[*tree["policy"]["profiles"]],
-        choices=await _choices(tree, table),
+        choices=_choices(tree, table),
+        layouts=await asyncio.to_thread(layouts_by_system) if table == ("target",) else {},
         removable=json.dumps(stored) if optional and stored not in (None, built_in) else "",
         built_in=built_in is not None,
         overridden=site.editor.why_overridden(str(table[0])) if table else "",
         for_next_run=site.runs.looping and bool(table) and table[0] in KEPT_BY_A_RUN,
         link=link,
+        rule_in_words=rule_in_words,
     )
 
 
@@ -112,10 +129,8 @@ def _built_in(table: Location) -> Json | None:
     return value_at(shown(AllSettings().with_file(POLICY, "")), table) if is_profile else None
 
 
-async def _choices(tree: Json, table: Location) -> dict[str, dict[str, str]]:
+def _choices(tree: Json, table: Location) -> dict[str, dict[str, str]]:
     """For each key that is any text to the schema, but must be one of a list: its values, with their titles."""
-    if table == ("target",):
-        return {"layout": await asyncio.to_thread(layout_titles)}
     return {"default": {name: name for name in tree["policy"]["profiles"]}} if table == ("policy",) else {}
 
 
@@ -177,21 +192,27 @@ def _name(fields: dict[str, str]) -> str:
 
 
 @router.get("/setup/confirm")
-async def confirm(request: Request, site: TheSite, id: str = "", back: Back = "/setup") -> Response:
+async def confirm(request: Request, site: TheSite, caller: Operator, id: str = "", back: Back = "/setup") -> Response:
     asked = site.presses.latest if site.presses.latest and site.presses.latest.id == id else None
     if asked is None or asked.state == "confirmed":
         return RedirectResponse(_telling(back, "saved") if asked else back, 303)
     if asked.state == "waiting" and "x-waiting" in request.headers:
         return Response(status_code=204)
     values = {"seconds": WAIT_SECONDS, "simulated": bool(site.simulator), "query": request.url.query}
-    return page(request, "settings/confirm.html", asked=asked, back=back, **values)
+    may_repeat = asked.may_be_repeated_by(caller.id)
+    return page(request, "settings/confirm.html", asked=asked, back=back, may_repeat=may_repeat, **values)
+
+
+@router.post("/ui/settings/ask-again")
+async def ask_again(site: TheSite, caller: Operator, id: str = "", back: Back = "/setup") -> Response:
+    return _to_confirmation(site.presses.ask_again(id, caller.id).id, back)
 
 
 @router.post("/ui/settings/withdraw")
 async def withdraw(site: TheSite, caller: Operator, id: str = "", back: Back = "/setup") -> Response:
     if site.presses.waiting and site.presses.waiting.id == id:
         site.presses.withdraw(caller.id, f"{caller} withdrew it.")
-    return go_to(f"/setup/confirm?{urlencode({'id': id, 'back': back})}")  # That page says if the press came first.
+    return _to_confirmation(id, back)  # That page says if the press came first.
 
 
 @router.get("/setup/changes")

@@ -3,13 +3,14 @@
 import asyncio
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 
-from nodkey.config.providers import NO_CONSENT
 from nodkey.config.tables import TargetSettings
 from nodkey.server import checkup
 from nodkey.server.pages import access, guide, revoking, settings
-from nodkey.server.pages.fields import layout_titles
+from nodkey.server.pages.fields import fields_of, layouts_by_system
 from nodkey.server.pages.forms import MAX_FIELDS, form, go_to, page
+from nodkey.server.pages.moment import moment
 from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
@@ -25,12 +26,19 @@ async def setup(request: Request, site: TheSite, caller: Operator) -> Response:
         request,
         "setup.html",
         preferences=site.preferences,
+        calibration=await asyncio.to_thread(str, site.preferences.calibration or "Not calibrated"),
         caller=caller,
         callers=await site.tokens.callers(),
         lessons=site.lessons.known.values(),
         held=await site.restored.held(caller),
         most_held=MAX_FIELDS - 1,  # The button is a field too.
     )
+
+
+@router.get("/setup/moment")
+async def present_moment(site: TheSite) -> Response:
+    """For a page with no stream, to learn whether its notice still holds."""
+    return PlainTextResponse(moment(site))
 
 
 @router.post("/ui/lessons/undo")
@@ -45,14 +53,15 @@ async def checks(request: Request, site: TheSite) -> Response:
     findings += await asyncio.to_thread(checkup.of_box, site.settings, site.data_dir)
     if site.settings.mqtt:
         findings.append(site.hearing.check())
-    return page(request, "settings/checks.html", findings=findings, no_consent=NO_CONSENT)
+    return page(request, "settings/checks.html", findings=findings)
 
 
 @router.get("/setup/calibration")
 async def calibration(request: Request, site: TheSite) -> Response:
     saved = site.preferences.calibration
-    known = await asyncio.to_thread(layout_titles)
-    return page(request, "calibration.html", target=saved.target if saved else site.settings.target, layouts=known)
+    target = saved.target if saved else site.settings.target
+    fields = fields_of({"target": target.model_dump()}, ("target",))
+    return page(request, "calibration.html", fields=fields, layouts=await asyncio.to_thread(layouts_by_system))
 
 
 @router.post("/ui/calibration")

@@ -21,7 +21,7 @@ def general_name(name: str) -> x509.GeneralName:
     try:
         return x509.DNSName(name.lower().encode("idna").decode())
     except UnicodeError:
-        raise Invalid(f"{name!r} under [server] names is not a host name or an address.") from None
+        raise Invalid(f"The server's name {name!r} is not a host name or an address.") from None
 
 
 def is_authority(certificate: x509.Certificate) -> bool:

@@ -83,7 +83,7 @@ def renew_certificate(settings: ServerSettings, data_dir: Path, new_authority: b
     """What phones trust is replaced at the owner's word, `new_authority`, or once it is of no use to them."""
     if settings.certificate or settings.private_key:
         if not (settings.certificate and settings.private_key):
-            raise Invalid("Set both certificate and private_key under [server], or neither.")
+            raise Invalid("Give the server both a certificate and a private key, or neither.")
         return _checked(data_dir / settings.certificate, data_dir / settings.private_key)
     with _changing(data_dir) as folder:
         if new_authority or not _still_serves(folder, settings):
@@ -302,7 +302,7 @@ def _read_key(path: Path) -> Key | None:
     with suppress(ValueError, TypeError):
         if isinstance(key := serialization.load_pem_private_key(path.read_bytes(), None), Key):
             return key
-    raise Invalid(f"{path} is not a key that Nodkey made. Delete it, or name your own pair under [server].")
+    raise Invalid(f"{path} is not a key that Nodkey made. Delete it, or give the server your own pair.")
 
 
 def _new_key() -> Key:

@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/.tools/micropython/bin:$(CURDIR)/.tools/bun:$(PATH)
 NOT_IN_TEST := '.ci/run' installs every program, and also runs the mutants, the emulated chip and the booted package. \
 	CONTRIBUTING.md names the longer measurements.
 
-.PHONY: demo quick quick-tests test lint mutants million soak tasks bench chip deb hashes boot tools
+.PHONY: demo quick quick-tests test screens lint mutants million soak tasks bench chip deb hashes boot tools
 
 demo: .venv/.installed
 	$(BIN)/nodkey demo $(ARGS)
@@ -26,6 +26,9 @@ test: .venv/.installed-dev
 	$(PYTEST) --numprocesses 3 $(ARGS)
 	@echo "Left out: lint, and any test above that was skipped for want of a program or a board."
 	@echo "$(NOT_IN_TEST)"
+
+screens: .venv/.installed-dev .tools/axe/axe.min.js
+	KEEP_SCREENS=1 $(PYTEST) --quiet tests/browser/test_screens.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -10,7 +10,7 @@ from playwright.async_api import expect
 from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.rig import running, until
-from tests.browser.phone import arm, heading, kiosk, pair_with, phone, tap
+from tests.browser.phone import approve, arm, choose, heading, kiosk, pair_with, phone, tap
 from tests.models.loopback import claude_server, click, finish, screen_size, turn, type_text
 
 FIELDS = {
@@ -65,9 +65,9 @@ class Shop(ThreadingHTTPServer):
 @needs.program("chromium")
 @needs.program("Xvfb", "xvfb")
 async def test_ten_fields_take_two_taps_and_a_changed_amount_is_caught(tmp_path):
-    async def counted_tap(name):
+    async def counted_tap(answer, name):
         taps.append(name)
-        await tap(page, name)
+        await answer(page, name)
 
     taps, shop = [], Shop()
     browser = kiosk(f"http://127.0.0.1:{shop.server_port}/")
@@ -81,7 +81,7 @@ async def test_ten_fields_take_two_taps_and_a_changed_amount_is_caught(tmp_path)
                 await arm(page)
                 await expect(page.locator(".card .frame .unwatched").first).to_be_attached()  # The clock.
                 await page.screenshot(path=tmp_path / "moving.png")
-                await counted_tap("Approve, and allow low-risk steps")
+                await counted_tap(choose, "Allow low-risk steps")
 
                 pay = page.locator(".card", has_text="Click “Pay”")
                 await expect(pay).to_contain_text("Paying", timeout=180_000)
@@ -95,7 +95,7 @@ async def test_ten_fields_take_two_taps_and_a_changed_amount_is_caught(tmp_path)
                 assert (await rig.decide(first)).status_code == 409 and shop.paid is None
                 await page.screenshot(path=tmp_path / "changed.png")
 
-                await counted_tap("Approve")
+                await counted_tap(approve, "Approve")
                 await heading(page, "Is the result right?")
                 assert shop.paid == "Total: 740.00" and len(taps) == 2
         shop.shutdown()

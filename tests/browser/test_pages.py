@@ -1,7 +1,6 @@
-"""The pages in a real browser: what a hand does on them, and what axe finds."""
+"""The pages in a real browser: what a hand does on them."""
 
 import re
-from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
@@ -9,12 +8,8 @@ from playwright.async_api import expect
 from nodkey.core.geometry import Geometry
 from nodkey.sim.bench import Bench
 from tests import needs
-from tests.appliance.rig import click, running, typing, until
-from tests.browser.phone import PHONE, approve, arm, choose, heading, pair_with, phone, tap
-from tests.models.loopback import claude_server
-
-AXE = Path(__file__).parents[2] / ".tools/axe/axe.min.js"
-DESKTOP = {"width": 1440, "height": 900}
+from tests.appliance.rig import running, typing, until
+from tests.browser.phone import approve, arm, choose, heading, pair_with, phone, tap
 
 pytestmark = needs.program("chromium")
 
@@ -127,63 +122,6 @@ async def test_calibration_finds_the_pointer_and_reads_its_line_back(tmp_path):
         change = (await rig.site.live.changes.latest())[0]
         assert change.by == "Phone (operator 3)" and change.changes[0].startswith("Calibrated: Linux, German layout")
         assert calibration.geometry == Geometry.whole(frame.width, frame.height)
-
-
-@pytest.mark.skipif(not AXE.exists(), reason="needs axe-core: make .tools/axe/axe.min.js")
-async def test_every_page_passes_axe_fits_its_width_and_shows_stop(start, tmp_path):
-    async def check(name):
-        await page.evaluate(AXE.read_text())
-        for viewport, scheme in [(PHONE, "light"), (PHONE, "dark"), (DESKTOP, "light")]:
-            await page.set_viewport_size(viewport)
-            await page.emulate_media(color_scheme=scheme)
-            await page.evaluate("Promise.allSettled(document.getAnimations().map(each => each.finished))")
-            await page.screenshot(path=tmp_path / f"{name.strip('?')}-{viewport['width']}-{scheme}.png")
-            found = await page.evaluate("axe.run({preload: false})")
-            assert [(each["id"], each["nodes"][0]["html"]) for each in found["violations"]] == [], name
-            assert await page.evaluate("document.documentElement.scrollWidth") <= viewport["width"], name
-            if name not in ("pair", "refused"):
-                await expect(page.get_by_role("button", name="STOP", exact=True)).to_be_in_viewport(ratio=1)
-
-    async def panel(title):
-        await heading(page, title)
-        await check(title)
-
-    with claude_server([]) as model:
-        async with start(planner=model.settings()) as rig, phone() as page:
-            for name, path in {"pair": "/pair", "refused": "/"}.items():
-                await page.goto(rig.url + path)
-                await check(name)
-            await rig.operator.put("/v1/routines/save", json={"text": 'title = "Save"\n[[steps]]\npress = "ctrl+s"'})
-            await pair_with(page, rig)
-            await panel("What should it do?")
-            await rig.start(planner="manual", task="W" * 300, arm=False)
-            await panel("Press ARM on the box")
-            await rig.arm()
-            await panel("Manual control")
-            batch = await rig.propose(click(317, 552), typing("long" * 30 + "\tend "))
-            await panel("Click “Save”")
-            await rig.approve(grant={})
-            await rig.outcomes(batch)
-            await rig.post("pause")
-            await panel("Paused")
-            await rig.post("finish", summary="Done")
-            await panel("Is the result right?")
-            await rig.review(accept=True)
-            for path in (
-                "history",
-                f"history/{rig.id}",
-                "routines",
-                "routines/edit",
-                "setup",
-                "setup/calibration",
-                "setup/regions",
-                "setup/guide",
-                "setup/guide/local",
-                "setup/checks",
-                "setup/settings?at=policy",
-            ):
-                await page.goto(f"{rig.url}/{path}")
-                await check(re.sub(r"\W", "-", path))
 
 
 async def test_a_routine_is_written_mended_and_deleted_on_the_page(start):

@@ -18,7 +18,6 @@ PACKAGE = Path(nodkey.__file__).parent
 SOURCES = {str(path.relative_to(PACKAGE)): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
 # Their words are for a terminal, or for a fault that keeps the page or ARM from mending it.
 FOR_THE_FILES = ("cli/", "provision/", "proxy/", "sim/", "hid/link/port.py", "server/auth/origin.py")
-NOT_YET_WORDED = {"gate/card.py", "run/launch.py", "run/progress.py"}
 
 
 def sentences(tree):
@@ -41,7 +40,7 @@ def test_no_message_for_the_page_has_the_files_words():
     keys = "|".join(r"\.".join(key) for key, _ in leaves(AllSettings().model_dump()))
     files_words = re.compile(rf"\[({tables})[.\]]|\b({keys})\b|in settings\.toml|\b(api_key|base_url)\b")
     found = {name for name, tree in SOURCES.items() if any(map(files_words.search, sentences(tree)))}
-    assert {name for name in found if not name.startswith(FOR_THE_FILES)} == NOT_YET_WORDED
+    assert {name for name in found if not name.startswith(FOR_THE_FILES)} == set()
 
 
 @simulated

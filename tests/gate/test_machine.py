@@ -108,7 +108,7 @@ def test_a_tap_on_a_card_that_should_never_have_been_made_gives_no_ticket():
 
 def test_a_decision_must_be_an_operators_on_this_card_in_time():
     gate = machine()
-    with pytest.raises(StaleApproval, match="too late. Its card had expired") as stale:
+    with pytest.raises(StaleApproval, match="Its card had expired") as stale:
         gate.decide(decision(card()), PHONE, 0)
     assert stale.value.code == "stale_approval"
     gate.ask(shown := card())

@@ -7,7 +7,7 @@ import pytest
 
 from tests.appliance.rig import click, key, typing, until
 from tests.routines.support import written
-from tests.routines.test_appliance import begin, put
+from tests.routines.test_appliance import put
 from tests.run.stage import Text, table
 from tests.run.test_as_shown import MORE
 from tests.run.test_focus import Lines
@@ -100,8 +100,8 @@ async def test_a_card_that_went_back_to_its_proposer_returns_with_the_change(sta
     async with start() as rig:
         await shown(rig, stage, Text("Flat 12", 100, 100), Text("75.50", 300, 100), OPEN)
         if by_routine:
-            await put(rig, written('click = "Open"'), rig.operator)
-            await begin(rig)
+            await put(rig, written('click = "Open"'))
+            await rig.start(planner="routine", routine="note")
         else:
             await rig.start()
             batch = await rig.propose(click(*OPEN.centre))

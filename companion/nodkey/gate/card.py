@@ -48,6 +48,7 @@ class CloseUp:
 
     subject: Literal["target", "row", "last click", "last change", "addresses"]
     pieces: tuple[Box, ...]
+    text_height: int  # By which the page scales it.
     point: Point | None = None
 
 
@@ -116,4 +117,4 @@ class Card:
         if decision.grant and not decision.approve:
             raise Invalid("A grant goes only with an approval.")
         if decision.grant and decision.grant.reviewer and not self.has_a_reviewer:
-            raise Invalid("This run has no reviewer for a grant to name. Set one under [planner.reviewer].")
+            raise Invalid("This run has no reviewer for a grant to name. Set one up under Getting started.")

@@ -66,11 +66,6 @@ class Claim:
         return self.target.row if self.target else ()
 
     @property
-    def does(self) -> tuple[str, ...]:
-        """The proposer's own words, unless the verdict already has them as a consequence's."""
-        return tuple(dict.fromkeys(action.does for action in self.actions if action.does and not action.consequence))
-
-    @property
     def declared(self) -> frozenset[str | None]:
         """The proposer's sentence on its consequence, unless that is only that a line is run, as every line is."""
         is_grave = any(action.consequence not in (None, "runs") for action in self.actions)

@@ -21,6 +21,7 @@ from nodkey.core.alerts import Alerts
 from nodkey.core.caller import Caller
 from nodkey.core.errors import Conflict, Forbidden, Invalid
 from nodkey.core.planner import Brief, Planner
+from nodkey.core.setting_names import page_of
 from nodkey.core.strict_model import StrictModel
 from nodkey.keyboard import UntypeableText, reports
 from nodkey.models.providers import MODELS, open_model, reviewer_unavailable, unavailable
@@ -170,7 +171,7 @@ class Launcher:
         rules = policy.profile(name)
         has_a_reviewer = self.settings.planner.reviewer is not None
         if kind.follows_notes and rules.rely_on_reviewer and not has_a_reviewer:
-            cure = "Set one up under Getting started, or under [planner.reviewer] in settings.toml."
+            cure = f"Set one up under Getting started, or under {page_of('planner.reviewer')}."
             raise Conflict(f"The profile {name} needs a reviewer. {cure}", code="reviewer_unavailable")
         is_default = name == policy.default
         scenes = Scenes(reader)

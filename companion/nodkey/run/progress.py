@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from nodkey.core.actions import Action, Box, PassiveAction, Point, Type, Wait
 from nodkey.core.frame import Frame
+from nodkey.core.setting_names import setting
 from nodkey.gate import halts
 from nodkey.screen.recent_screens import RecentScreens
 from nodkey.screen.watch import Look
@@ -17,7 +18,7 @@ ADVICE = (
 NO_PROGRESS = halts.pause(
     "no_progress",
     "The model is getting nowhere: turn after turn, the screen has shown nothing new. Send it a note and resume, or "
-    "cancel. If the task is like that, raise limits.idle_turns.",
+    f"cancel. If the task is like that, raise {setting('limits', 'idle_turns')}.",
 )
 _ADVISE_AT_SHARE = 3 / 8  # The share of the limit at which the model is advised.
 _MAX_TURN_WEIGHT = 3

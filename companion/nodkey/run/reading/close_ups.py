@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from statistics import median_low
 
 from nodkey.core.actions import Box, Click, InputAction, Point
 from nodkey.core.words import Shape, Target
@@ -16,10 +18,10 @@ from nodkey.scene.scenes import Scene
 from nodkey.screen import images
 
 # In the height of a line of text.
-_WIDEST_PIECE = 15  # As much as a phone shows at the screen's own size.
+_WIDEST_PIECE = 14  # As much as a phone shows in letters of its own size.
 _TARGET = (4, 1.5)
 _CHANGE = (20, 5)
-_CAPTION = 3  # Before an address, for its "To" or "Cc".
+_CAPTION = 4  # Before an address, for its "To" or "Cc".
 
 _MOST_ADDRESSES = 4
 _PICKED: tuple[Shape, ...] = ("control", "item", "cell", "tab")  # A click on another only places a caret, or opens.
@@ -47,44 +49,45 @@ class CloseUps:
         """Nothing on the screen says what is selected, but what the run did last is likely to have selected it."""
         stakes = claim.verdict.stakes
         if SENDING in stakes and (addresses := await _addresses(scene)):
-            return CloseUp("addresses", addresses)
+            return addresses
         if reading.context.selection.extent is not SelectionExtent.NOTHING and scene.changed:
             change = max(scene.changed, key=lambda box: box.area)
-            width, height = (round(each * _line_height(scene)) for each in _CHANGE)
-            return CloseUp("last change", (images.within(scene.frame, (change.x, change.y, width, height)),))
+            line = _line_height(scene)
+            width, height = (round(each * line) for each in _CHANGE)
+            return CloseUp("last change", (images.within(scene.frame, (change.x, change.y, width, height)),), line)
         if reading.context.focus.kind == "terminal" or (stakes and GUESSES.issuperset(stakes) and reading.aim.ends):
             return None
         for point, target in reversed(self._clicked):
             is_shown = any(row.holds(point[1]) for row in reading.aim.rows)
             if not is_shown and (await scene.target(point)).text == target.text:
-                return CloseUp("last click", (await _in_its_row(scene, point, target)).pieces, point)
+                return replace(await _in_its_row(scene, point, target), subject="last click")
         return None
 
 
 async def _in_its_row(scene: Scene, point: Point, target: Target) -> CloseUp:
-    line = _line_height(scene)
     (row,) = (await aims.with_rows(aims.Aim(target, ((point, target),)), scene)).rows
     words = await aims.legible(scene, aims.band_of(row, scene))
     boxes = [word.box for word in words if row.holds(word.box.centre[1]) and any(map(str.isalnum, word.text))]
+    line = _line_height(scene, boxes)
     width, height = (round(each * line) for each in _TARGET)
     spot = Box(point[0] - width // 2, point[1] - height // 2, width, height)
-    pieces = _pieces([spot, *(images.widened(box, line // 4) for box in boxes)], scene)
-    return CloseUp("row" if len(pieces) > 1 else "target", pieces, point)
+    pieces = _pieces([spot, *(images.widened(box, line // 4) for box in boxes)], scene, line)
+    return CloseUp("row" if len(pieces) > 1 else "target", pieces, line, point)
 
 
-async def _addresses(scene: Scene) -> tuple[Box, ...]:
+async def _addresses(scene: Scene) -> CloseUp | None:
     """A letter's head is in the upper half of its window."""
     window = scene.opened[-1].box if scene.opened else scene.whole
     words = await aims.legible(scene, window._replace(height=window.height // 2))
-    line = _line_height(scene)
-    boxes = [images.widened(word.box, line // 4) for word in words if "@" in word.text.strip()[1:]]
+    boxes = [word.box for word in words if "@" in word.text.strip()[1:]][:_MOST_ADDRESSES]
+    line = _line_height(scene, boxes)
     captioned = (box._replace(x=box.x - _CAPTION * line, width=box.width + _CAPTION * line) for box in boxes)
-    return tuple(images.within(scene.frame, box) for box in captioned)[:_MOST_ADDRESSES]
+    pieces = tuple(images.within(scene.frame, images.widened(box, line // 4)) for box in captioned)
+    return CloseUp("addresses", pieces, line) if pieces else None
 
 
-def _pieces(boxes: Iterable[Box], scene: Scene) -> tuple[Box, ...]:
+def _pieces(boxes: Iterable[Box], scene: Scene, line: int) -> tuple[Box, ...]:
     """From left to right, with neighbours joined and the empty stretches between them left out."""
-    line = _line_height(scene)
     pieces: list[Box] = []
     for box in sorted(boxes):
         joined = images.union([*pieces[-1:], box])
@@ -96,5 +99,5 @@ def _pieces(boxes: Iterable[Box], scene: Scene) -> tuple[Box, ...]:
     return tuple(images.within(scene.frame, piece) for piece in pieces)
 
 
-def _line_height(scene: Scene) -> int:
-    return 2 * Row.at(scene.frame, scene.whole.centre).reach
+def _line_height(scene: Scene, words: Sequence[Box] = ()) -> int:
+    return median_low([box.height for box in words] or [2 * Row.at(scene.frame, scene.whole.centre).reach])

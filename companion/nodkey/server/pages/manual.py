@@ -6,8 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from nodkey.core.actions import Action, HiddenText
-from nodkey.core.pointing import GESTURES as GESTURES
-from nodkey.core.pointing import coordinates
+from nodkey.core.pointing import GESTURES, coordinates
 from nodkey.server.pages.forms import done, form, whole_number
 from nodkey.server.site import OPERATORS_ONLY, Live, Operator
 

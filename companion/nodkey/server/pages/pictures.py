@@ -36,7 +36,7 @@ async def picture(
     if view == "overview":
         frame = await asyncio.to_thread(overview, frame)
     elif view == "crop":  # At the frame's own resolution, which the phone magnifies.
-        box = crop_box(frame, (x, y), min(width, frame.width), min(height, frame.height))
+        box = crop_box(frame, (x, y), width, height)
         quality = 92 if box.area <= CROP_WIDTH * CROP_HEIGHT else 75
         scale = min(1, math.sqrt(CROP_PIXELS / box.area))
         size = math.ceil(scale * box.width), math.ceil(scale * box.height)
@@ -53,6 +53,7 @@ def overview(frame: Frame) -> Frame:
 
 
 def crop_box(frame: Frame, point: Point, width: int = CROP_WIDTH, height: int = CROP_HEIGHT) -> Box:
+    width, height = min(width, frame.width), min(height, frame.height)
     x = max(0, min(point[0] - width // 2, frame.width - width))
     y = max(0, min(point[1] - height // 2, frame.height - height))
     return Box(x, y, width, height)

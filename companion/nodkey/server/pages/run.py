@@ -11,6 +11,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from nodkey.access.lessons import Lesson
 from nodkey.core.errors import Invalid
+from nodkey.core.pointing import GESTURES
 from nodkey.gate import halts
 from nodkey.gate.card import Decision, GrantRequest, StaleApproval
 from nodkey.models.providers import MODELS, unavailable
@@ -21,7 +22,6 @@ from nodkey.server.api.runs import ResultReview, Steering
 from nodkey.server.api.views import StatusView
 from nodkey.server.pages.forms import done, form, go_to, page, whole_number
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
-from nodkey.server.pages.manual import GESTURES
 from nodkey.server.pages.moment import LASTING, moment
 from nodkey.server.pages.templates import render
 from nodkey.server.refusals import respond
@@ -31,6 +31,7 @@ PICTURE_FAULTS = {*NoPicture.codes, halts.STILL_ASLEEP.reason}
 REGIONS = ("status", "alerts", "offer", "panel", "steering")
 BEAT_SECONDS = 3  # The page takes a longer silence for a lost connection.
 POLL_SECONDS = 10
+ROUTINES_SHOWN = 5
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
@@ -40,7 +41,7 @@ async def _choices(site: Site) -> dict[str, object]:
     if site.runs.current and not site.runs.current.ended:
         return {}
     try:
-        routines = await site.library.summaries(wanted=5)  # The form shows five, and counts the rest.
+        routines = await site.library.summaries(wanted=ROUTINES_SHOWN)
         site.alerts.clear("routines")
     except Invalid as error:
         routines = []
@@ -48,6 +49,7 @@ async def _choices(site: Site) -> dict[str, object]:
     interrupted = site.runs.interrupted and not site.runs.current and await site.history.run(site.runs.interrupted)
     return {
         "routines": routines,
+        "routines_shown": ROUTINES_SHOWN,
         "may_continue": interrupted and may_continue(interrupted.planner, site.settings.planner.routines_may_hand_over),
     }
 

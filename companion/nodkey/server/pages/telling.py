@@ -26,7 +26,7 @@ class Remark(NamedTuple):
     """A model's own words, which no model can make look like Nodkey's or another's."""
 
     speaker: str
-    words: str
+    quotes: tuple[str, ...]
 
 
 def lines(claim: Claim) -> list[Line]:
@@ -63,7 +63,8 @@ def stakes(claims: Sequence[Claim]) -> list[str]:
 def remarks(claim: Claim, before: Claim | None = None) -> list[Remark]:
     """What the models say of a step. The lines of one text have the same words, which are given once."""
     opinion = claim.verdict.opinion
-    found = [Remark("The planner says", action.does) for action in claim.actions if action.does]
+    does = tuple(dict.fromkeys(action.does for action in claim.actions if action.does))
+    found = [Remark("The planner says", does)] if does else []
     if opinion:
-        found.append(Remark(_FINDINGS[opinion.finding], opinion.sentence))
-    return [remark for remark in dict.fromkeys(found) if not (before and remark in remarks(before))]
+        found.append(Remark(_FINDINGS[opinion.finding], (opinion.sentence,)))
+    return [remark for remark in found if not (before and remark in remarks(before))]

@@ -10,9 +10,9 @@ from markupsafe import Markup, escape
 from nodkey.core import bundled
 from nodkey.core.actions import points
 from nodkey.core.plain import UNSEEN, plain
+from nodkey.core.setting_names import label
 from nodkey.policy.wording import describe, visible
 from nodkey.record.history import when
-from nodkey.screen.images import widened
 from nodkey.server.pages import telling
 from nodkey.server.pages.pictures import around, crop_box
 
@@ -48,8 +48,9 @@ _environment.filters.update(
     around=around,
     when=when,
     field=field,
+    label=label,
 )
-_environment.globals.update(telling=telling, widened=widened)
+_environment.globals.update(telling=telling)
 
 
 def preload() -> None:

@@ -119,8 +119,7 @@ def test_a_step_that_is_off_the_task_goes_back_once_and_then_to_the_owner():
     assert decided_by(offered, permit.tap(PHONE, offered.claim)) == "Phone (operator 1)"
 
 
-def test_a_claim_has_the_proposers_words_once_and_knows_when_only_a_picture_can_show_it():
-    said = clicking(Click(x=1, y=1, does="Open it"), Type(text="a", does="Send it", consequence="sends"), Key(keys="a"))
+def test_a_claim_knows_when_only_a_picture_can_show_it():
     pointing = Move(x=1, y=1)
     unnamed = clicking(target=ICON), clicking(pointing, target=ICON, held=("left",))
     named = clicking(), clicking(pointing, target=ICON), claim(), clicking(Choose(label="Open"), target=ICON)

@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import inspect
 
-from bench import abuse, cost, files, fleet, growth, latency, screen
+from bench import abuse, cost, files, fleet, growth, latency, screen, slow
 from bench.figure import HEAD
 
 
@@ -18,6 +18,7 @@ async def guard_and_ocr():
 MEASUREMENTS = {
     measure.__name__: measure
     for measure in (
+        slow.slow,
         *(latency.approval, latency.step, latency.stop),
         *(cost.idle, cost.network, cost.memory, cost.looks, files.files),
         *(growth.long_run, growth.history, growth.search, growth.export),

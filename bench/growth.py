@@ -51,7 +51,7 @@ async def long_run():
             await model.drive(appliance, loopback.key("a"), steps)
             runs.append((1000 * (asked[-1] - asked[0]) / steps, peak_megabytes(appliance.process.pid), appliance.id))
         times, memory, names = zip(*runs, strict=True)
-        pages = await _page_ms(*((appliance, f"/history/{name}") for name in names))
+        pages = await page_ms(*((appliance, f"/history/{name}") for name in names))
     for name, unit, (short, long) in (
         ("memory", "MB", memory),
         ("time per step", "ms", times),
@@ -66,11 +66,11 @@ async def history():
     Page time is the median of 41 loads of the history page of each, in turn. Memory is the peak after that.
     """
     async with (
-        stage(prepare=partial(_record_runs, 100), size=SMALL) as few,
-        stage(prepare=partial(_record_runs, 10_000), size=SMALL) as many,
+        stage(prepare=partial(record_runs, 100), size=SMALL) as few,
+        stage(prepare=partial(record_runs, 10_000), size=SMALL) as many,
     ):
-        await _until_indexed(few, many)
-        pages = await _page_ms((few, "/history"), (many, "/history"))
+        await until_indexed(few, many)
+        pages = await page_ms((few, "/history"), (many, "/history"))
         memory = [peak_megabytes(appliance.process.pid) for appliance in (few, many)]
     for name, unit, (short, long) in (("memory", "MB", memory), ("page time", "ms", pages)):
         yield Figure(f"10,000 runs: {name}", long, unit, short, "100 runs", GROWTH)
@@ -84,12 +84,12 @@ async def search():
     time, its size, and the longest that a task which sleeps for 1 ms is kept waiting meanwhile.
     """
     async with (
-        stage(prepare=partial(_record_runs, 1_000, words=60), size=SMALL) as few,
-        stage(prepare=partial(_record_runs, 10_000, words=60), size=SMALL) as many,
+        stage(prepare=partial(record_runs, 1_000, words=60), size=SMALL) as few,
+        stage(prepare=partial(record_runs, 10_000, words=60), size=SMALL) as many,
     ):
-        await _until_indexed(few, many)
+        await until_indexed(few, many)
         for name, query in NO_MATCH.items():
-            short, long = await _page_ms((few, f"/history?{query}"), (many, f"/history?{query}"))
+            short, long = await page_ms((few, f"/history?{query}"), (many, f"/history?{query}"))
             yield Figure(f"No match in 10,000 runs: {name}", long, "ms", short, "1,000 runs", SEARCH_GROWTH)
         _, small_seconds, _ = await _build_index(few.data_dir)
         megabytes, seconds, stall_ms = await _build_index(many.data_dir)
@@ -119,7 +119,7 @@ async def export():
     yield Figure("Verify and export 10,000 steps: memory", peaks[2], "MB", peaks[1], "1,000 steps", GROWTH)
 
 
-async def _until_indexed(*appliances):
+async def until_indexed(*appliances):
     """A search reads the runs that the index still lacks, so a few of them outlast its building."""
     for appliance in appliances * 3:
         (await appliance.operator.get("/history?q=zeppelin", timeout=None)).raise_for_status()
@@ -138,7 +138,7 @@ async def _build_index(folder):
         return (MAX_BYTES - await index.room()) / 1e6, time.monotonic() - began, 1000 * stall
 
 
-async def _record_runs(count, folder, words=1):
+async def record_runs(count, folder, words=1):
     chance = random.Random(1)
     english = " ".join(topics.values()).split()
     typing = {"type": "type"}
@@ -159,7 +159,7 @@ async def _record_runs(count, folder, words=1):
             await written
 
 
-async def _page_ms(*pages):
+async def page_ms(*pages):
     times = [[] for _ in pages]
     for _ in range(PAGE_LOADS):
         for (appliance, path), taken in zip(pages, times, strict=True):

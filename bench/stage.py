@@ -18,14 +18,14 @@ UNLIMITED = {"steps": 10_000, "actions_per_minute": 100_000, "tokens": 10**9, "d
 
 
 @asynccontextmanager
-async def stage(model=None, module="nodkey", prepare=None, **screen):
-    """`model` is a loopback provider, and `prepare` gets the data folder first. The rest is for the Display."""
+async def stage(model=None, module="nodkey", prepare=None, kind=Display, **screen):
+    """`model` is a loopback provider, and `prepare` gets the data folder first. The rest is for the display."""
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nodkey-bench-")))
         if prepare:
             await prepare(folder)
         bench = await stack.enter_async_context(Bench(folder))
-        display = await asyncio.to_thread(Display, bench, **screen)
+        display = await asyncio.to_thread(kind, bench, **screen)
         stack.callback((await display.listen(folder / "capture")).close)
         await stack.enter_async_context(in_background(display.run()))
         settings = {"capture": {"kind": "external", "socket": str(folder / "capture")}, "limits": UNLIMITED}

@@ -36,6 +36,6 @@ class Labels:
         self._words[screen.digest] = tuple(Word(text, Box(x, y, 8 * len(text), 16), 0.99) for text, x, y in labels)
         return screen
 
-    async def read(self, frame, box=None):
+    async def read(self, frame, box=None, _search=None):
         self.reads += 1
         return self._words[frame.digest]

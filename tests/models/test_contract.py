@@ -39,7 +39,7 @@ class Bench:
         self.stuck = not self.script
         return HANG if self.stuck else self.script.pop(0)
 
-    async def read(self, frame, box=None):
+    async def read(self, frame, box=None, _search=None):
         self.stuck = not self.script
         return await (asyncio.Future() if self.stuck else self.labels.read(frame))
 

@@ -53,7 +53,7 @@ class Screens:
         self._labels[frame.digest] = labels
         return frame
 
-    async def read(self, frame, box=None):
+    async def read(self, frame, box=None, _search=None):
         self.reads += 1
         return [
             Word(text.replace("~", " "), Box(x, y, 8 * len(text), 16), 0.99)

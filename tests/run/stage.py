@@ -136,7 +136,7 @@ class Stage(Computer):
     def has_shown(self, frame):
         return self.shown.get(frame.jpeg) == self.view
 
-    async def read(self, frame, box=None):
+    async def read(self, frame, box=None, _search=None):
         view = self.shown.get(frame.jpeg) or View()  # One that it did not draw has been blacked out.
         texts = (text for text in view.texts if not box or Box(*box).contains(text.centre))
         return tuple(Word(self._as_read(text), text.box, 0.9 if text.text in self.misread else 1) for text in texts)

@@ -156,7 +156,7 @@ async def test_a_click_goes_only_where_it_expects_to(start, expect, status):
 @pytest.mark.parametrize(("row", "status"), [([], "denied"), ([Word("INV-7", Box(700, 392, 60, 16), 1)], "changed")])
 @simulated
 async def test_an_icon_is_known_by_the_name_below_it_unless_it_is_in_a_row(start, monkeypatch, row, status):
-    async def read(_frame, box):
+    async def read(_frame, box, _search=None):
         return [word for word in (*row, Word("Home", Box(580, 432, 44, 16), 1)) if box.contains(word.box.centre)]
 
     async with start() as rig:
@@ -174,7 +174,7 @@ async def test_an_icon_is_known_by_the_name_below_it_unless_it_is_in_a_row(start
 async def test_a_field_that_is_not_known_for_one_meets_expect_by_the_caption_to_its_left(
     start, monkeypatch, caption, status
 ):
-    async def read(_frame, box):
+    async def read(_frame, box, _search=None):
         return [word for word in [Word(caption, Box(300, 392, 100, 16), 1)] if box.contains(word.box.centre)]
 
     async with start() as rig:

@@ -13,7 +13,7 @@ from tests.run.virtual import Planner, simulated
 
 
 def indenting(rig, monkeypatch):
-    async def read(_frame, _box=None):
+    async def read(_frame, _box=None, _search=None):
         typed = rig.desktop.text.replace("    and", "        and")
         lines = enumerate(typed.split("\n"))
         return [

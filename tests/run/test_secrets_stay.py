@@ -243,7 +243,7 @@ async def test_if_the_screen_cannot_be_read_no_frame_leaves(start, stage, planne
 @simulated
 async def test_whole_frames_are_not_read_while_no_secret_is_about(start, stage, planner, monkeypatch):
     whole, read = set(), stage.read
-    monkeypatch.setattr(stage, "read", lambda frame, box=None: (box or whole.add(frame.digest), read(frame, box))[1])
+    monkeypatch.setattr(stage, "read", lambda frame, box, *_: (box or whole.add(frame.digest), read(frame, box))[1])
     stage.show()
     async with start() as rig:
         await rig.start(planner="claude")

@@ -96,7 +96,7 @@ class Reader:
         with patch.multiple(self._desktop, _pointer=point, _dialogs=self._shown_in(frame)[0]):
             return Target(self._desktop._under_pointer() or ("Name" if point == FIELD else None))
 
-    async def read(self, frame, box=None):
+    async def read(self, frame, box=None, _search=None):
         dialogs, status, lines = self._shown_in(frame)
         words = [Word("Notes", Box(250, 110, 70, 26), 1), *(() if dialogs else lines)]
         if dialog := next(reversed(dialogs), None):

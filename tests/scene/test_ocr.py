@@ -9,6 +9,7 @@ import pytest_asyncio
 
 from nodkey.core.actions import Box
 from nodkey.core.errors import Invalid, Unavailable
+from nodkey.core.words import looking_for
 from nodkey.scene import ocr
 from nodkey.scene.names import places
 from nodkey.scene.ocr import Reader
@@ -61,6 +62,18 @@ async def test_every_line_of_a_tall_screen_is_read_once(reader):
     screen = desktop(*((y * 37 % 1700, y, text) for text, y in rows.items()), size=(1920, 720))
     words = await reader.read(DONGLE.frame(screen))
     assert {text: len(places(text, words)) for text in rows} == dict.fromkeys(rows, 1)
+
+
+async def test_a_search_stops_at_its_answer_but_not_before_the_line_that_could_deny_it(reader):
+    screen = desktop(
+        *((60, 30 + 24 * n, f"Entry {n} of the long list of orders") for n in range(40)), size=(1280, 1000)
+    )
+    frame, shares = DONGLE.frame(screen), []
+    search = looking_for(lambda words: bool(places("Entry 20", words)), changed=[Box(60, 510, 90, 20)])
+    words = await reader.read(frame, None, dataclasses.replace(search, on_progress=shares.append))
+    assert all(places(f"Entry {n}", words) for n in (19, 20, 21)) and not places("Entry 3", words)
+    assert all(0 < share < 1 for share in shares)
+    assert len(await reader.read(frame, None, looking_for(lambda words: False))) == 41  # With the title.
 
 
 async def test_a_word_is_placed_within_a_line_of_uneven_letters(reader):

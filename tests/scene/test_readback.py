@@ -31,7 +31,7 @@ class Showing:
         box = Box(50 + PITCH * places[0], 50 + 20 * row, PITCH * len(line.strip()), 16)
         return Word(line.strip().replace("~", ""), box, sure, tuple(55 + PITCH * at for at in places))
 
-    async def read(self, _frame, _box):
+    async def read(self, _frame, _box, _search=None):
         return self.words
 
 

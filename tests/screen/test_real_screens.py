@@ -137,7 +137,7 @@ def test_a_real_caret_passes_and_a_point_typed_at_it_does_not(tmp_path, program)
 def test_each_item_of_a_real_menu_bar_is_found_and_labelled(tmp_path, engine):
     with X11Target(tmp_path) as target:
         pixels = images.decode(DONGLE.shoot(blinking(target)[-1]))
-    words = engine.read(pixels, Box(0, 0, 640, 120))
+    words = [engine.read_line(pixels, line) for line in engine.find_lines(pixels, Box(0, 0, 640, 120))]
     for item in ["File", "Edit", "Search", "View", "Document", "Help"]:
         [(_, box)] = places(item, words)
         assert target_at(pixels, box.centre, engine.read_line).text == item

@@ -1,7 +1,7 @@
 """Text on the screen, as OCR gives it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -9,6 +9,7 @@ from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 
 SHORTEST_READ = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass over them.
+_LINES_ABOVE = 64  # Pixels. A line counts as an answer only once the line before it is known.
 ADDRESS = re.compile(
     r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"
 )
@@ -68,8 +69,30 @@ class Target:
     box: Box | None = field(default=None, compare=False)  # Of the control if that is known, or else of its label.
 
 
+@dataclass(frozen=True)
+class Search:
+    """How a reading goes about its work, which can take many seconds."""
+
+    first_row: int = 0
+    # Asked of each stretch of rows that has been read whole. If it says yes, the reading ends with that stretch.
+    is_answer: Callable[[Sequence[Word]], Awaitable[bool]] | None = None
+    on_progress: Callable[[float], None] | None = None  # With the share that is done, while more is left.
+
+
+def looking_for(is_answer: Callable[[Sequence[Word]], bool], changed: Sequence[Box] = ()) -> Search:
+    """A search that begins just above the largest change."""
+
+    async def asked(words: Sequence[Word]) -> bool:
+        return is_answer(words)
+
+    largest = max(changed, key=lambda box: box.area, default=None)
+    return Search(max(largest.y - _LINES_ABOVE, 0) if largest else 0, asked)
+
+
 class TextReader(Protocol):
-    async def read(self, frame: Frame, box: tuple[int, int, int, int] | None = None) -> tuple[Word, ...]: ...
+    async def read(
+        self, frame: Frame, box: tuple[int, int, int, int] | None = None, search: Search | None = None
+    ) -> tuple[Word, ...]: ...
 
     async def target(self, frame: Frame, point: Point) -> Target: ...
 

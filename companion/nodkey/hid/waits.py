@@ -22,6 +22,11 @@ class Waits:
         self._clock = clock
         self.deadline: tuple[float, Halt] | None = None  # The supervisor halts the run when it passes.
 
+    def note_progress(self) -> None:
+        """Work that gets on is slow, and not stalled."""
+        if self.deadline:
+            self.deadline = max(self.deadline[0], self._clock() + STALL_SECONDS), self.deadline[1]
+
     async def until_armed(self) -> int:
         await self._changed.until(lambda: self._gate.phase.arming or self._gate.phase.ended)
         if self._gate.phase.arming is None:

@@ -28,6 +28,7 @@ from nodkey.run.dispatch import Dispatcher
 from nodkey.run.effects import StepEffects
 from nodkey.run.progress import NO_PROGRESS, ProgressMonitor
 from nodkey.run.proposal import INTERRUPTED, Listed, NotDone, ProposalContext
+from nodkey.run.reading_ahead import reading_ahead
 from nodkey.run.run import HOLDS_A_SECRET, Run
 from nodkey.run.validation import validate
 from nodkey.scene.secret_masking import READING_SECONDS
@@ -135,7 +136,8 @@ class Loop:
         try:
             # A pause lets the planner finish its thought. The guard then finds whether it still holds.
             thought = planner.plan(observation)
-            reply = await run.waits.during(None, thought, self._limits.planner_seconds, halts.PLANNER_TIMEOUT)
+            with reading_ahead(run, self._capture):
+                reply = await run.waits.during(None, thought, self._limits.planner_seconds, halts.PLANNER_TIMEOUT)
         except PlannerError:
             # The owner will want to see what it gave up at.
             run.log("last_look", await self._safe(seen.frame))
@@ -172,7 +174,8 @@ class Loop:
     async def _inbox_turn(self, arming: int) -> None:
         inbox = self._run.inbox
         self._drop_stale_batches()
-        await self._run.waits.during(arming, self._run.log.changed.until(lambda: inbox.queued), float("inf"))
+        with reading_ahead(self._run, self._capture):
+            await self._run.waits.during(arming, self._run.log.changed.until(lambda: inbox.queued), float("inf"))
         queued = inbox.queued.popleft()
         outcomes = (Outcome("unknown", "The run failed during this batch."),) * len(queued.actions)
         try:

@@ -68,6 +68,8 @@ class Run:
         self.moving_screen = MovingScreen()
         self.cut_short = ""  # How much of the latest batch went out, if it stopped in the middle of an action.
         self.mistyped = ""  # How the last step's text differs on the screen, if it does.
+        self.read_so_far: int | None = None  # Per cent of a long reading of the screen.
+        config.reader.on_progress = self._note_reading
         self._capture = capture
         self._on_accept = on_accept
         self._authors = set(authors)  # The tokens whose words or actions the run follows.
@@ -244,6 +246,14 @@ class Run:
             if any(self.config.secrets.notice(text, where) for text in texts):
                 return index
         return None
+
+    def _note_reading(self, share: float | None) -> None:
+        per_cent = None if share is None else 10 * int(10 * share)
+        if share is not None:
+            self.waits.note_progress()
+        if per_cent != self.read_so_far:
+            self.read_so_far = per_cent
+            self.log.changed.notify()
 
     def _fire(self, trigger: Disarming, reason: str | None = None, message: str = "", by: str | None = None) -> None:
         with self.gate.changing() as machine:

@@ -44,6 +44,7 @@ class TypingMonitor:
         self._moving = draft.moving
         self._watching: tuple[SurpriseWatch, asyncio.Task[None]] | None = None
         self._seen_to_arrive = False
+        self._piece_began_at: float | None = None  # When the watch last let keys go.
         self.focus = draft.reading.context.focus
         self.is_held = False  # An Enter was held back, to be judged as a step of its own.
         self.misread: tuple[list[Arrival], Frame] | None = None  # What was read, if that is why.
@@ -118,8 +119,12 @@ class TypingMonitor:
             if any(arrival.fate == "nowhere" for arrival in arrivals):
                 return Stop(NOWHERE)
             self.line_began_on = frame if before_enter else self.line_began_on
+        elif self._piece_began_at:
+            # The watch may lag by one piece. So a dialog gets two at most, and a slow box types more slowly.
+            await watch.clear_at(self._piece_began_at)
         if watching.done():
             watching.result()
+        self._piece_began_at = time.monotonic()
         return None
 
     async def _does_more_than_claimed(self, index: int, characters: int, frame: Frame) -> bool:

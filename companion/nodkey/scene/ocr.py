@@ -5,19 +5,21 @@ import json
 import logging
 import sys
 from asyncio.subprocess import PIPE, Process
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 from nodkey.core.actions import Box, Point
 from nodkey.core.errors import Unavailable
 from nodkey.core.frame import Frame
-from nodkey.core.words import Target, Word
+from nodkey.core.words import Search, Target, Word
 from nodkey.screen import images
 from nodkey.screen.images import Rectangle
 
 __all__ = ["Reader", "Target", "Word"]
 
-# A busy Pi can load the models and read a screen full of text in this time.
+# For one turn at a reading. A busy Pi can load the models in this time.
 HANG_SECONDS = 120.0
 _MAX_ANSWER_BYTES = 8 * 1024 * 1024
 _SHUT_DOWN = {"error": "it was shut down"}
@@ -45,11 +47,23 @@ class Reader:
             await asyncio.wait([self._exchange])
         await self._kill()
 
-    async def read(self, frame: Frame, box: Rectangle | None = None) -> tuple[Word, ...]:
+    async def read(self, frame: Frame, box: Rectangle | None = None, search: Search | None = None) -> tuple[Word, ...]:
         """The text in the frame, or in a box of it, from top to bottom. Boxes are in the frame's pixels."""
         inside = images.within(frame, box or (0, 0, frame.width, frame.height))
-        rows = await self._ask({"job": "read", "box": inside}, frame.jpeg)
-        return tuple(Word(text, Box(*place), confidence, *map(tuple, each)) for text, place, confidence, *each in rows)
+        search = search or Search()
+        while True:
+            rows, rest = await self._ask({"job": "read", "box": inside, "first_row": search.first_row}, frame.jpeg)
+            words = [Word(text, Box(*place), confidence, *map(tuple, each)) for text, place, confidence, *each in rows]
+            left = [Box(*each) for each in rest]
+            if not left:
+                return tuple(words)
+            for stretch in _stretches(words, left):
+                # What is unread may go on from the first line or the last, and deny it.
+                if search.is_answer and await search.is_answer(stretch) and await search.is_answer(stretch[1:-1]):
+                    return tuple(stretch)
+            if search.on_progress:
+                rows_left = {y for box in left for y in range(box.y, box.y + box.height)}
+                search.on_progress(1 - len(rows_left) / inside.height)
 
     async def target(self, frame: Frame, point: Point) -> Target:
         """The label at the point, or an empty field's caption, and what bears it. If OCR fails, neither is known."""
@@ -97,3 +111,9 @@ class Reader:
             with suppress(ProcessLookupError):
                 process.kill()
             await process.communicate()
+
+
+def _stretches(words: Sequence[Word], left: Sequence[Box]) -> list[list[Word]]:
+    """The words of the rows that are read whole, parted wherever something is yet to be read."""
+    whole = (word for word in words if not any(box.y <= word.box.centre[1] < box.y + box.height for box in left))
+    return [[*stretch] for _, stretch in groupby(whole, lambda word: sum(box.y < word.box.centre[1] for box in left))]

@@ -5,16 +5,20 @@ import os
 import queue
 import sys
 import threading
+import time
 from dataclasses import astuple
+from functools import lru_cache
 from typing import Any
 
 from nodkey.core.actions import Box
 from nodkey.core.errors import Invalid
 from nodkey.core.memory import return_freed_pictures
+from nodkey.scene.pages import Pages, Recogniser
 from nodkey.scene.targets import target_at
 from nodkey.screen import images
 
 NICENESS = 10
+TURN_SECONDS = 0.15  # A reading then gives way to others, and goes on only if it is asked to.
 
 
 def main() -> None:
@@ -29,18 +33,34 @@ def main() -> None:
     from nodkey.scene.recognition import Engine
 
     engine = Engine()
+    pages = Pages()
     while True:
         request, jpeg = requests.get()
         answer: object = None
         try:
             if request["job"] == "read":
-                answer = [astuple(word) for word in engine.read(images.decode(jpeg), Box(*request["box"]))]
+                answer = _read_on(pages, engine, jpeg, Box(*request["box"]), request["first_row"])
             elif request["job"] == "target":
-                answer = astuple(target_at(images.decode(jpeg), tuple(request["point"]), engine.read_line))
+                answer = astuple(target_at(_decoded(jpeg), tuple(request["point"]), engine.read_line))
             reply = {"answer": answer}
         except Invalid as error:
             reply = {"error": error.message.rstrip(".")}
         print(json.dumps(reply), file=replies, flush=True)
+
+
+def _read_on(pages: Pages, engine: Recogniser, jpeg: bytes, box: Box, first_row: int) -> object:
+    """One turn at a reading: the words so far, and the boxes that are left."""
+    until = time.monotonic() + TURN_SECONDS
+    pixels = _decoded(jpeg)
+    page = pages.of(jpeg, box, is_whole=(box.height, box.width) == pixels.shape[:2])
+    while page.left:
+        page.advance(engine, pixels, first_row)
+        if time.monotonic() > until:
+            break
+    return [astuple(word) for word in page.words], page.left
+
+
+_decoded = lru_cache(maxsize=1)(images.decode)
 
 
 def _stay_offline(event: str, _: object) -> None:

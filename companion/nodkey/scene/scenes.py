@@ -1,7 +1,7 @@
 """The one reading of the screen: what has opened on it, what is written there, and what is under a point."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +11,7 @@ import numpy as np
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 from nodkey.core.prefetch import Prefetch
-from nodkey.core.words import FIELDS, Target, TextReader, Word, rows_of
+from nodkey.core.words import FIELDS, Target, TextReader, Word, looking_for, rows_of
 from nodkey.scene import likeness, widgets
 from nodkey.scene.pointer import Pointer, hangs_from, reach
 from nodkey.scene.readings import Readings
@@ -73,6 +73,11 @@ class Scene:
         """From top to bottom. Raises Unavailable if OCR fails."""
         box = images.clip(box or self.whole, self.frame.width, self.frame.height)
         return await self.readings.words(await self.uncovered(box), box) if box.area else ()
+
+    async def search(self, is_answer: Callable[[Sequence[Word]], bool]) -> tuple[Word, ...]:
+        """Some lines that hold the answer, or else all. It looks first where the screen has changed most."""
+        search = looking_for(is_answer, self.changed)
+        return await self.readings.search(await self.uncovered(self.whole), self.whole, search)
 
     async def target(self, point: Point) -> Target:
         return await self.readings.target(await self.uncovered(self.whole._replace(y=point[1], height=1)), point)

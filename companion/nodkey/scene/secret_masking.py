@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from nodkey.config.redaction import MARK, Redactor
 from nodkey.core.actions import Action, Box, HiddenText, Point, Secret
 from nodkey.core.errors import Unavailable
 from nodkey.core.frame import Frame, SafeFrame
-from nodkey.core.words import Target, TextReader, Word
+from nodkey.core.words import Search, Target, TextReader, Word
 from nodkey.scene import likeness
 from nodkey.screen import images
 from nodkey.screen.images import Rectangle
@@ -54,6 +54,7 @@ class MaskingReader:
         self._watched = lately.values()  # These are watched for throughout this run.
         self._has_looked = False
         self._checked: deque[_Checked] = deque(maxlen=REMEMBERED_FRAMES)
+        self.on_progress: Callable[[float | None], None] = lambda share: None  # None once a reading has ended.
 
     def watch_for(self, sent: Iterable[Action]) -> None:
         """A field may not hide a secret that is typed into it, or may be told to show it later."""
@@ -63,13 +64,21 @@ class MaskingReader:
             elif isinstance(action, Secret) and action.name in self._stored:
                 self._watch(self._stored[action.name])
 
-    async def read(self, frame: Frame, box: Rectangle | None = None) -> tuple[Word, ...]:
-        words = await self._reader.read(frame, box)
-        texts = await self._without_secrets([word.text for word in words])
-        # A redacted word has no confidence, so a routine neither writes it down nor reads it into a value.
-        pairs = zip(words, texts, strict=True)
-        redacted = [word if text == word.text else Word(text, word.box, 0) for word, text in pairs]
-        return (*redacted, *self._marks_in(frame, box))
+    async def read(self, frame: Frame, box: Rectangle | None = None, search: Search | None = None) -> tuple[Word, ...]:
+        search = search or Search()
+        is_answer = search.is_answer
+
+        async def is_answer_once_masked(words: Sequence[Word]) -> bool:
+            """Or where a reading ends would tell whether a guess at a secret is right."""
+            return bool(is_answer and await is_answer(await self._masked(words)))
+
+        words = await self._read(frame, box, replace(search, is_answer=is_answer and is_answer_once_masked))
+        return (*await self._masked(words), *self._marks_in(frame, box))
+
+    async def read_ahead(self, frame: Frame) -> None:
+        """OCR keeps what it has read, so a later reading has only the changes left."""
+        with suppress(Unavailable):
+            await self._reader.read(frame, Box(0, 0, frame.width, frame.height))
 
     async def target(self, frame: Frame, point: Point) -> Target:
         target = await self._reader.target(frame, point)
@@ -104,6 +113,18 @@ class MaskingReader:
             return await self.safe(frame)
         return await asyncio.to_thread(_painted_over, frame, [Box(0, 0, frame.width, frame.height)])
 
+    async def _read(self, frame: Frame, box: Rectangle | None, search: Search) -> tuple[Word, ...]:
+        try:
+            return await self._reader.read(frame, box, replace(search, on_progress=self.on_progress))
+        finally:
+            self.on_progress(None)
+
+    async def _masked(self, words: Sequence[Word]) -> list[Word]:
+        texts = await self._without_secrets([word.text for word in words])
+        # A redacted word has no confidence, so a routine neither writes it down nor reads it into a value.
+        pairs = zip(words, texts, strict=True)
+        return [word if text == word.text else Word(text, word.box, 0) for word, text in pairs]
+
     def _checked_as(self, frame: Frame) -> _Checked | None:
         return next((each for each in self._checked if frame.digest in (each.digest, each.safe.digest)), None)
 
@@ -116,7 +137,7 @@ class MaskingReader:
 
     async def _blacked_out(self, frame: Frame) -> _Checked:
         """A needless black box costs little, so a mere likeness is enough."""
-        words = await self._reader.read(frame)
+        words = await self._read(frame, None, Search())
         values = self._values()
         await self._without_secrets([word.text for word in words])  # This tells the owner of a secret on the screen.
         found = await asyncio.to_thread(

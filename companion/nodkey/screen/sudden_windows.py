@@ -45,8 +45,11 @@ class SurpriseWatch:
 
     async def clear(self) -> Frame:
         """A frame that has had time to answer the keys so far, and in which nothing has opened."""
-        until = time.monotonic() + ANSWER_SECONDS
-        while self._seen is None or self._seen_at < until:
+        return await self.clear_at(time.monotonic() + ANSWER_SECONDS)
+
+    async def clear_at(self, moment: float) -> Frame:
+        """A frame from that moment or later, in which nothing has opened."""
+        while self._seen is None or self._seen_at < moment:
             await self._advance()
         return self._seen
 

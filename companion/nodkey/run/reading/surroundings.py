@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from weakref import WeakSet
 
 from nodkey.core.actions import Box, Click, InputAction, Point, Secret, Type, points
@@ -211,7 +212,7 @@ async def _meeting_keys(
         if writes and not has_a_field:  # The dialog is a message, and takes no text.
             return "", True
         return "", await _only_speaks_of(expected, inside, scene.at(new.under))
-    lines = await legible(scene)
+    lines = await _searched(scene, expected)
     if expectations.is_among(expected, lines):
         return "", new is not None
     return f"That text cannot be read on the screen.{likeness.instead(expected, lines)}", new is not None
@@ -221,4 +222,11 @@ async def _only_speaks_of(expected: str, dialog: Sequence[Word], before: Scene) 
     """Keys for the "Invoice 104" that was on the screen are not meant for "Invoice 104 is locked"."""
     if names.places(expected, dialog, whole_line=True):
         return False
-    return expectations.is_among(expected, await legible(before))
+    return expectations.is_among(expected, await _searched(before, expected))
+
+
+async def _searched(scene: Scene, expected: str) -> Sequence[Word]:
+    try:
+        return await scene.search(partial(expectations.is_among, expected))
+    except Unavailable:  # What cannot be read meets no expectation.
+        return ()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
@@ -16,14 +17,13 @@ from nodkey.core.caller import Caller
 from nodkey.core.errors import Conflict, NodkeyError
 from nodkey.core.frame import Frame
 from nodkey.core.strict_model import StrictModel
-from nodkey.core.words import rows_of
+from nodkey.core.words import Search, Word, looking_for, rows_of
 from nodkey.gate.card import Note
 from nodkey.models.prompts import DECLARING
 from nodkey.run.inbox import Receipt
 from nodkey.run.launch import RunRequest, Task
 from nodkey.run.run import Run
 from nodkey.scene import likeness, names
-from nodkey.scene.ocr import Word
 from nodkey.scene.proofreading import proofread, with_doubts
 from nodkey.screen import images
 from nodkey.screen.watch import Look, Watcher
@@ -135,14 +135,16 @@ class Agent:
 
     async def wait_for_text(self, arguments: WaitForTextArguments) -> ToolAnswer:
         deadline = time.monotonic() + arguments.seconds
+        places = partial(names.places, arguments.text, whole_line=arguments.whole_line)
+        changed: tuple[Box, ...] = ()
         while True:
             frame, scale = await self._screen()
-            words = await self._read(frame)
-            found = names.places(arguments.text, words, arguments.whole_line)
+            words = await self._read(frame, search=looking_for(lambda words: bool(places(words)), changed))
+            found = places(words)
             left = deadline - time.monotonic()
             if found or left <= 0:
                 break
-            await self._change(left)
+            changed = await self._change(left)
         shown = [word for word, _ in found] or await asyncio.to_thread(likeness.similar, arguments.text, words)
         frame = await (await self._run()).config.reader.safe(frame)  # The reading may have met a secret.
         lines = {"lines" if found else "similar": [_line(word, scale) for word in shown]}
@@ -200,8 +202,9 @@ class Agent:
         frame = await self._site.access.screen(self._caller, shown_whole)
         return frame, self._scale(frame)
 
-    async def _read(self, frame: Frame, region: Box | None = None) -> list[Word]:
-        return await asyncio.to_thread(proofread, frame, await (await self._run()).config.reader.read(frame, region))
+    async def _read(self, frame: Frame, region: Box | None = None, search: Search | None = None) -> list[Word]:
+        words = await (await self._run()).config.reader.read(frame, region, search)
+        return await asyncio.to_thread(proofread, frame, words)
 
     def _scale(self, frame: Frame | None) -> Scale:
         return Scale.of(frame, self._for_model)
@@ -285,7 +288,7 @@ TOOLS = {
         WaitForTextArguments,
         Agent.wait_for_text,
         "Waits until this text is on the screen as whole words, in any case. Says where and in which lines, or "
-        "else what is similar, with a screenshot.",
+        "else what is similar, with a screenshot. It stops reading once it has found the text, so there may be more.",
         True,
     ),
     "wait_for_change": Tool(

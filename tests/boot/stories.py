@@ -31,6 +31,13 @@ print(*sqlite3.connect('{DATA}/nodkey.sqlite').execute('PRAGMA user_version').fe
 # The guest reaches no time server, so this tells its kernel what one would: adjtimex(2), with no error and no flag.
 SYNCHRONISE = """python3 -c "import ctypes; timex = (ctypes.c_long * 26)(0x14); \
 assert ctypes.CDLL(None).adjtimex(timex) >= 0\""""
+# The service's own unit, sandbox and all, made to run one script. Its folder in /run must not be the service's.
+AS_A_UNIT = (
+    "sed -e '/^\\(Restart\\|Watchdog\\)/d; s/^Type=.*/Type=oneshot/; s/Directory=nodkey/Directory=once/' "
+    "-e 's|/run/nodkey|/run/once|; s|^ExecStart=.*|ExecStart={command}\\nStandardOutput=file:/run/said|' "
+    "/etc/systemd/system/nodkey.service >/run/systemd/system/once.service && systemctl start once && cat /run/said"
+)
+READ_A_LABEL = "/usr/lib/nodkey/bin/python /usr/local/share/read_a_label.py"
 PARTS = {"Link", "Firmware", "USB", "Buttons", "Capture", "Disk", "Clock", "Certificate", "Planner"}
 
 
@@ -42,6 +49,7 @@ async def test_the_life_of_a_box():
 async def live(box):
     stock = await box.run(BOOT_FILES)
     await install_the_package(box)
+    await read_a_label(box)
     phone = await pair_and_type(box)
     await open_the_checks(box, phone)
     await check_the_service(box)
@@ -67,6 +75,12 @@ async def install_the_package(box):
     assert await box.run("systemctl is-active nodkey || true") in ("activating", "active")
     await box.run(SERVING)
     await box.run(PLUG_IN_THE_DONGLE)  # Only now, so that its driver comes after the service.
+
+
+async def read_a_label(box):
+    """A build of onnxruntime can need instructions that the Pi 4's processor lacks, or calls that the unit forbids."""
+    assert "0xd08" in await box.run("grep 'CPU part' /proc/cpuinfo")  # Arm's number for the Cortex-A72.
+    assert await box.run(AS_A_UNIT.format(command=f"{READ_A_LABEL} Overwrite")) == "Overwrite"
 
 
 async def pair_and_type(box):

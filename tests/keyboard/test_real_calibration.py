@@ -71,7 +71,7 @@ async def test_a_portrait_desktop_that_arrives_sideways_is_named_though_its_poin
         observation = seen()
         with pytest.raises(PlannerError, match=r"arrives sideways.*landscape"):
             while isinstance(reply := await calibrator.plan(observation), Proposal):
-                [move] = reply.actions
+                move = reply.actions[0]
                 if pointer == "absolute":
                     target.place(*Geometry.whole(1280, 720).to_hid((move.x, move.y)))
                 else:

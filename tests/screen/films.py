@@ -43,6 +43,9 @@ class Film:
     def frame(self, number):
         return self.device.frame(self.screen(number / RATE), number, number / RATE)
 
+    def delay(self):
+        return 0
+
     def recent(self, since):
         return ()
 

@@ -1,10 +1,10 @@
-"""What the operator sets from the page: the calibration, and the regions that the guard ignores."""
+"""What comes of the operator's set-up: the calibration, the capture's delay, and the regions that the guard ignores."""
 
 import logging
 import sqlite3
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from nodkey.config.tables import TargetSettings
 from nodkey.core.actions import Box
@@ -16,6 +16,8 @@ from nodkey.record.changes import A_COMMAND
 from nodkey.record.database import Database
 
 Model = TypeVar("Model", bound=BaseModel)
+
+LONGEST_DELAY_SECONDS = 1.0  # A calibration waits this long for each move to show. A slower device cannot be used.
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,12 @@ class Calibration(BaseModel, frozen=True):
     def __str__(self) -> str:
         target = self.target
         return f"{target.os}, layout {target.layout}, {target.speed} speed, {target.pointer} pointer"
+
+
+class CaptureDelay(BaseModel, frozen=True):
+    """From an input to the first frame that shows it."""
+
+    seconds: float = Field(ge=0, le=LONGEST_DELAY_SECONDS)
 
 
 class Region(BaseModel, frozen=True):
@@ -66,6 +74,7 @@ class Preferences:
         self._database = database
         self._prefix = f"{computer} " if computer else ""
         self.calibration = _parsed(Calibration, stored.get(f"{self._prefix}calibration"))
+        self.delay = _parsed(CaptureDelay, stored.get(f"{self._prefix}delay"))
         self.ignored = _parsed(Ignored, stored.get(f"{self._prefix}ignored")) or Ignored()
 
     @classmethod
@@ -81,6 +90,14 @@ class Preferences:
         await self._save("calibration", calibration, by, [f"Calibrated: {calibration}"])
         self.calibration = calibration
 
+    def delay_seconds(self) -> float:
+        return self.delay.seconds if self.delay else 0
+
+    async def note_delay(self, delay: CaptureDelay) -> None:
+        """A measurement is nobody's decision, so Changes does not list it."""
+        await self._database.write(lambda connection: self._store(connection, "delay", delay))
+        self.delay = delay
+
     async def ignore(self, ignored: Ignored, by: str = A_COMMAND) -> None:
         was = self.ignored.lasting().regions
         now = ignored.lasting().regions
@@ -95,14 +112,17 @@ class Preferences:
 
     async def _save(self, name: str, value: BaseModel, by: str, lines: list[str]) -> None:
         def store(connection: sqlite3.Connection) -> None:
-            connection.execute("REPLACE INTO preferences VALUES (?, ?)", (self._prefix + name, value.model_dump_json()))
+            self._store(connection, name, value)
             changes.insert(connection, by, lines)
 
         await self._database.write(store)
 
+    def _store(self, connection: sqlite3.Connection, name: str, value: BaseModel) -> None:
+        connection.execute("REPLACE INTO preferences VALUES (?, ?)", (self._prefix + name, value.model_dump_json()))
+
 
 def _parsed(model: type[Model], text: str | None) -> Model | None:
-    """A damaged preference is dropped, so the box still starts, and only becomes more careful."""
+    """A damaged preference is dropped, so the box still starts, as one on which it was never set."""
     try:
         return None if text is None else model.model_validate_json(text)
     except ValidationError:

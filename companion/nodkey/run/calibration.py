@@ -5,9 +5,9 @@ import difflib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nodkey.config.preferences import Calibration
+from nodkey.config.preferences import LONGEST_DELAY_SECONDS, Calibration
 from nodkey.config.tables import TargetSettings
-from nodkey.core.actions import Move, Type
+from nodkey.core.actions import Move, Type, Wait
 from nodkey.core.errors import Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.geometry import Geometry
@@ -58,7 +58,8 @@ class Calibrator:
         places = probe_points(frame.width, frame.height)
         if len(self._frames) < len(places):
             x, y = places[len(self._frames)]
-            return Proposal((Move(x=x, y=y),), f"Looking for the pointer, {len(self._frames) + 1} of {len(places)}.")
+            actions = Move(x=x, y=y), Wait(seconds=LONGEST_DELAY_SECONDS)  # The capture's delay is not known yet.
+            return Proposal(actions, f"Looking for the pointer, {len(self._frames) + 1} of {len(places)}.")
         try:
             self.result = Calibration(target=self.result.target, geometry=await asyncio.to_thread(self._measure))
         except Invalid as error:

@@ -1,6 +1,9 @@
 """The live picture of the target.
 
 Only the frames that are handed out are inspected: a sample, and whichever a caller waits for.
+
+A frame is dated back by the device's measured delay, to when the screen looked so. Whoever asks for a frame after some
+moment thus waits for one that shows that moment, and no wait gets shorter.
 """
 
 import asyncio
@@ -8,6 +11,7 @@ import logging
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import cast
@@ -41,7 +45,10 @@ log = logging.getLogger(__name__)
 
 
 class Capture:
-    def __init__(self, settings: CaptureSettings, socket: Path) -> None:
+    def __init__(self, settings: CaptureSettings, socket: Path, delay: Callable[[], float] = lambda: 0) -> None:
+        self.delay = delay
+        self.frames_received = 0
+        self._dated_back = 0.0  # The delay by which the kept frames are dated.
         self._settings = settings
         self._socket = socket
         self._live: deque[Frame] = deque()
@@ -75,24 +82,25 @@ class Capture:
         raise NoPicture(self._fault or "stale")
 
     def latest(self) -> Frame | None:
-        """The newest live frame, if it is under two seconds old."""
-        return self._live[-1] if self._live and _age(self._live[-1].grabbed_at) < MAX_AGE_SECONDS else None
+        """The newest live frame, if it came under two seconds ago."""
+        return self._live[-1] if self._live and self._live[-1].grabbed_at > self._stale_at() else None
 
     def problem(self) -> str:
         """Why there is no picture. Empty if there is one."""
         return "" if self.latest() else NoPicture(self._fault or "stale").message
 
     async def next(self, after: float) -> Frame:
-        """The newest live frame grabbed after that time, waiting up to two seconds for one."""
+        """The newest live frame grabbed after that time, waiting up to two seconds beyond when one is due."""
+        due = after + self.delay()
         with suppress(TimeoutError):
-            async with asyncio.timeout(MAX_AGE_SECONDS + max(-_age(after), 0)):
+            async with asyncio.timeout(MAX_AGE_SECONDS + max(-_age(due), 0)):
                 while True:
                     self._want()
-                    await self._inspect(after)
+                    await self._inspect(due)
                     # A broken frame says nothing of the screen. Any other fault outdates the frames before it.
-                    if self._fault in (None, "corrupt") and self.recent(max(after, time.monotonic() - MAX_AGE_SECONDS)):
+                    if self._fault in (None, "corrupt") and self.recent(max(after, self._stale_at())):
                         return self._live[-1]
-                    await self._wait_for_part(after)
+                    await self._wait_for_part(due)
         raise NoPicture(self._fault or "stale")
 
     def recent(self, since: float) -> tuple[Frame, ...]:
@@ -103,6 +111,9 @@ class Capture:
     def history(self) -> tuple[Frame, ...]:
         """A longer and thinner past, oldest first. These frames were inspected anyway, so it costs no time."""
         return tuple(frame for frame in self._history if _age(frame.grabbed_at) < HISTORY_SECONDS)
+
+    def _stale_at(self) -> float:
+        return time.monotonic() - self._dated_back - MAX_AGE_SECONDS
 
     async def _supervise(self) -> None:
         while True:
@@ -161,6 +172,7 @@ class Capture:
             if part.grabbed_at < self._drained_at:
                 self._fault = "stale"
                 return
+            self.frames_received += 1
         self._uninspected = part
         self._arrival.set()
 
@@ -199,8 +211,13 @@ class Capture:
             self._bridge_asked_at = time.monotonic()
         return self._bridge_fault not in (None, "unsupported_mode")  # A board with four lanes does carry that mode.
 
-    def _keep(self, jpeg: bytes, grabbed_at: float) -> None:
+    def _keep(self, jpeg: bytes, stamp: float) -> None:
         header = read_header(jpeg)
+        if self._dated_back != self.delay():  # Frames that are dated in two ways would be out of order.
+            self._dated_back = self.delay()
+            self._live.clear()
+            self._history.clear()
+        grabbed_at = stamp - self._dated_back
         self._fault = None
         if len(self._live) > 1 and self._live[-1].grabbed_at - self._live[-2].grabbed_at < RECENT_SPACING_SECONDS:
             self._live.pop()

@@ -33,7 +33,7 @@ class SurpriseWatch:
         self._newer = start
         self._newer_at = 0.0
         self._moving = start.tiles_of(*moving)
-        self._seen_at = time.monotonic()
+        self._seen_at = time.monotonic() - capture.delay()  # The frames that are on their way count too.
         self._seen: Frame | None = None
         self._opened: Opened | None = None
         self._advancing = asyncio.Lock()

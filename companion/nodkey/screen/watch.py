@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
+from nodkey.core.signal import Signal
 from nodkey.core.words import TextReader
 from nodkey.screen import clock, images
 from nodkey.screen.capture import Capture
@@ -91,6 +92,7 @@ class Watcher:
         self.pointer: Point | None = None  # Where Nodkey has last put it.
         self._latest: Look | None = None
         self._tracker = MotionTracker()
+        self._sendings = Signal()
         self._looking = asyncio.Lock()
         self._confirmed_at = -math.inf
         self._baselines: deque[tuple[Look, tuple[Box, ...], asyncio.Future[Baseline]]] = deque(maxlen=_KEPT_BASELINES)
@@ -197,7 +199,7 @@ class Watcher:
     async def changes_within(self, baseline: Baseline, seconds: float) -> tuple[Box, ...]:
         """Where the screen comes to differ, if it does in time."""
         try:
-            await asyncio.wait_for(self.watch(baseline), seconds)
+            await asyncio.wait_for(self.watch(baseline), seconds + self._capture.delay())
         except ScreenChanged as change:
             return change.boxes
         except TimeoutError:
@@ -209,10 +211,16 @@ class Watcher:
         """Input is under way, so a look that is taken meanwhile learns nothing."""
         tracker = self._tracker
         tracker.sending = True
+        self._sendings.notify()
         try:
             yield
         finally:
             tracker.sending = False
+
+    async def until_sending(self) -> None:
+        """Returns as the next step starts to go out."""
+        count = self._sendings.count
+        await self._sendings.until(lambda: self._sendings.count > count)
 
     def surprise_watch(self, baseline: Baseline) -> SurpriseWatch:
         """A watch for the step that is about to be sent on this baseline."""

@@ -47,6 +47,7 @@ class Bench:
         language: Language = "en",
         dark: bool = False,
         scale: float = 1,
+        delay_seconds: float = 0,
     ) -> None:
         _check_choice("target", target, TargetName)
         _check_choice("language", language, Language)
@@ -60,6 +61,8 @@ class Bench:
             raise Invalid(f"The width and the height must each be from {_SIDES[0]} to {_SIDES[-1]} pixels.")
         if not 1 <= frames_per_second <= 60:
             raise Invalid("The bench gives from 1 to 60 frames a second.")
+        if not 0 <= delay_seconds <= 2:
+            raise Invalid("The capture's delay must be from 0 to 2 seconds.")
         self.home = folder.absolute() / "home"
         self._options = {
             "home": str(self.home),
@@ -72,6 +75,7 @@ class Bench:
             "language": language,
             "dark": dark,
             "scale": scale,
+            "delay_seconds": delay_seconds,
         }
 
     async def __aenter__(self) -> Self:

@@ -79,6 +79,7 @@ class Rig:
             asleep=lambda: isinstance(self._board, _Board) and self._board.host.suspended,
             frames_per_second=options["frames_per_second"],
             noise=options["noise"],
+            delay_seconds=options["delay_seconds"],
         )
 
     async def run(self, announce: Callable[[object], None]) -> None:

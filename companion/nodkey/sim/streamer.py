@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
@@ -52,12 +53,33 @@ class Encoder:
         return self._grain[start : start + picture.size].reshape(picture.shape)
 
 
+class DelayLine:
+    """A device's own buffers. They hand a picture on late, and it is stamped only then."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._held: deque[tuple[float, Picture]] = deque()
+
+    def exchange(self, picture: Picture, now: float) -> Picture:
+        """Takes the present picture, and gives the newest one that is due, or at the start the first."""
+        self._held.append((now + self._seconds, picture))
+        while len(self._held) > 1 and self._held[1][0] <= now:
+            self._held.popleft()
+        return self._held[0][1]
+
+
 class Streamer:
     """With `video` at "stall" it repeats its last frame, old grab time and all."""
 
     def __init__(
-        self, grab: Callable[[], Awaitable[Picture]], asleep: Callable[[], bool], frames_per_second: float, noise: bool
+        self,
+        grab: Callable[[], Awaitable[Picture]],
+        asleep: Callable[[], bool],
+        frames_per_second: float,
+        noise: bool,
+        delay_seconds: float = 0,
     ) -> None:
+        self._delay_line = DelayLine(delay_seconds)
         self.video: Video = "ok"
         self._grab = grab
         self._asleep = asleep
@@ -93,7 +115,7 @@ class Streamer:
     async def _capture(self) -> bytes:
         video = "off" if self._asleep() else self.video
         grabbed_at = time.monotonic()  # Before the grab, so that a frame never claims to be newer than it is.
-        picture = await self._grab()
+        picture = self._delay_line.exchange(await self._grab(), grabbed_at)
         return _part(await asyncio.to_thread(self._frame, picture, video, grabbed_at), online=video != "off")
 
     def _frame(self, picture: Picture, video: Video, grabbed_at: float) -> Frame:

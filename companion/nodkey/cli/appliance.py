@@ -32,6 +32,7 @@ from nodkey.record.text_index import TextIndex
 from nodkey.record.upkeep import Upkeep
 from nodkey.record.writer import Record
 from nodkey.routines.library import Library
+from nodkey.run.capture_delay import time_calibrations
 from nodkey.run.changed_settings import halt_on_changed_rules_or_secrets
 from nodkey.run.consent import halt_on_withdrawn_consent
 from nodkey.run.launch import Launcher
@@ -40,6 +41,8 @@ from nodkey.run.run_access import RunAccess
 from nodkey.run.runs import Runs
 from nodkey.scene.ocr import Reader
 from nodkey.screen.capture import Capture
+from nodkey.server.measuring.measure import measure
+from nodkey.server.measuring.measurer import Measurer
 from nodkey.server.site import Site
 from nodkey.server.trial_settings import vetting
 
@@ -60,7 +63,6 @@ async def appliance(
         stack.callback(database.close)
         stack.enter_context(_sole_use(data_dir))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nodkey-")))
-        capture = Capture(settings.capture, settings.capture.socket or scratch / "capture")
         reader = Reader()
         stack.push_async_callback(reader.close)
         record = Record(database, clock)
@@ -68,6 +70,7 @@ async def appliance(
         search = Search(history, stack.enter_context(closing(TextIndex())))
         tokens = Tokens(database)
         preferences = await Preferences.load(database, computer)
+        capture = Capture(settings.capture, settings.capture.socket or scratch / "capture", preferences.delay_seconds)
         lessons = Lessons(database, tokens, changed)
         trusts = Trusts(database, tokens, changed)
         await lessons.load()
@@ -93,6 +96,11 @@ async def appliance(
         await stack.enter_async_context(in_background(live.run(), presses.run(), *following))
         await stack.enter_async_context(in_background(halt_on_changed_rules_or_secrets(live, runs, changed)))
         await stack.enter_async_context(in_background(search.follow(upkeep.tidied)))
+        measurer = Measurer(
+            lambda: measure(settings.capture, supervisor, capture, reader, preferences.delay), runs, changed
+        )
+        timing = time_calibrations(runs, capture, preferences, changed)
+        await stack.enter_async_context(in_background(measurer.run(), timing))
         stack.push_async_callback(runs.close)
         yield Site(
             live=live,
@@ -101,6 +109,7 @@ async def appliance(
             pairings=Pairings(tokens, presses, clock),
             restored=restored,
             model_tester=ModelTester(clock),
+            measurer=measurer,
             data_dir=data_dir,
             runs=runs,
             access=RunAccess(runs, history, capture),

@@ -64,10 +64,19 @@ def install(
 def doctor(
     data_dir: DataDir = DEFAULT_DATA_DIR,
     press: Annotated[bool, typer.Option("--press", help="Ask for a press of each button.")] = False,
+    measure: Annotated[
+        bool, typer.Option("--measure", help="Instead, measure the hardware, and print a report for a bug report.")
+    ] = False,
 ) -> None:
     """Check each part of the appliance, and say how to mend what is wrong."""
     from nodkey.config.settings import load_settings
     from nodkey.provision.doctor import examine
+
+    if measure and press:
+        raise typer.BadParameter("Give either --measure or --press.")
+    if measure:
+        _measure(data_dir)
+        return
 
     async def report() -> bool:
         sound = True
@@ -78,4 +87,21 @@ def doctor(
         return sound
 
     if not asyncio.run(report()):
+        raise typer.Exit(1)
+
+
+def _measure(data_dir: Path) -> None:
+    from nodkey.cli.storage import with_database
+    from nodkey.config.preferences import Preferences
+    from nodkey.config.settings import load_settings
+    from nodkey.provision.doctor import measure_alone
+    from nodkey.record.database import FILE_NAME
+
+    settings = load_settings(data_dir)
+    has_served = (data_dir / FILE_NAME).exists()
+    delay = with_database(data_dir, Preferences.load, read_only=True).delay if has_served else None
+    typer.echo("Measuring. Leave the computer alone, on a still screen, for about half a minute.", err=True)
+    report = asyncio.run(measure_alone(settings, delay))
+    typer.echo(report)
+    if report.has_a_poor_figure:
         raise typer.Exit(1)

@@ -17,3 +17,11 @@ class BoardStatus:
     caps_lock: bool = False
     disarm_reason: str = "boot"
     num_lock: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Polls:
+    """How often the board has been asked for its status. A frame that is damaged either way leaves a poll lost."""
+
+    sent: int = 0
+    lost: int = 0

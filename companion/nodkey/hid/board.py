@@ -1,6 +1,6 @@
 """The board, as all code outside this package has it: it can be watched and disarmed, and no more."""
 
-from nodkey.core.board_status import BoardStatus
+from nodkey.core.board_status import BoardStatus, Polls
 from nodkey.hid.link import Link
 
 
@@ -11,6 +11,10 @@ class Board:
     @property
     def status(self) -> BoardStatus:
         return self._link.status
+
+    @property
+    def polls(self) -> Polls:
+        return self._link.polls
 
     async def run(self) -> None:
         await self._link.run()

@@ -8,11 +8,16 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from nodkey.config.preferences import CaptureDelay
 from nodkey.config.settings import Settings
 from nodkey.config.tables import CaptureSettings
+from nodkey.core.errors import Unavailable
 from nodkey.hid.board import Board
+from nodkey.scene.ocr import Reader
 from nodkey.screen.capture import Capture
 from nodkey.server.checkup import CheckResult, of_board, of_box, of_capture
+from nodkey.server.measuring.measure import measure
+from nodkey.server.measuring.report import Report
 
 PATIENCE_SECONDS = 8
 PRESS_SECONDS = 30
@@ -29,6 +34,20 @@ async def examine(settings: Settings, data_dir: Path, ask: Ask | None = None) ->
     yield await _capture(settings.capture)
     for result in of_box(settings, data_dir):
         yield result
+
+
+async def measure_alone(settings: Settings, delay: CaptureDelay | None) -> Report:
+    """Measures with the service stopped."""
+    board = Board(settings.link.port)
+    reader = Reader()
+    async with _running(board.run()), _capturing(settings.capture) as capture:
+        await _comes_true(lambda: board.status.connected, PATIENCE_SECONDS)
+        if "in use" in board.status.problem:
+            raise Unavailable(board.status.problem + _BUSY)
+        try:
+            return await measure(settings.capture, board, capture, reader, delay)
+        finally:
+            await reader.close()
 
 
 @asynccontextmanager
@@ -80,14 +99,23 @@ async def _button_trouble(board: Board, ask: Ask) -> str | None:
 
 
 async def _capture(settings: CaptureSettings) -> CheckResult:
+    try:
+        async with _capturing(settings) as capture:
+            return await of_capture(capture)
+    except Unavailable as fault:
+        return CheckResult("capture", False, fault.message)
+
+
+@asynccontextmanager
+async def _capturing(settings: CaptureSettings) -> AsyncIterator[Capture]:
     with tempfile.TemporaryDirectory() as folder:
         # A µStreamer started here must not take over the socket of the service's.
         socket = settings.socket if settings.kind == "external" else Path(folder, "capture")
         if socket is None:
-            return CheckResult("capture", False, 'With kind = "external", set socket under [capture] in settings.toml.')
+            raise Unavailable('With kind = "external", set socket under [capture] in settings.toml.')
         if settings.kind != "external" and not shutil.which("ustreamer"):
-            return CheckResult("capture", False, "µStreamer is missing. Install it: sudo apt-get install ustreamer")
+            raise Unavailable("µStreamer is missing. Install it: sudo apt-get install ustreamer")
         capture = Capture(settings, socket)
         async with _running(capture.run()):
             await _comes_true(lambda: bool(capture.recent(0)), PATIENCE_SECONDS)
-            return await of_capture(capture)
+            yield capture

@@ -33,6 +33,7 @@ from nodkey.run.run_access import RunAccess
 from nodkey.run.runs import Runs
 from nodkey.scene.ocr import Reader
 from nodkey.screen.capture import Capture
+from nodkey.server.measuring.measurer import Measurer
 from nodkey.server.mqtt.hearing import StopHearing
 from nodkey.server.pages.live_view import LiveView
 
@@ -53,6 +54,7 @@ class Site:
     pairings: Pairings
     restored: RestoredAccess
     model_tester: ModelTester
+    measurer: Measurer
     data_dir: Path
     runs: Runs
     access: RunAccess

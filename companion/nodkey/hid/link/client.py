@@ -7,7 +7,7 @@ import struct
 import time
 from collections.abc import Callable, Sequence
 
-from nodkey.core.board_status import BoardStatus
+from nodkey.core.board_status import BoardStatus, Polls
 from nodkey.hid.link.errors import DISARM_REASONS, LinkError
 from nodkey.hid.link.inputs import Delivery, Input
 from nodkey.hid.link.monitor import STALE_SECONDS, StatusMonitor, firmware_version
@@ -34,6 +34,7 @@ class Link:
         self._next_sequence = 0
         self._inputs_at = float("-inf")
         self._unconfirmed_disarm: int | None = None
+        self.polls = Polls()
 
     @property
     def status(self) -> BoardStatus:
@@ -153,12 +154,14 @@ class Link:
     async def _poll(self, port: SerialPort) -> None:
         try:
             while port.is_open:
+                statuses = self._monitor.statuses
                 if self._unconfirmed_disarm is not None:
                     self._write(protocol.DISARM, self._unconfirmed_disarm)
                 elif self._clock() - self._inputs_at >= POLL_SECONDS:  # Inputs get a status too, and each costs a key.
                     self._write(protocol.POLL, 0)
                 at_rest = self._connected and self._monitor.board.state == interlock.DISARMED
                 await asyncio.sleep(IDLE_POLL_SECONDS if at_rest and self._unconfirmed_disarm is None else POLL_SECONDS)
+                self.polls = Polls(self.polls.sent + 1, self.polls.lost + (self._monitor.statuses == statuses))
         finally:
             if self._epoch is not None:
                 self.disarm()

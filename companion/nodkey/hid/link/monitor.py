@@ -17,6 +17,7 @@ class StatusMonitor:
         self.epoch = 0
         self.last_disarm = 0
         self.stop_presses = 0
+        self.statuses = 0
         self.mismatch = ""  # Why the last status was of no use to this companion, if its firmware is the cause.
         self._clock = clock
         self._decoder = protocol.Decoder()
@@ -40,6 +41,7 @@ class StatusMonitor:
                 self._origins.clear()
             if board.flags & protocol.STOP_OPEN and not self.board.flags & protocol.STOP_OPEN:
                 self.stop_presses += 1
+            self.statuses += 1
             self.board = board
             self.epoch = frame.epoch
             self.last_disarm = frame.sequence

@@ -231,7 +231,6 @@ async def test_the_page_measures_beside_the_service_where_the_command_cannot(tmp
         await pair_with(page, rig)
         await page.goto(f"{rig.url}/setup/checks")
         await page.get_by_role("link", name="Measure the box").tap()
-        await page.screenshot(path=tmp_path / "before.png")
         await tap(page, "Measure")
         await expect(page.get_by_text("Leave the computer alone")).to_be_visible()
         async with page.expect_download() as download:

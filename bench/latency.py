@@ -89,7 +89,7 @@ async def stop():
 
     async def read():
         while True:
-            await reader.read(appliance.display.frame())
+            await reader.read(appliance.display.frame(), (0, 1, *SIZE))  # Of a whole frame, it would read only changes.
 
     async with stage() as appliance:
         await reader.start()

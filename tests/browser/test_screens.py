@@ -91,7 +91,7 @@ async def test_every_page_passes_axe_fits_its_width_shows_stop_and_looks_as_it_i
             await visit("routines", "phone")
             await visit("setup", "laptop")
             await visit("setup/guide", "phone")
-            for path in (*OTHER_PAGES, "setup/settings?at=policy"):
+            for path in (*OTHER_PAGES, "setup/measure", "setup/settings?at=policy"):
                 await visit(path)
     assert changed == [], "Compare build/screens with docs/screens. If the change is meant, run `make screens`."
 

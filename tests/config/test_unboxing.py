@@ -124,7 +124,7 @@ async def test_from_an_empty_folder_to_an_accepted_task(tmp_path, monkeypatch):
 
                 await tap(page, "Start")
                 await press_arm("Press ARM on the box")
-                await expect(page.locator(".claim h1")).to_contain_text("Erase all that was selected")
+                await expect(page.locator(".claim h1")).to_contain_text("Erase all that is selected")
                 await tap(page, "Approve")  # Its only card. The reviewer clears the saving.
                 await tap(page, "Accept")
                 await heading(page, "Completed")

@@ -125,9 +125,9 @@ async def test_a_card_that_went_back_to_its_proposer_returns_with_the_change(sta
 @pytest.mark.parametrize(
     ("then", "why"),
     [
-        (lambda stage: stage.show(MORE, *table("Acme", label="Open")), "its row read “Flat 12 · 75.50”."),
-        (lambda stage: stage.show(MORE, *table("Flat 12", label="Shut")), "listed as “Open”, and is now “Shut”."),
-        (lambda stage: stage.open("Flat 12 is locked"), "Something has opened that this step did not expect."),
+        (lambda stage: stage.show(MORE, *table("Acme", label="Open")), "It read “Flat 12 · 75.50”."),
+        (lambda stage: stage.show(MORE, *table("Flat 12", label="Shut")), "approved it as “Open”, and is now “Shut”."),
+        (lambda stage: stage.open("Flat 12 is locked"), "something has opened that this step did not expect."),
     ],
 )
 @simulated
@@ -138,7 +138,7 @@ async def test_approve_all_says_why_it_asks_again(start, stage, then, why):
         await rig.start()
         await rig.propose(click(*MORE.centre), click(*OPEN.centre))
         await rig.card(other_than=await rig.approve(scope="batch"))
-        assert re.search(f"You approved this before\\. .*{why}", await said(rig, "claim"))
+        assert re.search(f"Asking again\\. .*{why}", await said(rig, "claim"))
 
 
 @simulated
@@ -167,3 +167,36 @@ async def test_after_stop_in_many_lines_the_page_gives_one_count(start):
         page = await said(rig)
         assert f"{len(await rig.typed())} of the text's {len(text)} characters were typed." in page
         assert page.count("characters") == 1
+
+
+@simulated
+async def test_a_command_is_shown_as_it_will_stand_after_the_steps_own_corrections(start):
+    Lines(start.world, "ada@desk:~$ ")
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(typing("rm -r /tmp/x"), key("backspace") | {"repeat": 5}, key("x"), key("enter"))
+        await rig.card()
+        assert (await said(rig, "claim")).startswith("Deleting Run this command: rm -r /x Type rm -r /tmp/x Press")
+
+
+@simulated
+async def test_a_step_that_stopped_between_its_actions_is_not_called_unsent(start, stage):
+    stage.answers["More"] = lambda: stage.open("Flat 12 is locked")
+    async with start() as rig:
+        await shown(rig, stage, MORE)
+        await rig.start()
+        assert await rig.do(click(*MORE.centre), typing("ab")) == ["done", "changed"]
+        assert "Click “More”. Type “ab” Cut short" in await said(rig)
+
+
+@simulated
+async def test_a_listed_drag_shows_both_its_ends(start, stage):
+    async with start() as rig:
+        await shown(rig, stage, MORE)
+        await rig.start()
+        await rig.propose(
+            key("f5"), {"type": "drag", "x": 600, "y": 300, "to_x": MORE.centre[0], "to_y": MORE.centre[1]}
+        )
+        await rig.card()
+        assert "Drag from one place to another (“More”)" in await said(rig, "claim")
+        assert (await rig.operator.get("/")).text.count("The target of step 2, magnified") == 2

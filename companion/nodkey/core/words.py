@@ -9,6 +9,7 @@ from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 
 SHORTEST_READ = 4  # Letters and digits. Fewer may be a shortcut, and OCR may pass over them.
+READINGS_AT_ONCE = 4  # OCR keeps this many whole frames, and as many parts. More could push each other out for ever.
 _LINES_ABOVE = 64  # Pixels. A line counts as an answer only once the line before it is known.
 ADDRESS = re.compile(
     r"(?:\S )?((?:https?://|file://|about:|~?/\w|[A-Z]:\\|localhost\b|\d+(?:\.\d+){3}|(?:[a-z\d-]+\.)+[a-z]+[/:]).*)"

@@ -50,6 +50,7 @@ class CloseUp:
     pieces: tuple[Box, ...]
     text_height: int  # By which the page scales it.
     point: Point | None = None
+    has_more: bool = False  # Not all of it is in the pieces.
 
 
 @dataclass(frozen=True)

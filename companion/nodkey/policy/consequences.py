@@ -18,11 +18,13 @@ _VERBS = {SAVING: "Save", DELETING: "Delete", SENDING: "Send"}
 class Consequence(NamedTuple):
     kinds: tuple[str, ...]
     sentence: str
-    # For a card, which shows the dialog by itself, and the text after a closing colon. By default, the sentence.
-    heading: str = ""
+    heading: str = ""  # For a card, which shows the dialog and the line by themselves. By default, the sentence.
+    line: str = ""  # The text that the sentence quotes, whole, and after any corrections.
 
 
-REPLACING_EVERYTHING = Consequence((DELETING,), "Erase all that was selected, if it still is")
+REPLACING_EVERYTHING = Consequence(
+    (DELETING,), "Erase all that was selected, if it still is", "Erase all that is selected"
+)
 
 
 def as_declared(declared: Sequence[InputAction]) -> str | None:
@@ -34,15 +36,19 @@ def as_declared(declared: Sequence[InputAction]) -> str | None:
     return f"{warning}: “{plain(action.does)}”" if action.does else warning
 
 
-def of_pointer(action: InputAction, label: str | None, kinds: Sequence[str], popup: Popup | None) -> Consequence:
+def of_pointer(
+    action: InputAction, label: str | None, kinds: Sequence[str], popup: Popup | None, held: Sequence[str]
+) -> Consequence:
     """A dialog's own buttons do not say what they agree to, so its text is named too."""
     words = f'Click "{label}"' if label and isinstance(action, Click) else describe(action, label)
     if popup and popup.asks:
         sentence = f'Confirm "{popup.quote}" with "{label}"' if label else f'Confirm "{popup.quote}"'
-        return Consequence((*kinds, *popup.stakes), sentence, f"{in_brief(action, label)} to answer “{popup.quote}”")
+        return Consequence(
+            (*kinds, *popup.stakes), sentence, f"{in_brief(action, label, held)} to answer “{popup.quote}”"
+        )
     if popup and not popup.is_menu and popup.quote != label:
         words += f' in "{popup.quote}"'
-    return Consequence(tuple(kinds), words, in_brief(action, label))
+    return Consequence(tuple(kinds), words, in_brief(action, label, held))
 
 
 def of_choosing(actions: Sequence[InputAction], context: StepContext) -> Consequence | None:
@@ -77,9 +83,9 @@ def of_keys(actions: Sequence[InputAction], kinds: tuple[str, ...], context: Ste
     line, entered = context.sure_line.edited(actions, context.layout)
     if any(entered):
         quoted = shortened("; ".join(filter(None, entered)))
-        return Consequence(kinds, f'Type "{quoted}", and press Enter', "Enter this text:")
+        return Consequence(kinds, f'Type "{quoted}", and press Enter', "Enter this text:", "\n".join(entered))
     if line != context.sure_line and line.text:
-        return Consequence(kinds, f'Type "{shortened(line.text)}"', "Type this text:")
+        return Consequence(kinds, f'Type "{shortened(line.text)}"', "Type this text:", line.text)
     verb = _VERBS.get(kinds[0]) if kinds else None
     words = describe(actions[-1])
     sentence = f"{verb}: {words[0].lower()}{words[1:]}" if verb else words

@@ -27,7 +27,9 @@ def of_entering(keys: Sequence[InputAction], context: StepContext, is_allowed: b
         return None
 
     def saying(kinds: tuple[str, ...], words: str, noun: str, if_unknown: str) -> Consequence:
-        return Consequence(kinds, words.format(quoted or if_unknown), words.format(noun) + ":" if quoted else "")
+        if not quoted:
+            return Consequence(kinds, words.format(if_unknown))
+        return Consequence(kinds, words.format(quoted), f"{words.format(noun)}:", "\n".join(sure))
 
     if focus == "terminal":
         return saying((*known, RUNNING), "Run {}", "this command", "whatever stands on the line in the terminal")

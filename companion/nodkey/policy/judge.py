@@ -64,6 +64,7 @@ def judge(
         "unknown",
         by_screen=". ".join(each.sentence for each in found) or None,
         heading=". ".join(each.heading or each.sentence for each in found),
+        line="".join(each.line for each in found),
         by_proposer=consequences.as_declared(declared),
         may_be_cleared=GUESSES.issuperset(kinds) and not (is_the_owners or declared or step.rule_may_match_unread),
         is_a_line=step.is_a_line and not is_the_owners,
@@ -99,6 +100,7 @@ class _JudgedStep:
         self.actions = actions
         self.label = label
         self.context = context
+        self.held = [drop.button for drop in drops]
         self.pointed = [action for action in actions if points(action)]
         self.keys = [action for action in actions if not points(action)]
         self.shape: Shape = shape if all(isinstance(action, Click) for action in self.pointed) else "control"
@@ -192,7 +194,7 @@ class _JudgedStep:
         answers = self.shape == "control" and not self.label_meaning.harmless and any(map(presses, self.pointed))
         popup = self.context.popup if answers else None
         kinds += self.rule_names("ask", pointer=True)
-        found = consequences.of_pointer(self.pointed[0], self.label, kinds, popup)
+        found = consequences.of_pointer(self.pointed[0], self.label, kinds, popup, self.held)
         return found if found.kinds else None
 
     def _by_keys(self) -> Consequence | None:

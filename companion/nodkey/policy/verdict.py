@@ -36,6 +36,7 @@ class Verdict:
     opinion: Opinion | None = None
     vouched_by: str = ""  # The reviewer, if it calls the step ordinary and may clear it.
     heading: str = ""  # As `by_screen`, less what a card shows by itself.
+    line: str = ""  # The text that `by_screen` quotes, as it will stand once the step's own corrections are made.
     stakes: tuple[str, ...] = ()  # The `rules` that name a kind of consequence.
     cautions: tuple[str, ...] = ()  # The `rules` that the owner must read and check.
 

@@ -45,7 +45,8 @@ def in_brief(
         case Move() if not held:
             return f"Point at {place}"
         case Drag() if not held:
-            return f"Drag {place}{_button(action.button)}{_holding(action.modifiers)}"
+            ends = f" ({place})" if label else ""  # With one label, only the picture tells at which end it is.
+            return f"Drag from one place to another{ends}{_button(action.button)}{_holding(action.modifiers)}"
         case Scroll() if not held:
             return f"Scroll {_turns(action)}{_holding(action.modifiers)}"
         case Type():

@@ -211,10 +211,7 @@ class Claims:
                 )
             verdict = await self._judge(actions, aim, context, drops, ())
             held = tuple(drop.button for drop in drops)
-            line = context.sure_line.text if context.enters_a_line(actions) else ""
-            claims.append(
-                Claim(proposal.batch, number, listed, verdict, target if points(first) else None, held, line=line)
-            )
+            claims.append(Claim(proposal.batch, number, listed, verdict, target if points(first) else None, held))
             context = context.after(actions, aim.target)
             previous = actions
             last_target = aim.target

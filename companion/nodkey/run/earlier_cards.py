@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 
+from nodkey.core.actions import Choose
 from nodkey.gate.card import Card
 from nodkey.gate.claim import Claim
 from nodkey.gate.permit import Permit, PermitKind
@@ -13,8 +14,8 @@ from nodkey.scene.names import is_name
 from nodkey.scene.scenes import Scene
 from nodkey.screen.news import changes
 
-HELD = "Its Enter was held back, as the text did not arrive just as it was meant to."
-LAPSED = "That approval has ended: a note came after it, or it is ten minutes old."
+HELD = "The text has been typed. Its Enter was held back, as it did not arrive just as it was meant to."
+LAPSED = "Your approval of its list has ended: a note came after it, or it is ten minutes old."
 
 
 class EarlierCards:
@@ -42,8 +43,10 @@ class EarlierCards:
         """The card, with what has changed since the one before it. It is then the last one."""
         claim = card.claim
         listed = self._approved.get((claim.batch, claim.number))
-        why = HELD if is_a_held_enter else why_not_as_listed(listed, claim) if listed else ""
-        card = replace(card, why_again=why)
+        if is_a_held_enter:
+            card = replace(card, why_again=HELD)
+        elif listed and (listed.actions == claim.actions or isinstance(listed.actions[0], Choose)):
+            card = replace(card, why_again=f"Asking again. {why_not_as_listed(listed, claim)}")
         before = self._withdrawn.frame if self._withdrawn else None
         if before and card.frame:
             changed = card.changed or await asyncio.to_thread(changes, before, card.frame, draft.moving)
@@ -57,14 +60,18 @@ class EarlierCards:
 
 def why_not_as_listed(listed: Claim, claim: Claim) -> str:
     if claim.unforeseen:
-        return "Something has opened that this step did not expect."
+        return "Since you approved it, something has opened that this step did not expect."
     if claim.is_as_listed(listed):
-        return LAPSED if ClaimScope(listed).covers(claim) else "Its turn has shown a risk that the list did not."
+        return (
+            LAPSED
+            if ClaimScope(listed).covers(claim)
+            else "It now has a risk that the list which you approved did not show."
+        )
     if not is_name(listed.label or "", claim.label or ""):
-        return f"It was listed as {_named(listed.label)}, and is now {_named(claim.label)}."
+        return f"You approved it as {_named(listed.label)}, and is now {_named(claim.label)}."
     if listed.row != claim.row:
-        return f"When it was listed, its row read {_named(' · '.join(listed.row), 'nothing')}."
-    return "What it is aimed at no longer looks as it did in the list."
+        return f"Its row has changed since you approved it. It read {_named(' · '.join(listed.row), 'nothing')}."
+    return "What it is aimed at no longer looks as it did when you approved it."
 
 
 def _named(text: str | None, otherwise: str = "a place with no label") -> str:

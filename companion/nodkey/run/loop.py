@@ -120,7 +120,9 @@ class Loop:
         run.budget.check_usage()
         last_look = self._last_look
         self._last_look = None
-        is_fresh = last_look and time.monotonic() - last_look.frame.grabbed_at < LOOK_LASTS_SECONDS
+        is_fresh = (
+            last_look and time.monotonic() - last_look.frame.grabbed_at < LOOK_LASTS_SECONDS + self._capture.delay()
+        )
         seen = last_look if last_look and is_fresh else await self._look(arming)
         if self._is_stuck():
             return
@@ -268,7 +270,8 @@ class Loop:
                 part = Step((await self._chooser.aim(part.actions[0], context),), part.sources)
             sent = await self._dispatcher.perform(part.actions, context)
         except NotDone as stop:
-            trail.reach(stop.outcome.cause or stop.outcome.status, dropped=len(context.later))
+            status = stop.outcome.cause or stop.outcome.status
+            trail.stop(status, is_partly_sent=stop.index > 0, dropped=len(context.later))
             raise
         except BaseException:
             trail.break_off(dropped=len(context.later))

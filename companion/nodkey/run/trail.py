@@ -76,6 +76,11 @@ class Trail:
         self.steps[-1].dropped = dropped
         self._notify()
 
+    def stop(self, status: Status, is_partly_sent: bool, dropped: int) -> None:
+        """A step that is stopped between two of its actions has the status of the second."""
+        is_cut_short = is_partly_sent and self.steps[-1].fate == "sending" and status != "unknown"
+        self.reach("failed" if is_cut_short else status, dropped)
+
     def break_off(self, dropped: int) -> None:
         self.reach("unknown" if self.steps[-1].fate == "sending" else "skipped", dropped)
 

@@ -13,7 +13,7 @@ from typing import Any
 from nodkey.core.actions import Box, Point
 from nodkey.core.errors import Unavailable
 from nodkey.core.frame import Frame
-from nodkey.core.words import Search, Target, Word
+from nodkey.core.words import READINGS_AT_ONCE, Search, Target, Word
 from nodkey.screen import images
 from nodkey.screen.images import Rectangle
 
@@ -32,6 +32,7 @@ class Reader:
         self._process: Process | None = None
         self._closed = False
         self._asking = asyncio.Lock()
+        self._readings = asyncio.Semaphore(READINGS_AT_ONCE)
         self._exchange: asyncio.Task[Any] | None = None
 
     async def start(self) -> None:
@@ -50,7 +51,10 @@ class Reader:
     async def read(self, frame: Frame, box: Rectangle | None = None, search: Search | None = None) -> tuple[Word, ...]:
         """The text in the frame, or in a box of it, from top to bottom. Boxes are in the frame's pixels."""
         inside = images.within(frame, box or (0, 0, frame.width, frame.height))
-        search = search or Search()
+        async with self._readings:
+            return await self._read(frame, inside, search or Search())
+
+    async def _read(self, frame: Frame, inside: Box, search: Search) -> tuple[Word, ...]:
         while True:
             rows, rest = await self._ask({"job": "read", "box": inside, "first_row": search.first_row}, frame.jpeg)
             words = [Word(text, Box(*place), confidence, *map(tuple, each)) for text, place, confidence, *each in rows]

@@ -5,7 +5,6 @@ import os
 import queue
 import sys
 import threading
-import time
 from dataclasses import astuple
 from functools import lru_cache
 from typing import Any
@@ -18,7 +17,8 @@ from nodkey.scene.targets import target_at
 from nodkey.screen import images
 
 NICENESS = 10
-TURN_SECONDS = 0.15  # A reading then gives way to others, and goes on only if it is asked to.
+# A reading then gives way to others, and goes on only if it is asked to. It is the work of some 6 lines of a table.
+LINE_HEIGHTS_IN_A_TURN = 50
 
 
 def main() -> None:
@@ -50,13 +50,11 @@ def main() -> None:
 
 def _read_on(pages: Pages, engine: Recogniser, jpeg: bytes, box: Box, first_row: int) -> object:
     """One turn at a reading: the words so far, and the boxes that are left."""
-    until = time.monotonic() + TURN_SECONDS
     pixels = _decoded(jpeg)
     page = pages.of(jpeg, box, is_whole=(box.height, box.width) == pixels.shape[:2])
-    while page.left:
-        page.advance(engine, pixels, first_row)
-        if time.monotonic() > until:
-            break
+    work = 0.0
+    while page.left and work < LINE_HEIGHTS_IN_A_TURN:
+        work += page.advance(engine, pixels, first_row)
     return [astuple(word) for word in page.words], page.left
 
 

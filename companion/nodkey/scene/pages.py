@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from nodkey.core.actions import Box
-from nodkey.core.words import Word
+from nodkey.core.words import READINGS_AT_ONCE, Word
 from nodkey.screen import difference, images
 from nodkey.screen.difference import Picture, Tiles
 from nodkey.screen.images import Pixels
 
 MIN_CONFIDENCE = 0.5
-KEPT = 4  # Of whole frames, and as many parts of frames. It is also how many readings can take turns.
 # The detector's memory grows with its input, so it gets bands. Text up to twice the margin in height is whole in one.
 _BAND_PIXELS = 1920 * 384
 _MARGIN = 32
+_PIXELS_TO_A_HEIGHT = 8_000  # Searching these takes as long as reading a square of text.
 _SAME_ROW = 10  # Lines whose tops are closer than this go from left to right.
 
 
@@ -58,17 +58,22 @@ class Page:
         lines = [line for line in self.lines if line.box not in touched]
         return Page(self.box, [*self.unsearched, *changes, *touched], unread, lines)
 
-    def advance(self, recogniser: Recogniser, pixels: Pixels, first_row: int = 0) -> None:
-        """Reads one line, or searches one band for lines. It works down from `first_row`, and then from the top."""
+    def advance(self, recogniser: Recogniser, pixels: Pixels, first_row: int = 0) -> float:
+        """Reads one line, or searches one band for lines. It works down from `first_row`, and then from the top.
+
+        Returns the work, as the length of a line that takes as long to read, in its own heights.
+        """
         following = min(self.left, key=lambda box: (_bottom(box) <= first_row, box.y))
         if following in self.unread:
             self.unread.remove(following)
             self.lines.append(recogniser.read_line(pixels, following))
-        else:
-            self._search(recogniser, pixels, first_row if following.y < first_row < _bottom(following) else following.y)
-
-    def _search(self, recogniser: Recogniser, pixels: Pixels, top: int) -> None:
+            return following.width / following.height
+        top = first_row if following.y < first_row < _bottom(following) else following.y
         band, end = self._band_from(top)
+        self._search(recogniser, pixels, band, top, end)
+        return band.area / _PIXELS_TO_A_HEIGHT
+
+    def _search(self, recogniser: Recogniser, pixels: Pixels, band: Box, top: int, end: int) -> None:
         found = [line for line in recogniser.find_lines(pixels, band) if top <= line.centre[1] < end]
         known = [*self.unread, *(line.box for line in self.lines)]
         # A new line may have grown out of a known one, which is then found anew, in however many pieces.
@@ -111,7 +116,7 @@ class Pages:
         elif key not in kept:
             self._parts[key] = Page(box, [box])
         kept.move_to_end(key)
-        if len(kept) > KEPT:
+        if len(kept) > READINGS_AT_ONCE:
             kept.popitem(last=False)
         return self._wholes[key][0] if is_whole else self._parts[key]
 

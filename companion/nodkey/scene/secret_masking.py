@@ -54,6 +54,8 @@ class MaskingReader:
         self._watched = lately.values()  # These are watched for throughout this run.
         self._has_looked = False
         self._checked: deque[_Checked] = deque(maxlen=REMEMBERED_FRAMES)
+        self._readings_under_way = 0
+        self._reading_ahead: asyncio.Task[None] | None = None
         self.on_progress: Callable[[float | None], None] = lambda share: None  # None once a reading has ended.
 
     def watch_for(self, sent: Iterable[Action]) -> None:
@@ -76,9 +78,11 @@ class MaskingReader:
         return (*await self._masked(words), *self._marks_in(frame, box))
 
     async def read_ahead(self, frame: Frame) -> None:
-        """OCR keeps what it has read, so a later reading has only the changes left."""
-        with suppress(Unavailable):
-            await self._reader.read(frame, Box(0, 0, frame.width, frame.height))
+        """OCR keeps what it has read, so a later reading has only the changes left. That one cancels this task."""
+        if not self._readings_under_way:
+            self._reading_ahead = asyncio.current_task()
+            with suppress(Unavailable):
+                await self._reader.read(frame, Box(0, 0, frame.width, frame.height))
 
     async def target(self, frame: Frame, point: Point) -> Target:
         target = await self._reader.target(frame, point)
@@ -114,9 +118,13 @@ class MaskingReader:
         return await asyncio.to_thread(_painted_over, frame, [Box(0, 0, frame.width, frame.height)])
 
     async def _read(self, frame: Frame, box: Rectangle | None, search: Search) -> tuple[Word, ...]:
+        if self._reading_ahead:
+            self._reading_ahead.cancel()
+        self._readings_under_way += 1
         try:
             return await self._reader.read(frame, box, replace(search, on_progress=self.on_progress))
         finally:
+            self._readings_under_way -= 1
             self.on_progress(None)
 
     async def _masked(self, words: Sequence[Word]) -> list[Word]:

@@ -120,7 +120,7 @@ class Watcher:
             fresh = (
                 latest
                 and latest.frames[0].grabbed_at > after
-                and time.monotonic() - latest.frame.grabbed_at < FRESH_SECONDS
+                and time.monotonic() - latest.frame.grabbed_at < FRESH_SECONDS + self._capture.delay()
             )
             if latest and fresh and not restless:
                 return latest

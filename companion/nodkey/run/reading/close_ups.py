@@ -50,17 +50,18 @@ class CloseUps:
         stakes = claim.verdict.stakes
         if SENDING in stakes and (addresses := await _addresses(scene)):
             return addresses
-        if reading.context.selection.extent is not SelectionExtent.NOTHING and scene.changed:
+        if reading.context.selection.extent is not SelectionExtent.NOTHING and scene.changed and not scene.fresh:
             change = max(scene.changed, key=lambda box: box.area)
             line = _line_height(scene)
             width, height = (round(each * line) for each in _CHANGE)
             return CloseUp("last change", (images.within(scene.frame, (change.x, change.y, width, height)),), line)
         if reading.context.focus.kind == "terminal" or (stakes and GUESSES.issuperset(stakes) and reading.aim.ends):
             return None
+        page = scene.beneath() if claim.popup else scene  # A menu hides a part of what it was opened on.
         for point, target in reversed(self._clicked):
             is_shown = any(row.holds(point[1]) for row in reading.aim.rows)
-            if not is_shown and (await scene.target(point)).text == target.text:
-                return replace(await _in_its_row(scene, point, target), subject="last click")
+            if not is_shown and scene.whole.contains(point) and (await page.target(point)).text == target.text:
+                return replace(await _in_its_row(page, point, target), subject="last click")
         return None
 
 
@@ -79,11 +80,13 @@ async def _addresses(scene: Scene) -> CloseUp | None:
     """A letter's head is in the upper half of its window."""
     window = scene.opened[-1].box if scene.opened else scene.whole
     words = await aims.legible(scene, window._replace(height=window.height // 2))
-    boxes = [word.box for word in words if "@" in word.text.strip()[1:]][:_MOST_ADDRESSES]
+    boxes = [word.box for word in words if "@" in word.text.strip()[1:]]
     line = _line_height(scene, boxes)
     captioned = (box._replace(x=box.x - _CAPTION * line, width=box.width + _CAPTION * line) for box in boxes)
     pieces = tuple(images.within(scene.frame, images.widened(box, line // 4)) for box in captioned)
-    return CloseUp("addresses", pieces, line) if pieces else None
+    return (
+        CloseUp("addresses", pieces[:_MOST_ADDRESSES], line, has_more=len(pieces) > _MOST_ADDRESSES) if pieces else None
+    )
 
 
 def _pieces(boxes: Iterable[Box], scene: Scene, line: int) -> tuple[Box, ...]:

@@ -31,18 +31,18 @@ class Remark(NamedTuple):
 
 def lines(claim: Claim) -> list[Line]:
     """Every action of the step. The first line says what will happen."""
-    heading = claim.verdict.heading
+    heading, whole_line = claim.verdict.heading, claim.verdict.line
     told = [
         Line(in_brief(each, claim.label, claim.held), each.text if isinstance(each, Type) and each.text != "\n" else "")
         for each in claim.actions
     ]
-    if claim.line:
-        told.insert(0, Line("Already on the line:", claim.line))
-    if heading.endswith(":") and told[0].text and sum(bool(line.text) for line in told) == 1:
+    if whole_line and told[0].text.removesuffix("\n") == whole_line:  # It is typed just as it will stand.
         return [Line(heading, told[0].text), *told[1:]]
+    if claim.line and not whole_line:
+        told.append(Line("Already on the line:", claim.line))
     if heading:
-        return [Line(heading), *(line for line in told if line.text or line.words not in heading)]
-    return [*told[1:], told[0]] if claim.line else told
+        return [Line(heading, whole_line), *(line for line in told if line.text or line.words not in heading)]
+    return told
 
 
 def title(claims: Sequence[Claim]) -> str:
@@ -52,12 +52,15 @@ def title(claims: Sequence[Claim]) -> str:
     return f"Enter these {len(claims)} lines" if claims[0].verdict.risk == "risky" else f"Do these {len(claims)} steps"
 
 
+def grave_stakes(claims: Sequence[Claim]) -> list[str]:
+    return [*dict.fromkeys(stake for claim in claims for stake in claim.verdict.stakes if stake not in GUESSES)]
+
+
 def stakes(claims: Sequence[Claim]) -> list[str]:
     """What is at stake, or else the highest risk. That a step also confirms or saves adds nothing to a deletion."""
-    verdicts = [claim.verdict for claim in claims]
-    named = [*dict.fromkeys(stake for verdict in verdicts for stake in verdict.stakes)]
-    risk = max((verdict.risk for verdict in verdicts), key=[*_RISKS].index)
-    return [stake for stake in named if stake not in GUESSES] or named or [_RISKS[risk]]
+    named = [*dict.fromkeys(stake for claim in claims for stake in claim.verdict.stakes)]
+    risk = max((claim.verdict.risk for claim in claims), key=[*_RISKS].index)
+    return grave_stakes(claims) or named or [_RISKS[risk]]
 
 
 def remarks(claim: Claim, before: Claim | None = None) -> list[Remark]:

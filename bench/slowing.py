@@ -29,13 +29,15 @@ def _children_of(task):
 
 
 def _brake(family):
-    """Each stop is in proportion to how long they really ran, since this process may itself be woken late."""
+    """They take turns, as on a Pi each has a core. A round is in proportion to how long they really ran."""
+    _signal(family, signal.SIGSTOP)
     while True:
         began = time.monotonic()
-        _signal(family, signal.SIGCONT)
-        time.sleep(RUNS_SECONDS)
-        _signal(family, signal.SIGSTOP)
-        time.sleep((TIMES_SLOWER - 1) * (time.monotonic() - began))
+        for pid in family:
+            _signal([pid], signal.SIGCONT)
+            time.sleep(RUNS_SECONDS)
+            _signal([pid], signal.SIGSTOP)
+        time.sleep((TIMES_SLOWER / len(family) - 1) * (time.monotonic() - began))
 
 
 def _signal(family, number):

@@ -55,7 +55,7 @@ def _read_on(pages: Pages, engine: Recogniser, jpeg: bytes, box: Box, first_row:
     work = 0.0
     while page.left and work < LINE_HEIGHTS_IN_A_TURN:
         work += page.advance(engine, pixels, first_row)
-    return [astuple(word) for word in page.words], page.left
+    return [[*vars(word).values()] for word in page.words], page.left
 
 
 _decoded = lru_cache(maxsize=1)(images.decode)

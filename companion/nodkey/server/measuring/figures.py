@@ -15,7 +15,7 @@ from nodkey_firmware.interlock import HEARTBEAT_MS
 SLOW_DELAY_SECONDS = QUIET_SECONDS  # Beyond this, waiting for the picture takes longer than waiting for it to rest.
 LEAST_FRAME_SHARE = 0.5  # Of the rate that the settings ask for.
 NOISY = 2 * MIN_NOISE  # The guard's tolerance grows with the noise, so here it has doubled.
-SLOW_OCR_SECONDS = 15.0  # A page of text takes several times the sample, and a step may stall for 60 s.
+SLOW_OCR_SECONDS = 15.0  # A page of text takes several times the sample.
 LONG_STALL_MS = HEARTBEAT_MS // 2  # The other half is for the heartbeat's own interval and the wire.
 HOT_DEGREES = 80  # A Raspberry Pi starts to throttle here.
 

@@ -417,3 +417,9 @@ def test_any_approval_covers_the_shared_lines_and_only_approve_all_goes_beyond_t
         assert [each.scope.claim for each in gate.phase.permits] == [second, ordinary][:count]
     assert card_of(claim("risky"), second).shared == card_of(first, claim("risky"), second).shared == ()
     assert not shown.has_a_reviewer
+
+
+def test_a_card_speaks_of_no_earlier_one_unless_it_is_told_to_and_a_late_tap_hears_what_became_of_it():
+    first = card()
+    assert (first.before, first.why_again, first.close_ups) == (None, "", ())
+    assert StaleApproval("Tablet had denied it.").message == "This tap came too late. Tablet had denied it."

@@ -9,7 +9,8 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictBool
 
 from nodkey.config.tables import MAX_TASK_CHARACTERS
-from nodkey.core.actions import Box, Point
+from nodkey.core.actions import Box
+from nodkey.core.close_up import CloseUp
 from nodkey.core.errors import Conflict, Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.strict_model import StrictModel
@@ -40,17 +41,6 @@ class StaleApproval(Conflict):
 
     def __init__(self, fate: str | None = None) -> None:
         super().__init__(f"This tap came too late. {fate or 'Its card had expired, or was withdrawn or answered.'}")
-
-
-@dataclass(frozen=True)
-class CloseUp:
-    """Something on the card's frame to magnify, in pieces, so that a wide row can wrap as text does."""
-
-    subject: Literal["target", "row", "last click", "last change", "addresses"]
-    pieces: tuple[Box, ...]
-    text_height: int  # By which the page scales it.
-    point: Point | None = None
-    has_more: bool = False  # Not all of it is in the pieces.
 
 
 @dataclass(frozen=True)

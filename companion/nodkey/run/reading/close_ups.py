@@ -6,8 +6,8 @@ from dataclasses import replace
 from statistics import median_low
 
 from nodkey.core.actions import Box, Click, InputAction, Point
+from nodkey.core.close_up import CloseUp
 from nodkey.core.words import Shape, Target
-from nodkey.gate.card import CloseUp
 from nodkey.gate.claim import Claim
 from nodkey.policy.selection import SelectionExtent
 from nodkey.policy.stakes import GUESSES, SENDING

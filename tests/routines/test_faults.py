@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from nodkey.config.tomlfile import FaultyLine
 from nodkey.core.errors import Invalid
 from nodkey.routines.faults import Fault, explained
 from nodkey.routines.file import RoutineFolder
@@ -18,7 +19,7 @@ HERE = "☞"  # Begins the line that is at fault.
 def fault(text, tmp_path):
     with pytest.raises(Invalid) as refusal:
         RoutineFolder(tmp_path).parse("note", text)
-    return explained(refusal.value.message, "note", text)
+    return explained(refusal.value, "note", text)
 
 
 @pytest.mark.parametrize(
@@ -73,8 +74,8 @@ def test_a_mistake_marks_its_own_line(marked, told, tmp_path):
 
 def test_what_is_on_no_line_marks_none(tmp_path):
     assert fault('[[steps]]\ntype = "line 2"', tmp_path) == Fault("“title”: this is required.")
-    elsewhere = "policy.toml, line 2: rules: this is required"
-    assert explained(elsewhere, "note", STEPS) == Fault(elsewhere)
+    elsewhere = FaultyLine("\nrules = 1", "policy.toml", ("rules",), "this must be a list")
+    assert explained(elsewhere, "note", STEPS) == Fault("policy.toml, line 2: rules: this must be a list")
 
 
 @pytest.fixture

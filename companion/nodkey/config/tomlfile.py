@@ -5,6 +5,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -77,6 +78,24 @@ class FaultyKey(Invalid):
         self.problem = problem
 
 
+class FaultyLine(FaultyKey):
+    """A key's fault in a file's text."""
+
+    def __init__(self, text: str, file: str, location: Location, problem: str) -> None:
+        self.file = file
+        self.line = _line_of(location, _lines_of_keys(text))
+        super().__init__(location, problem, _explained(file, self.line, location, problem))
+
+
+class FaultySyntax(Invalid):
+    def __init__(self, file: str, complaint: str, line: int | None, advice: str) -> None:
+        super().__init__(f"{file} is not valid TOML: {complaint}.{advice}")
+        self.file = file
+        self.complaint = complaint  # The parser's own.
+        self.line = line
+        self.advice = advice
+
+
 def absent(path: Path) -> bool:
     """Whether nothing at all has this name. What is there but out of reach is an error, lest its rules be dropped."""
     try:
@@ -126,8 +145,7 @@ def parse(
     """
     document = _document(text, name)
 
-    def refusal(location: Location, problem: str) -> Invalid:
-        return FaultyKey(location, problem, *explain(text, name, [(location, problem)]))
+    refusal = partial(FaultyLine, text, name)
 
     if any(map(has_stray_backslash, escaped_strings(text))):
         for location, statement in located(statements(text)):
@@ -161,16 +179,26 @@ def parse(
 
 def explain(text: str, name: str, problems: list[tuple[Location, str]]) -> Iterator[str]:
     """Each problem, after its file, line and key."""
-    if not problems:
-        return
+    lines = _lines_of_keys(text) if problems else {}
+    for location, problem in problems:
+        yield _explained(name, _line_of(location, lines), location, problem)
+
+
+def _lines_of_keys(text: str) -> dict[Location, int]:
     lines: dict[Location, int] = {}
     for location, number in Outline(text).lines():
         for depth in range(len(location)):
             lines.setdefault(location[: depth + 1], number)
-    for location, problem in problems:
-        line = next((lines[location[:n]] for n in range(len(location), 0, -1) if location[:n] in lines), None)
-        key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:64]}" for part in location).lstrip(".")
-        yield ": ".join(filter(None, [_place(name, line), key, problem]))
+    return lines
+
+
+def _line_of(location: Location, lines: dict[Location, int]) -> int | None:
+    return next((lines[location[:n]] for n in range(len(location), 0, -1) if location[:n] in lines), None)
+
+
+def _explained(name: str, line: int | None, location: Location, problem: str) -> str:
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:64]}" for part in location).lstrip(".")
+    return ": ".join(filter(None, [_place(name, line), key, problem]))
 
 
 def _place(name: str, line: int | None) -> str:
@@ -193,7 +221,7 @@ def _document(text: str, name: str) -> dict[str, Any]:
         advice = f" That line has a {character_name(stray)}. Remove it." if stray and not stray.isalnum() else ""
         if not advice and escaped_strings(text.split("\n")[int(line[1]) - 1] if line else text):
             advice = f" {BACKSLASHES}."
-        raise Invalid(f"{name} is not valid TOML: {str(error)[-300:]}.{advice}") from None
+        raise FaultySyntax(name, str(error)[-300:], int(line[1]) if line else None, advice) from None
     except RecursionError:
         raise Invalid(f"{name} is nested too deeply.") from None
 

@@ -5,19 +5,10 @@ import tomllib
 from dataclasses import dataclass
 from typing import Any
 
+from nodkey.config.tomlfile import FaultyLine, FaultySyntax
 from nodkey.config.tomltext import statements
+from nodkey.core.errors import NodkeyError
 
-# The two forms of `tomlfile`'s refusals.
-_OF_A_KEY = re.compile(
-    r"(?P<name>\S+)\.toml(?:, line (?P<line>\d+))?: (?:steps\[(?P<step>\d+)\](?:\.|: ))?"
-    r"(?:(?P<key>[\w-]+)(?:[.\[].*?)?: )?(?P<problem>.*)",
-    re.DOTALL,
-)
-_OF_SYNTAX = re.compile(
-    r"(?P<name>\S+)\.toml is not valid TOML: (?P<problem>.*) "
-    r"\(at (?:line (?P<line>\d+), column \d+|end of document)\)\.(?P<advice>.*)",
-    re.DOTALL,
-)
 # What to say of each of tomllib's complaints, by how it begins.
 _SYNTAX = {
     "Illegal character '\\\\n|Found invalid character '\\\\n|Unterminated string|Expected \"'": "a quote is not closed",
@@ -37,23 +28,30 @@ class Fault:
     line: int | None = None
 
 
-def explained(refusal: str, name: str, text: str) -> Fault:
+def explained(error: NodkeyError, name: str, text: str) -> Fault:
     """Rewords the refusal of this routine's text. Any other, such as one of the policy's file, stays as it is."""
-    if (found := _OF_SYNTAX.fullmatch(refusal)) and found["name"] == name:
-        problem = next((words for start, words in _SYNTAX.items() if re.match(start, found["problem"])), None)
-        line = int(found["line"] or 0)
-        if not line or found["problem"] == "Unclosed array":  # The parser read on, in search of the end.
-            line = _unfinished_line(text, line)
-        return Fault(f"Line {line}: {problem or 'this cannot be read'}.{found['advice']}", line)
-    if (found := _OF_A_KEY.fullmatch(refusal)) and found["name"] == name:
-        line, step = int(found["line"] or 0), int(found["step"] or 0)
-        if step:
-            line = _line_of_step(text, line, step)
-        parts = {"line {}": line, "step {}": step, "“{}”": found["key"]}
-        place = ", ".join(form.format(part) for form, part in parts.items() if part)
-        words = f"{place}: {found['problem']}" if place else found["problem"]
-        return Fault(words[0].upper() + words[1:] + ("" if words.endswith((".", "?")) else "."), line or None)
-    return Fault(refusal)
+    if not isinstance(error, FaultySyntax | FaultyLine) or error.file != f"{name}.toml":
+        return Fault(error.message)
+    return _of_syntax(error, text) if isinstance(error, FaultySyntax) else _of_a_key(error, text)
+
+
+def _of_syntax(error: FaultySyntax, text: str) -> Fault:
+    problem = next((words for start, words in _SYNTAX.items() if re.match(start, error.complaint)), None)
+    line = error.line or 0
+    if not line or error.complaint.startswith("Unclosed array"):  # The parser read on, in search of the end.
+        line = _unfinished_line(text, line)
+    return Fault(f"Line {line}: {problem or 'this cannot be read'}.{error.advice}", line)
+
+
+def _of_a_key(error: FaultyLine, text: str) -> Fault:
+    line, step, keys = error.line, 0, error.location
+    if keys[:1] == ("steps",) and keys[1:] and isinstance(keys[1], int):
+        step, keys = keys[1] + 1, keys[2:]
+        line = line and _line_of_step(text, line, step)
+    parts = {"line {}": line, "step {}": step, "“{}”": keys and str(keys[0])[:64]}
+    place = ", ".join(form.format(part) for form, part in parts.items() if part)
+    words = f"{place}: {error.problem}" if place else error.problem
+    return Fault(words[0].upper() + words[1:] + ("" if words.endswith((".", "?")) else "."), line)
 
 
 def _unfinished_line(text: str, noticed_on: int) -> int:

@@ -189,7 +189,7 @@ class Library:
             except Invalid as error:
                 note(("steps", index, "secret" if step.secret else "modifiers"), error)
         if problems:
-            raise Invalid(await asyncio.to_thread(lambda: next(tomlfile.explain(text, f"{name}.toml", problems[:1]))))
+            raise await asyncio.to_thread(tomlfile.FaultyLine, text, f"{name}.toml", *problems[0])
 
     async def _announce(self, caller: Caller, name: str, fate: str) -> None:
         self._parsed.pop(name, None)  # Two quick saves can leave the same stamp.

@@ -32,10 +32,13 @@ async def routines(request: Request, site: TheSite) -> Response:
 
 
 def _fault_of(folder: RoutineFolder, name: str, problem: str) -> str:
+    text = ""
     try:
-        return explained(problem, name, folder.text(name)).words
-    except NodkeyError:  # The problem is that there is no text to read.
-        return problem
+        text = folder.text(name)
+        folder.versioned(name)
+    except NodkeyError as error:
+        return explained(error, name, text).words
+    return problem
 
 
 @router.get("/routines/edit")
@@ -88,7 +91,7 @@ async def save(request: Request, site: TheSite, caller: Operator) -> Response:
     try:
         await site.library.save(caller, name, text, fields.get("replaces"))
     except Invalid as error:
-        fault = await asyncio.to_thread(explained, error.message, name, text)
+        fault = await asyncio.to_thread(explained, error, name, text)
         refusal = respond(request, Invalid(fault.words))
         if fault.line:
             refusal.headers["X-Line"] = str(fault.line)

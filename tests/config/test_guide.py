@@ -114,3 +114,26 @@ async def test_each_save_pays_for_one_test_however_often_the_page_is_loaded(star
             answers = [*await asyncio.gather(try_out(rig), try_out(rig)), await try_out(rig)]
             answers.append((await rig.operator.get("/setup/guide/claude?unchanged")).text)
             assert all("The model answered" in answer for answer in answers) and len(paid) == saves
+
+
+@simulated
+async def test_behind_a_proxy_an_empty_form_displaces_no_model_either(start, paid):
+    proxy = {"url": "https://proxy.example", "token": "a" * 32}
+    async with start() as rig:
+        await confirm(rig, {"planner": {"consent_to_send_screenshots": True, "proxy": proxy}})
+        await save(rig, "openai")
+        assert rig.site.settings.planner.default == "claude"
+
+
+@simulated
+async def test_a_run_says_nothing_of_a_key_that_was_saved_after_it(start, paid, planner, monkeypatch):
+    async def refuse(_):
+        raise REFUSAL
+
+    async with start() as rig:
+        await confirm(rig, READY)
+        monkeypatch.setattr(planner, "plan", refuse)
+        await rig.start(planner="claude")
+        await rig.reaches("failed")
+        await confirm(rig, {"planner": {"claude": {"api_key": "another"}}})
+        assert "Open it below to test it" in await step_3(rig)

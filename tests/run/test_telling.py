@@ -126,7 +126,10 @@ async def test_a_card_that_went_back_to_its_proposer_returns_with_the_change(sta
     ("then", "why"),
     [
         (lambda stage: stage.show(MORE, *table("Acme", label="Open")), "It read “Flat 12 · 75.50”."),
-        (lambda stage: stage.show(MORE, *table("Flat 12", label="Shut")), "approved it as “Open”, and is now “Shut”."),
+        (
+            lambda stage: stage.show(MORE, *table("Flat 12", label="Shut")),
+            "approved it as “Open”, and it is now “Shut”.",
+        ),
         (lambda stage: stage.open("Flat 12 is locked"), "something has opened that this step did not expect."),
     ],
 )

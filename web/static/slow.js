@@ -23,12 +23,11 @@ document.addEventListener("htmx:before:request", async ({ detail: { ctx } }) => 
   for (await sleep(LATE_MS); !ctx.isOver; await sleep(LATE_MS)) {
     const isWorking = await isUnderWay(tap);
     if (ctx.isOver) return;
-    if (!isWorking) {
-      ctx.sourceElement.setAttribute("hx-sync", "replace");
-      ctx.waiting = say("Nodkey has not answered yet. You can wait, or tap again.", "warn");
-      return;
+    ctx.sourceElement.setAttribute("hx-sync", isWorking ? "drop" : "replace");
+    if (isWorking !== ctx.wasWorking) {
+      ctx.waiting = isWorking ? say("Nodkey is working on it. This can take a while.", "busy") : say("Nodkey has not answered yet. You can wait, or tap again.", "warn");
     }
-    if (!ctx.waiting?.isConnected) ctx.waiting = say("Nodkey is working on it. This can take a while.", "busy");
+    ctx.wasWorking = isWorking;
   }
 });
 

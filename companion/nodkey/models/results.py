@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nodkey.config.settings import Settings
 from nodkey.core.errors import NodkeyError
-from nodkey.models.tester import ModelTester
+from nodkey.models.tester import TOO_OFTEN, ModelTester
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class ModelResults:
         try:
             result = ModelResult(True, await self._tester.of(name, settings), time.time())
         except NodkeyError as error:
+            if error.code == TOO_OFTEN:  # That says nothing of the model.
+                raise
             result = ModelResult(False, error.message, time.time())
         if self._latest[name] is asyncio.current_task():  # A slow test of earlier settings has no say.
             self._results[name] = _setup_of(name, settings), result

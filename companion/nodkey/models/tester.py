@@ -13,7 +13,8 @@ from nodkey.models.providers import open_model
 from nodkey.screen import images
 
 TESTS_AN_HOUR = 30  # Each test costs money, and takes no press of ARM.
-LONGEST_SECONDS = 50  # The page gives up on an answer after 60.
+TOO_OFTEN = "too_many_tests"
+LONGEST_SECONDS = 50  # The owner waits for it, and a proxy in front may give up after 60.
 WIDTH = 640
 HEIGHT = 480
 TASK = "This only tests the connection, and the screen is blank. Take no action. Say that the task is done."
@@ -27,7 +28,7 @@ class ModelTester:
     async def of(self, name: str, settings: Settings) -> str:
         """Tests this model, and says what that cost. A fault is raised as a run would meet it."""
         if len(self._begun_at) == TESTS_AN_HOUR and self._clock() - self._begun_at[0] < 3_600:
-            raise Conflict(f"A model is tested at most {TESTS_AN_HOUR} times an hour. Try again later.")
+            raise Conflict(f"A model is tested at most {TESTS_AN_HOUR} times an hour. Try again later.", code=TOO_OFTEN)
         seconds = min(settings.limits.planner_seconds, LONGEST_SECONDS)
         planner = await open_model(name, settings.planner, Brief(TASK), seconds)
         try:

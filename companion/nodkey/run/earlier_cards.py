@@ -68,7 +68,7 @@ def why_not_as_listed(listed: Claim, claim: Claim) -> str:
             else "It now has a risk that the list which you approved did not show."
         )
     if not is_name(listed.label or "", claim.label or ""):
-        return f"You approved it as {_named(listed.label)}, and is now {_named(claim.label)}."
+        return f"You approved it as {_named(listed.label)}, and it is now {_named(claim.label)}."
     if listed.row != claim.row:
         return f"Its row has changed since you approved it. It read {_named(' · '.join(listed.row), 'nothing')}."
     return "What it is aimed at no longer looks as it did when you approved it."

@@ -216,6 +216,7 @@ class Loop:
             self._run.gate.halt(TYPES_A_SECRET)  # Each guess at a secret costs a press of ARM.
             return _skipped_but_for(0, Outcome("refused", HOLDS_A_SECRET), actions)
         batch = BatchOutcomes(actions)
+        self._run.cut_short = ""
         moving_screen = self._run.moving_screen
         context = replace(context, batch=next(self._batches))
         self._run.surroundings.begin_batch()

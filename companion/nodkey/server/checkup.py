@@ -14,7 +14,7 @@ from nodkey.config.providers import PlannerSettings
 from nodkey.config.settings import Settings
 from nodkey.config.tables import ServerSettings
 from nodkey.core.errors import Invalid, NodkeyError, Unavailable
-from nodkey.core.setting_names import setting
+from nodkey.core.setting_names import label, setting
 from nodkey.hid.board import Board
 from nodkey.models.providers import reviewer_unavailable, unavailable
 from nodkey.screen.capture import Capture, NoPicture
@@ -133,4 +133,4 @@ def _certificate(settings: ServerSettings, data_dir: Path) -> str:
 def _planner(settings: PlannerSettings) -> str:
     if why := unavailable(settings.default, settings) or reviewer_unavailable(settings):
         raise Invalid(why)
-    return f"The settings for {settings.default} are complete. The key has not been tried."
+    return f"The settings for {label(settings.default)} are complete. The key has not been tried."

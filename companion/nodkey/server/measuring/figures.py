@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from nodkey.config.preferences import CaptureDelay
 from nodkey.config.tables import CaptureSettings
 from nodkey.core.board_status import Polls
+from nodkey.core.setting_names import setting
 from nodkey.screen.difference import MIN_NOISE
 from nodkey.screen.quality import PictureQuality
 from nodkey.screen.settle import QUIET_SECONDS
@@ -15,6 +16,7 @@ from nodkey_firmware.interlock import HEARTBEAT_MS
 SLOW_DELAY_SECONDS = QUIET_SECONDS  # Beyond this, waiting for the picture takes longer than waiting for it to rest.
 LEAST_FRAME_SHARE = 0.5  # Of the rate that the settings ask for.
 NOISY = 2 * MIN_NOISE  # The guard's tolerance grows with the noise, so here it has doubled.
+_RESOLUTION = setting("capture", "resolution")
 SLOW_OCR_SECONDS = 15.0  # A page of text takes several times the sample.
 LONG_STALL_MS = HEARTBEAT_MS // 2  # The other half is for the heartbeat's own interval and the wire.
 HOT_DEGREES = 80  # A Raspberry Pi starts to throttle here.
@@ -42,8 +44,7 @@ def of_delay(delay: CaptureDelay | None) -> Figure:
         "Capture delay",
         f"{1000 * delay.seconds:.0f} ms at the last calibration, which Nodkey allows for",
         delay.seconds > SLOW_DELAY_SECONDS,
-        "Each step is slower, and a sudden dialog gets more keys. Use a USB 3 port, a lower `capture.resolution` or "
-        "an HDMI bridge, and calibrate again.",
+        f"Steps and typing are slower. Use a USB 3 port or an HDMI bridge, or lower {_RESOLUTION}. Calibrate again.",
     )
 
 
@@ -54,20 +55,20 @@ def of_picture(quality: PictureQuality, settings: CaptureSettings) -> list[Figur
             "Frame rate",
             f"{quality.frames_per_second:.1f} a second at {width}x{height}, of {settings.frames_per_second} asked for",
             quality.frames_per_second < LEAST_FRAME_SHARE * settings.frames_per_second,
-            "Plug the capture device straight into a USB 3 port, or lower `capture.resolution`.",
+            f"Plug the capture device straight into a USB 3 port, or lower {_RESOLUTION}.",
         ),
         _judged(
             "Noise",
             f"{quality.noise:.1f} levels{' or less' if quality.noise <= MIN_NOISE else ''}",
             quality.noise > NOISY,
-            "The guard may miss a faint change. Set the computer to the resolution of `capture.resolution`, take out "
+            f"The guard may miss a faint change. Give the computer the same {_RESOLUTION}, take out "
             "any VGA adapter, or try another capture device.",
         ),
         _judged(
             "False changes",
             f"{quality.false_changes} in {quality.comparisons} comparisons",
             quality.false_changes > 0,
-            "Each would withdraw a card. If something moved on the screen, close it and measure again. If nothing "
+            "Each would withdraw a card, unless it is in an ignored region. If something moved on the screen, close it and measure again. If nothing "
             "did, try another HDMI cable or capture device.",
         ),
     ]

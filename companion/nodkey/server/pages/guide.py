@@ -38,7 +38,9 @@ async def guide(request: Request, site: TheSite) -> Response:
     planner = site.settings.planner
     runs, _ = await site.history.runs(100)
     trust = await asyncio.to_thread(security_of, request, site)
-    begun = {name: _standing(site, name, runs) for name in MODELS if is_begun(name, planner)}
+    saved_at = await asyncio.to_thread(_saved_at, site)
+    since = [run for run in runs if run.created_at > saved_at]  # An earlier one may have had another key.
+    begun = {name: _standing(site, name, since) for name in MODELS if is_begun(name, planner)}
     chosen = begun.get(planner.default)
     return form_page(
         request,
@@ -78,7 +80,7 @@ async def choose(name: ModelName, request: Request, site: TheSite, caller: Opera
         planner = dict(value_at(edit(tree), ("planner",)))
         after = drafted(lambda _: {"planner": planner}, site.live).stored.planner
         # A model that cannot be used takes the place of none that can, and a reviewer that was chosen apart stays.
-        if not unavailable(name, after):
+        if is_begun(name, after) and not unavailable(name, after):
             planner["default"] = name
             if after.reviewer in (None, ReviewerSettings(provider=after.default)):
                 planner["reviewer"] = {"provider": name}
@@ -135,6 +137,13 @@ def _standing(site: Site, name: str, runs: Sequence[RunRecord]) -> ModelResult |
     if tested := site.model_results.result(name, site.settings):
         results.append(tested)
     return max(results, key=lambda result: result.at, default=None)
+
+
+def _saved_at(site: Site) -> float:
+    try:
+        return (site.data_dir / "settings.toml").stat().st_mtime
+    except OSError:
+        return 0
 
 
 def _has_a_reviewer(site: Site) -> bool:

@@ -110,7 +110,7 @@ async def test_each_line_is_shown_on_a_fresh_frame_and_a_denied_line_says_what_w
         )
         await rig.decide(await rig.card(), approve=False)
         (outcome,) = await rig.outcomes(batch)
-        assert outcome["status"] == "failed" and "first 8 characters" in outcome["detail"]
+        assert outcome["status"] == "failed" and "8 of the text's 13 characters" in outcome["detail"]
         assert await rig.typed() == "one\ntwo\n"
 
 

@@ -154,6 +154,6 @@ async def test_only_the_operators_own_keys_go_out_with_no_picture(start):
         assert (await rig.operator.post(f"{rig.path}/actions", json={"actions": [click(5, 5)]})).status_code == 422
         assert (await rig.agent.post(f"{rig.path}/actions", json={"actions": [typing("x")]})).status_code == 403
         batch = await rig.propose(typing("1234"))
-        assert (await rig.card())["blind"] and "Blind" in (await rig.operator.get("/")).text
+        assert (await rig.card())["blind"] and "sent blind" in (await rig.operator.get("/")).text
         await rig.approve()
         assert await rig.statuses(batch) == ["done"] and await rig.typed() == "1234"

@@ -25,6 +25,7 @@ async def test_the_editor_goes_to_a_mistake_keeps_a_draft_and_spares_a_newer_edi
         await page.reload()
         await tap(page, "Discard draft")
         await expect(steps).to_have_value(long)
+        await page.wait_for_load_state()
 
         await steps.fill(mine := written('type = "mine"'))
         await rig.operator.put("/v1/routines/tabs", json={"text": written('type = "theirs"')})
@@ -76,7 +77,7 @@ async def test_a_trusted_routine_stops_and_its_step_is_done_by_hand(start):
         await pair_with(page, rig)
         await page.goto(f"{rig.url}/routines")
         await page.get_by_role("link", name="Trust…").tap()
-        await expect(page.get_by_role("listitem").last).to_contain_text('click "Print" near "Notes" count: 2')
+        await expect(page.get_by_role("listitem").last).to_contain_text('click "Print" near "Notes" Count: 2')
         await tap(page, "Trust this routine")
         await expect(page.get_by_role("button", name="Stop trusting")).to_be_visible()
         await tap(page, "Run routine")

@@ -118,7 +118,7 @@ async def test_each_save_pays_for_one_test_however_often_the_page_is_loaded(star
 
 @simulated
 async def test_behind_a_proxy_an_empty_form_displaces_no_model_either(start, paid):
-    proxy = {"url": "https://proxy.example", "token": "a" * 32}
+    proxy = {"url": "https://proxy.example", "token": "a" * 32, "host_id": "desk"}
     async with start() as rig:
         await confirm(rig, {"planner": {"consent_to_send_screenshots": True, "proxy": proxy}})
         await save(rig, "openai")

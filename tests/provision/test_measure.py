@@ -98,7 +98,7 @@ async def test_a_slow_noisy_card_is_told_with_its_cures(start):
         await rig.site.preferences.note_delay(CaptureDelay(seconds=0.6))
         found = poor(await measured(rig))
         assert found.keys() == {"Capture delay", "Frame rate", "Noise"}
-        assert "USB 3" in found["Frame rate"] and "VGA" in found["Noise"] and "calibrate" in found["Capture delay"]
+        assert "USB 3" in found["Frame rate"] and "VGA" in found["Noise"] and "Calibrate" in found["Capture delay"]
 
 
 @simulated

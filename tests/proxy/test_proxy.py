@@ -42,7 +42,7 @@ async def test_the_proxy_chooses_the_provider_model_and_price(start):
 
 async def test_a_task_meant_for_a_local_model_is_never_sent_to_the_cloud(start):
     proxy = await start([])
-    with pytest.raises(Conflict, match="bypass = true"):
+    with pytest.raises(Conflict, match="tick “Bypass”"):
         await proxy.planner(name="local")
 
 

@@ -1,7 +1,6 @@
 """What the record must be given, for the history to be true."""
 
 import asyncio
-import re
 
 import pytest
 
@@ -95,9 +94,8 @@ async def test_a_later_step_has_on_the_card_the_number_that_it_gets_in_the_recor
         await rig.do(click(*FIELD))
         await rig.look()
         batch = await rig.propose(click(*CLEAR), {"type": "wait"}, {"type": "key", "keys": "tab"}, click(*SAVE))
-        await rig.card()
-        card = (await rig.operator.get("/")).text
-        assert re.findall(r'<b class="number">(\d+)', card) == re.findall(r"(\d+)</text>", card) == ["4"]
+        assert [later["step"] for later in (await rig.card())["plan"]] == [3, 4]
+        assert "Step 2 of the run" in (await rig.operator.get("/")).text
         for _ in range(3):
             await rig.approve()
         await rig.outcomes(batch)

@@ -61,14 +61,12 @@ class EarlierCards:
 def why_not_as_listed(listed: Claim, claim: Claim) -> str:
     if claim.unforeseen:
         return "Since you approved it, something has opened that this step did not expect."
-    if claim.is_as_listed(listed):
-        return (
-            LAPSED
-            if ClaimScope(listed).covers(claim)
-            else "It now has a risk that the list which you approved did not show."
-        )
+    if ClaimScope(listed).covers(claim):
+        return LAPSED
     if not is_name(listed.label or "", claim.label or ""):
         return f"You approved it as {_named(listed.label)}, and it is now {_named(claim.label)}."
+    if claim.verdict.risk == "risky":
+        return "It now has a risk that the list which you approved did not show."
     if listed.row != claim.row:
         return f"Its row has changed since you approved it. It read {_named(' · '.join(listed.row), 'nothing')}."
     return "What it is aimed at no longer looks as it did when you approved it."

@@ -68,7 +68,8 @@ def of_picture(quality: PictureQuality, settings: CaptureSettings) -> list[Figur
             "False changes",
             f"{quality.false_changes} in {quality.comparisons} comparisons",
             quality.false_changes > 0,
-            "Each would withdraw a card, unless it is in an ignored region. If something moved on the screen, close it and measure again. If nothing "
+            "Each would withdraw a card, unless it is in an ignored region. "
+            "If something moved on the screen, close it and measure again. If nothing "
             "did, try another HDMI cable or capture device.",
         ),
     ]

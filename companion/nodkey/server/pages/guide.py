@@ -9,6 +9,7 @@ from dataclasses import replace
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
+from nodkey.config.all_settings import SETTINGS
 from nodkey.config.editing.drafts import drafted
 from nodkey.config.providers import ModelName, ReviewerSettings
 from nodkey.config.tree import Json, value_at
@@ -141,7 +142,7 @@ def _standing(site: Site, name: str, runs: Sequence[RunRecord]) -> ModelResult |
 
 def _saved_at(site: Site) -> float:
     try:
-        return (site.data_dir / "settings.toml").stat().st_mtime
+        return (site.data_dir / SETTINGS).stat().st_mtime
     except OSError:
         return 0
 

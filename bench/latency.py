@@ -73,7 +73,7 @@ async def step():
             await model.drive(appliance, action, SAMPLES)
             added = _added_ms(asked, await appliance.bench.reports())
             yield Figure(
-                f"Added to a step: {name}", added, "ms", FIXED_DELAY_MS, "a fixed delay", 0.2, waited == len(seen)
+                f"Added to a step: {name}", added, "ms", FIXED_DELAY_MS, "a fixed delay", 0.1, waited == len(seen)
             )
     name = f"Added to a step with a 1 s repaint (waited out {waited} times of {len(seen)})"
     yield Figure(name, slow, "ms", FIXED_DELAY_MS, "a fixed delay")

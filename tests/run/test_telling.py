@@ -5,6 +5,10 @@ import re
 
 import pytest
 
+from nodkey.core.actions import Key
+from nodkey.gate.claim import Claim
+from nodkey.policy.verdict import Verdict
+from nodkey.server.pages import telling
 from tests.appliance.rig import click, key, typing, until
 from tests.routines.support import written
 from tests.routines.test_appliance import put
@@ -203,3 +207,12 @@ async def test_a_listed_drag_shows_both_its_ends(start, stage):
         await rig.card()
         assert "Drag from one place to another (“More”)" in await said(rig, "claim")
         assert (await rig.operator.get("/")).text.count("The target of step 2, magnified") == 2
+
+
+@pytest.mark.parametrize(
+    ("heading", "keys"),
+    [("Confirm “Press Y to erase the disk?”", ["Y"]), ("Press Enter, which may choose “Pay”", ["E", "Enter"])],
+)
+def test_a_key_is_listed_although_the_heading_happens_to_hold_its_words(heading, keys):
+    claim = Claim(1, 1, tuple(Key(keys=each.lower()) for each in keys), Verdict("ask", "risky", heading=heading))
+    assert [line.words for line in telling.lines(claim)] == [heading, *(f"Press {each}" for each in keys)]

@@ -40,9 +40,12 @@ def lines(claim: Claim) -> list[Line]:
         return [Line(heading, told[0].text), *told[1:]]
     if claim.line and not whole_line:
         told.append(Line("Already on the line:", claim.line))
-    if heading:
-        return [Line(heading, whole_line), *(line for line in told if line.text or line.words not in heading)]
-    return told
+    if not heading:
+        return told
+    first = told[0]
+    # No other action is left out, whatever words the heading happens to hold.
+    is_the_heading = heading.startswith(first.words) if len(claim.actions) == 1 else heading == first.words
+    return [Line(heading, whole_line), *(told[1:] if is_the_heading and not first.text else told)]
 
 
 def title(claims: Sequence[Claim]) -> str:

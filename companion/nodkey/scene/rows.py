@@ -49,6 +49,11 @@ class Row:
     def contains(self, box: Box) -> bool:
         return self.holds(box.centre[1]) and box.height <= self.band(box).height
 
+    def written(self, words: Iterable[Word]) -> list[Word]:
+        """The words that stand in this row, from left to right and without icons."""
+        own = (word for word in words if self.holds(word.box.centre[1]) and any(map(str.isalnum, word.text)))
+        return sorted(own, key=lambda word: word.box.x)
+
     def texts(self, words: Iterable[Word], label: str | None) -> list[str]:
         """The row's texts from left to right, without icons and without the target's own label."""
 
@@ -57,8 +62,7 @@ class Row:
                 return False
             return names.is_label(label, word.text) or likeness.may_be_misread(label, word.text)
 
-        written = [word for word in words if self.holds(word.box.centre[1]) and any(map(str.isalnum, word.text))]
-        return [word.text for word in sorted(written, key=lambda word: word.box.x) if not is_the_label(word)]
+        return [word.text for word in self.written(words) if not is_the_label(word)]
 
     def is_untouched(self, changed: Iterable[Box]) -> bool:
         return not any(box.y - self.reach <= self.point[1] < box.y + box.height + self.reach for box in changed)

@@ -68,7 +68,7 @@ class CloseUps:
 async def _in_its_row(scene: Scene, point: Point, target: Target) -> CloseUp:
     (row,) = (await aims.with_rows(aims.Aim(target, ((point, target),)), scene)).rows
     words = await aims.legible(scene, aims.band_of(row, scene))
-    boxes = [word.box for word in words if row.holds(word.box.centre[1]) and any(map(str.isalnum, word.text))]
+    boxes = [word.box for word in row.written(words)]
     line = _line_height(scene, boxes)
     width, height = (round(each * line) for each in _TARGET)
     spot = Box(point[0] - width // 2, point[1] - height // 2, width, height)

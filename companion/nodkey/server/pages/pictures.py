@@ -52,7 +52,7 @@ def overview(frame: Frame) -> Frame:
     return small
 
 
-def crop_box(frame: Frame, point: Point, width: int = CROP_WIDTH, height: int = CROP_HEIGHT) -> Box:
+def crop_box(frame: Frame, point: Point, width: int, height: int) -> Box:
     width, height = min(width, frame.width), min(height, frame.height)
     x = max(0, min(point[0] - width // 2, frame.width - width))
     y = max(0, min(point[1] - height // 2, frame.height - height))

@@ -8,6 +8,7 @@ import httpx2
 from nodkey.config.tables import MAX_REQUEST_BYTES
 from nodkey.core.caller import Role
 from nodkey.scene.ocr import Target
+from nodkey.server.auth.costs import UPLOAD_BYTES
 from nodkey.server.auth.door import WRONG_TOKENS_A_MINUTE
 from tests.appliance.rig import click, typing
 
@@ -84,6 +85,20 @@ async def test_a_cookie_needs_its_csrf_token_its_origin_and_its_host(start):
         assert (await phone.post("/v1/stop", headers=csrf | {"Origin": rig.url})).status_code == 200
 
 
+async def test_only_an_operator_sends_large_files_and_only_between_runs(start):
+    async def post(client, size):
+        headers = {"Content-Type": "application/json"}
+        return refusal(await client.post("/v1/runs", content=b"{}".ljust(size), headers=headers))
+
+    async with start() as rig:
+        assert await post(rig.operator, UPLOAD_BYTES) == (422, "invalid")
+        assert await post(rig.operator, UPLOAD_BYTES + 1) == (413, "too_large")
+        assert await post(rig.agent, MAX_REQUEST_BYTES + 1) == (413, "too_large")
+        await rig.start()
+        refused = await rig.operator.post("/v1/runs", content=b" " * (MAX_REQUEST_BYTES + 1))
+        assert "file of this size" in refused.text
+
+
 async def test_oversized_and_malformed_requests_get_a_clear_refusal(start):
     async def chunks():
         for _ in range(17):
@@ -93,7 +108,7 @@ async def test_oversized_and_malformed_requests_get_a_clear_refusal(start):
         return refusal(await rig.operator.post(path, content=content, headers={"Content-Type": "application/json"}))
 
     async with start() as rig:
-        assert await post("/v1/runs", b" " * (MAX_REQUEST_BYTES + 1)) == (413, "too_large")
+        assert await post("/v1/stop", b" " * (MAX_REQUEST_BYTES + 1)) == (413, "too_large")
         assert await post("/v1/runs", chunks()) == (413, "too_large")
         tasks = ["x" * 4001, " ", "\ud800", 5]
         for body in [

@@ -15,7 +15,7 @@ const load = (key) => JSON.parse(sessionStorage.getItem(key));
 const store = (key, value) => sessionStorage.setItem(key, JSON.stringify(value));
 
 function nameOfForm(form) {
-  const hidden = [...form.querySelectorAll("[type=hidden]")].map((field) => field.value);
+  const hidden = [...form.querySelectorAll("[type=hidden]:not([data-file])")].map((field) => field.value);
   return [location.pathname, form.getAttribute("hx-post"), form.closest("[data-draft]")?.dataset.draft ?? hidden];
 }
 

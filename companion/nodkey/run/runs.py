@@ -66,6 +66,10 @@ class Runs:
         self.starting = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.current and not self.current.ended)
+
     def named(self, run_id: str) -> Run | None:
         return self.current if self.current and self.current.id == run_id else None
 

@@ -41,7 +41,7 @@ class StatusView(BaseModel):
             width=frame.width if frame else None,
             height=frame.height if frame else None,
             calibrated=site.preferences.calibration is not None,
-            busy=bool(site.runs.current and not site.runs.current.ended),
+            busy=site.runs.is_busy,
             problems=[*filter(None, [board.problem, site.capture.problem()])],
         )
 

@@ -52,7 +52,7 @@ class Door:
         self._clock: Callable[[], float] = site.clock
         self._admitted: dict[str, Caller] = {}
         self._wrong_at: dict[str, deque[float]] = {}
-        self._costs = RequestCosts()
+        self._costs = RequestCosts(lambda: site.runs.is_busy)
         self._turns = TurnQueue()
         self._stop_turns = TurnQueue()
 

@@ -56,4 +56,4 @@ class Measurer:
             self.report = measuring.result()
 
     def _has_a_run(self) -> bool:
-        return bool(self._runs.current and not self._runs.current.ended)
+        return self._runs.is_busy

@@ -32,7 +32,7 @@ async def report(site: Site, settings: MqttSettings, link: str, online: Callable
             site.changed.notify()
 
     # With no run open, a STOP that was missed has nothing left to end, and must not end some later run.
-    catch_up = bool(site.runs.current and not site.runs.current.ended)
+    catch_up = site.runs.is_busy
     async with broker.connected(settings, tls, box, heard, catch_up) as client:
         site.hearing.expect((STOP_ALL, box.topic("stop")))
         work = _obey(client, site), _tell(client, site, settings, box, online), _renew_proofs(client, site)

@@ -84,7 +84,7 @@ async def connection(request: Request, site: TheSite) -> Response:
 
 @router.post("/ui/connection/authority")
 async def replace_authority(request: Request, site: TheSite, caller: Operator) -> Response:
-    if site.runs.current and not site.runs.current.ended:
+    if site.runs.is_busy:
         raise Conflict("Finish or cancel the run first. A new certificate cuts this phone off until it is trusted.")
     if (await asyncio.to_thread(security_of, request, site)).replaceable:  # A second tap makes no other.
         await site.live.changes.add(str(caller), ["The box’s authority is made anew"], pressed=False)

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
+from itertools import count
 from urllib.parse import unquote_to_bytes
 
 from fastapi import Request, Response
@@ -53,6 +54,16 @@ async def form(request: Request) -> dict[str, str]:
         raise Invalid(f"A form may have at most {MAX_FIELDS} fields.")
     pairs = (field.partition(b"=") for field in body.replace(b"+", b" ").split(b"&") if field)
     return {await _unquote(name): (await _unquote(value)).replace("\r\n", "\n") for name, _, value in pairs}
+
+
+def take_files(fields: dict[str, str], name: str) -> list[dict[str, str]]:
+    """Takes out what `files.js` has put in, as the API would be given it."""
+    files = []
+    for index in count():
+        if f"{name}.{index}.name" not in fields:
+            break
+        files.append({part: fields.pop(f"{name}.{index}.{part}", "") for part in ("name", "content")})
+    return files
 
 
 def whole_number(fields: dict[str, str], name: str) -> int:

@@ -38,7 +38,7 @@ router = APIRouter(dependencies=OPERATORS_ONLY)
 
 async def _choices(site: Site) -> dict[str, object]:
     """What the start form offers. During a run there is no such form."""
-    if site.runs.current and not site.runs.current.ended:
+    if site.runs.is_busy:
         return {}
     try:
         routines = await site.library.summaries(wanted=ROUTINES_SHOWN)

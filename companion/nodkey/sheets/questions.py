@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nodkey.core.plain import plain
 
 EXAMPLES = 3
-MAX_EXAMPLE = 40
+MAX_EXAMPLE = 80  # A longer one is not cut short, or a stored secret in it could no longer be found and hidden.
 
 
 class Choice(NamedTuple):
@@ -43,7 +43,7 @@ class Interview:
 def examples(texts: Iterable[str]) -> str:
     shown: dict[str, None] = {}
     for text in filter(None, texts):
-        shown[f"“{plain(text[:MAX_EXAMPLE])}{'…' if len(text) > MAX_EXAMPLE else ''}”"] = None
+        shown[f"“{plain(text)}”" if len(text) <= MAX_EXAMPLE else "a long text"] = None
         if len(shown) == EXAMPLES:
             break
     return ", ".join(shown)

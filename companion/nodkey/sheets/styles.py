@@ -17,8 +17,18 @@ Place = tuple[int, int]  # A row's number, and a column's index.
 
 # ECMA-376 part 1, 18.8.30. The formats that it leaves to the reader's region are missing, and so are asked about.
 _BUILT_IN = {
-    0: "General", 1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 49: "@",
-    20: "hh:mm", 21: "hh:mm:ss", 45: "mm:ss", 46: "[h]:mm:ss",
+    0: "General",
+    1: "0",
+    2: "0.00",
+    3: "#,##0",
+    4: "#,##0.00",
+    9: "0%",
+    10: "0.00%",
+    49: "@",
+    20: "hh:mm",
+    21: "hh:mm:ss",
+    45: "mm:ss",
+    46: "[h]:mm:ss",
 }
 _FIRST_CUSTOM = 164
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"

@@ -8,7 +8,7 @@ from tests import needs
 
 TESTS = Path(__file__).parent
 FIRMWARE = [f"firmware/test_{name}.py" for name in ("boot", "disarming", "interlock", "playing", "protocol", "usb")]
-GATE = ["gate/test_authorise.py", "gate/test_machine.py"]
+GATE = ["gate/test_authorise.py", "gate/test_machine.py", "gate/test_rows.py"]
 
 
 @needs.real_time

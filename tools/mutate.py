@@ -33,7 +33,7 @@ def firmware(*files: str) -> Target:
     return Target(ROOT / "firmware/nodkey_firmware", "nodkey_firmware", "firmware", files)
 
 
-GATE = Target(ROOT / "companion/nodkey/gate", "nodkey.gate", "gate", ("test_authorise", "test_machine"))
+GATE = Target(ROOT / "companion/nodkey/gate", "nodkey.gate", "gate", ("test_authorise", "test_machine", "test_rows"))
 TARGETS = {
     "protocol": firmware("test_protocol"),
     "interlock": firmware("test_interlock"),

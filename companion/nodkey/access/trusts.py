@@ -35,7 +35,12 @@ class ReplayTrust:
     def __init__(self, trusts: Trusts, routine: str, digest: str) -> None:
         trust = trusts.known.get(routine)
         self._trusts = trusts
+        self._file = routine, digest
         self._trust = trust if trust and trust.digest == digest else None
+
+    def anew(self) -> "ReplayTrust":
+        """For a further replay of the same file."""
+        return ReplayTrust(self._trusts, *self._file)
 
     def trust(self) -> Trust | None:
         if self._trust and self._trusts.known.get(self._trust.routine) != self._trust:

@@ -1,6 +1,8 @@
 """A table as a routine takes it: every value has been checked, and is typed just as it stands here."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
 
 MAX_ROWS = 5_000
 
@@ -17,3 +19,16 @@ class Table(NamedTuple):
 
     def values_of(self, row: Row) -> dict[str, str]:
         return dict(zip(self.parameters, row.values, strict=True))
+
+
+RowOutcome = Literal["entered", "done by hand", "skipped"]
+
+
+class RowResult(BaseModel):
+    """What became of one row."""
+
+    row: int
+    outcome: RowOutcome
+    detail: str = ""
+    read: dict[str, str] = {}  # What the routine's `read` steps found, by name.
+    doubtful: tuple[str, ...] = ()  # The names of the readings that OCR was not sure of.

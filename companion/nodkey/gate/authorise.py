@@ -11,7 +11,8 @@ from nodkey.gate.scopes import ClaimScope, relies_on_the_reviewer
 TICKET_LASTS_SECONDS = 30  # Far longer than the last comparison and the writing of the intent take.
 MOVED = "The screen changed, so nothing was sent. Look again."
 BACK_TO_THE_TASK = "Go back to the task. If the task does need it, propose it again, and the owner will be asked."
-_UNATTENDED = (PermitKind.LESSON, PermitKind.PROFILE)  # Nobody may be at the phone while these are at work.
+# Nobody may be at the phone while these are at work.
+_UNATTENDED = (PermitKind.LESSON, PermitKind.PROFILE, PermitKind.ROWS)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from nodkey.core.errors import Conflict, Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.strict_model import StrictModel
 from nodkey.gate.claim import Claim, Offer
+from nodkey.gate.scopes import RowsScope
 from nodkey.policy.verdict import consequence_of
 
 Note = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS)]
@@ -33,7 +34,9 @@ class Decision(StrictModel):
     note: Note = ""
     confirm_unwatched: StrictBool = False
     grant: GrantRequest | None = None
-    scope: Literal["step", "batch"] = Field("step", description="With batch, the approval also covers the card's plan.")
+    scope: Literal["step", "batch", "rows"] = Field(
+        "step", description="The approval also covers the card's plan, or its table's remaining rows."
+    )
 
 
 class StaleApproval(Conflict):
@@ -59,6 +62,7 @@ class Card:
     before: Frame | None = None  # Of the card that was withdrawn for this one.
     why_again: str = ""  # Why an earlier tap does not cover this step.
     close_ups: tuple[CloseUp, ...] = ()
+    remaining: RowsScope | None = None  # In a table's run.
     nonce: str = field(default_factory=secrets.token_urlsafe)
 
     @property
@@ -92,6 +96,12 @@ class Card:
         return self.claim.verdict.risk != "risky" and not self.by_hand
 
     @property
+    def rows(self) -> RowsScope | None:
+        """The remaining rows, if the card offers to approve them. Its own step must be one of those that repeat."""
+        remaining = self.remaining
+        return remaining if remaining and remaining.count > 1 and remaining.covers(self.claim) else None
+
+    @property
     def lesson(self) -> str | None:
         """What "Don't ask again" would let through, if it is offered."""
         return None if self.by_hand else self.claim.verdict.lesson
@@ -105,6 +115,8 @@ class Card:
                 "This step depends on a part of the screen that the guard does not watch. Confirm that separately."
             )
             raise Invalid(message, code="confirmation_needed")
+        if decision.approve and decision.scope == "rows" and not self.rows:
+            raise Invalid("This card does not offer a table's remaining rows. Approve its step alone.")
         if decision.grant and not decision.approve:
             raise Invalid("A grant goes only with an approval.")
         if decision.grant and decision.grant.reviewer and not self.has_a_reviewer:

@@ -1,6 +1,7 @@
 """A claim is all that a card may show of a step. The page, the API and the record show it, and permits cover it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from nodkey.core.actions import Choose, InputAction, MouseButton, points
 from nodkey.core.words import Word
@@ -42,6 +43,23 @@ class SeenTarget:
         return in_order and len(row) <= len(self.row)
 
 
+class Place(NamedTuple):
+    """Where an action stands in a routine's file."""
+
+    step: int
+    line: int  # Of that step's text.
+
+
+@dataclass(frozen=True)
+class TableRow:
+    """The row of a table that a step helps to enter."""
+
+    number: int
+    values: tuple[str, ...]
+    places: tuple[Place, ...]  # One for each of the step's actions. Empty unless the routine's file holds them all.
+    doubts: tuple[str, ...] = ()  # What has been typed or read for this row, and could not be made sure of.
+
+
 @dataclass(frozen=True)
 class Claim:
     batch: int  # The batch's number in the run.
@@ -56,6 +74,7 @@ class Claim:
     figures: tuple[Word, ...] = ()  # Figures that keep changing, so the guard cannot hold the step to them.
     unforeseen: bool = False  # Something has opened since the last step, and this one does not expect it.
     unmet: str = ""  # How the screen differs from what the step expects, if it does.
+    table_row: TableRow | None = None
 
     @property
     def label(self) -> str | None:
@@ -104,6 +123,7 @@ class Claim:
             "dialog": self.popup.quote if self.popup else None,
             "figures": [{"text": figure.text, "box": figure.box} for figure in self.figures],
             **self.verdict.evidence(),
+            **({"table_row": self.table_row.number} if self.table_row else {}),
         }
 
     def _aimed(self, listed: "Claim") -> tuple[InputAction | Choose, ...]:

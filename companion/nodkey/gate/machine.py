@@ -97,6 +97,11 @@ class Machine:
             self._drop(self._permits_of(PermitKind.GRANT), "replaced")
             self._add([permit.grant(caller, asked.steps, now + 60 * asked.minutes, asked.reviewer)])
             self._notify("grant", by=str(caller), **asked.model_dump())
+        if decision.scope == "rows" and (rows := card.rows):
+            self._drop(self._permits_of(PermitKind.ROWS))
+            self._add([permit.rows(caller, rows)])
+            steps = [claim.number for claim in rows.approved]
+            self._notify("rows", by=str(caller), first=rows.first, count=rows.count, as_steps=steps)
         if covered := card.covered if decision.scope == "batch" else card.shared:
             self._add(permit.batch(caller, listed, now) for listed in covered)
             self._notify("batch", by=str(caller), plan=[listed.evidence() for listed in covered])
@@ -123,7 +128,7 @@ class Machine:
 
     def hear_note(self) -> None:
         """The note may be meant to stop what comes next, so only a step's own tap still lets it out."""
-        self._drop(self._permits_of(PermitKind.BATCH))
+        self._drop(self._permits_of(PermitKind.BATCH, PermitKind.ROWS))
         step = self._phase.step
         if isinstance(step, Ticket) and step.permit.kind is not PermitKind.TAP:
             self._change(step=None)
@@ -137,8 +142,10 @@ class Machine:
         self._lasting = kept
 
     def revoke_grant(self, caller: Caller) -> None:
+        """Also the approval of a table's remaining rows."""
         caller.require_operator()
-        self._revoke([each for each in self._all_permits() if each.kind is PermitKind.GRANT], f"revoked by {caller}")
+        standing = [each for each in self._all_permits() if each.kind in (PermitKind.GRANT, PermitKind.ROWS)]
+        self._revoke(standing, f"revoked by {caller}")
 
     def revoke_token(self, token: int) -> None:
         self._revoke([each for each in self._all_permits() if each.token == token], "its token was revoked")
@@ -161,8 +168,8 @@ class Machine:
 
     # Bookkeeping.
 
-    def _permits_of(self, kind: PermitKind) -> list[Permit]:
-        return [each for each in self._phase.permits if each.kind is kind]
+    def _permits_of(self, *kinds: PermitKind) -> list[Permit]:
+        return [each for each in self._phase.permits if each.kind in kinds]
 
     def _add(self, permits: Iterable[Permit]) -> None:
         self._change(permits=(*self._phase.permits, *permits))

@@ -7,7 +7,7 @@ from typing import get_args
 
 from nodkey.core.caller import Caller
 from nodkey.gate.claim import Claim
-from nodkey.gate.scopes import ClaimScope, GrantScope, LessonScope, ProfileScope, RoutineScope, Scope
+from nodkey.gate.scopes import ClaimScope, GrantScope, LessonScope, ProfileScope, RoutineScope, RowsScope, Scope
 from nodkey.policy.verdict import Risk
 
 BATCH_LASTS_SECONDS = 600
@@ -22,6 +22,7 @@ class PermitKind(StrEnum):
     LESSON = auto()
     PROFILE = auto()
     TRUST = auto()
+    ROWS = auto()
     GRANT = auto()
 
 
@@ -52,6 +53,11 @@ def batch(by: Caller, listed: Claim, now: float) -> Permit:
     risk: Risk = "risky" if listed.verdict.risk == "risky" else "unknown"
     ends = now + BATCH_LASTS_SECONDS
     return Permit(PermitKind.BATCH, f"{by}, with its batch", by.id, ClaimScope(listed), risk, 1, ends)
+
+
+def rows(by: Caller, remaining: RowsScope) -> Permit:
+    uses = remaining.count * len(remaining.approved)
+    return Permit(PermitKind.ROWS, f"{by}, for the remaining rows", by.id, remaining, "risky", uses)
 
 
 def grant(by: Caller, steps: int, ends: float, reviewer: bool) -> Permit:

@@ -99,7 +99,11 @@ class Phase:
 
     @property
     def grant(self) -> Permit | None:
-        return next((permit for permit in self.permits if permit.kind is PermitKind.GRANT), None)
+        return self._permit_of(PermitKind.GRANT)
+
+    @property
+    def rows_permit(self) -> Permit | None:
+        return self._permit_of(PermitKind.ROWS)
 
     def facts(self) -> dict[str, object]:
         return {"state": self.state, "reason": self.reason, "message": self.message}
@@ -108,3 +112,6 @@ class Phase:
         if self.state is not state:
             now, needed = (name.replace("_", " ") for name in (self.state, state))
             raise Conflict(f"The run is {now}; it must be {needed} to {purpose}.", retryable=not self.ended)
+
+    def _permit_of(self, kind: PermitKind) -> Permit | None:
+        return next((permit for permit in self.permits if permit.kind is kind), None)

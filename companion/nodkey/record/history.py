@@ -1,11 +1,13 @@
 """Reads the record back as runs, events and steps."""
 
+import asyncio
 import json
+import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, tzinfo
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -47,6 +49,18 @@ class Event(BaseModel):
     hash: str
 
 
+class TableFacts(BaseModel):
+    """The table that a run enters."""
+
+    name: str
+    rows: int
+    parameters: tuple[str, ...]
+    reads: tuple[str, ...] = ()  # The names of what the routine reads in each row.
+    digest: str  # Of all the values in the file, by which a second run of them is known.
+    rest_of: str | None = None  # The run that left these rows.
+    first_is_in_doubt: bool = False  # That run had sent some of the first.
+
+
 class RunRecord(BaseModel):
     """A run's first event, with its latest change of state."""
 
@@ -59,6 +73,7 @@ class RunRecord(BaseModel):
     agent: int | None = None
     routine: str | None = None
     parameters: dict[str, str] = {}  # The values that a routine was given.
+    table: TableFacts | None = None
     state: str = "awaiting_arm"
     reason: str | None = None
     message: str = ""
@@ -84,6 +99,7 @@ class StepRecord(BaseModel):
     reason: str = ""
     label: str | None = None
     row: tuple[str, ...] = ()
+    table_row: int | None = None
     dialog: str | None = None
     figures: tuple[Figure, ...] = ()
     held: tuple[MouseButton, ...] = ()
@@ -113,6 +129,7 @@ class StepRecord(BaseModel):
         does = (action.does for action in self.actions if isinstance(action, Declared) and action.does)
         facts = {
             "Damaged": DAMAGED if self.damaged else "",
+            "Row of the table": str(self.table_row or ""),
             "Planner's reason": self.reason,
             "Planner's words": "; ".join(does),
             "OCR read": self.label,
@@ -221,13 +238,14 @@ class History:
         """The hash of the run's last event."""
         return await self._database.read(lambda connection: str(_end_event(connection, run, "DESC")["hash"]))
 
-    async def events(self, run: str, after: int = 0, limit: int = -1) -> list[Event]:
+    async def events(self, run: str, after: int = 0, limit: int = -1, kinds: Sequence[str] = ()) -> list[Event]:
         """An event whose data cannot be parsed has `{"damaged": what is left of it}`."""
-        query = f"SELECT {EVENT} FROM events WHERE events.run = ? AND id > ? ORDER BY id LIMIT ?"
+        of_a_kind = f"AND events.kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        query = f"SELECT {EVENT} FROM events WHERE events.run = ? AND id > ? {of_a_kind} ORDER BY id LIMIT ?"
         return await self._database.read(
             lambda connection: [
                 Event.model_validate({**row, "data": _data(row)})
-                for row in connection.execute(query, (run, after, limit))
+                for row in connection.execute(query, (run, after, *kinds, limit))
                 if row["id"] > after  # A damaged index could lead a reader in circles.
             ]
         )
@@ -250,8 +268,28 @@ class History:
 
         return await self._database.read(select)
 
-    async def each_event(self, run: str, after: int = 0) -> AsyncIterator[Event]:
-        while page := await self.events(run, after, EVENTS_A_READ):
+    async def free_megabytes(self) -> float:
+        return (await asyncio.to_thread(shutil.disk_usage, self._database.folder)).free / 1e6
+
+    async def last_step(self, run: str) -> int:
+        query = (
+            f"SELECT json_extract(events.data, '$.step') {_OF_STEPS} BETWEEN 1 AND {LAST_ID} ORDER BY 1 DESC LIMIT 1"
+        )
+        row = await self._database.read(lambda connection: connection.execute(query, (run,)).fetchone())
+        return int(row[0]) if row else 0
+
+    async def latest_table_run(self, fact: Literal["digest", "rest_of"], value: str) -> RunRecord | None:
+        def select(connection: sqlite3.Connection) -> RunRecord | None:
+            query = f"""SELECT {EVENT} FROM events WHERE events.kind = 'created'
+                            AND CASE WHEN json_valid(data) THEN json_extract(data, ?) END = ?
+                        ORDER BY id DESC LIMIT 1"""
+            row = connection.execute(query, (f"$.table.{fact}", value)).fetchone()
+            return _run(connection, row["run"], row) if row else None
+
+        return await self._database.read(select)
+
+    async def each_event(self, run: str, after: int = 0, kinds: Sequence[str] = ()) -> AsyncIterator[Event]:
+        while page := await self.events(run, after, EVENTS_A_READ, kinds):
             for event in page:
                 yield event
             after = page[-1].id

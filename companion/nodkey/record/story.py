@@ -34,10 +34,24 @@ _WORDS = {
     "batch": ("Approved with its batch", ""),
     "grant": ("Grant", "Up to {steps} low-risk steps in {minutes} minutes."),
     "grant_ended": ("Grant ended", "{why}"),
+    "rows": ("Remaining rows approved", "{count} rows, from row {first} on."),
+    "row": ("Row {row}: {outcome}", "{detail}"),
     "lesson": ("Don’t ask again", "{words}"),
     "ignored": ("Ignored regions changed", ""),
 }
-_TOLD_ELSEWHERE = {"created", "step", "decision", "intent", "outcome", "after", "ask", "decide", "withdraw", "finish"}
+_TOLD_ELSEWHERE = {
+    "created",
+    "table_rows",
+    "step",
+    "decision",
+    "intent",
+    "outcome",
+    "after",
+    "ask",
+    "decide",
+    "withdraw",
+    "finish",
+}
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from nodkey.core.actions import Box, Point
 from nodkey.core.planner import PlannerError
 from nodkey.core.words import Word
 from nodkey.scene import names
+from nodkey.scene.proofreading import SURE
 from nodkey.screen import images
 from nodkey.screen.images import gap
 
@@ -194,7 +196,12 @@ def _captioned_by(among: Sequence[Line], box: Box, landmark: Box) -> bool:
     )
 
 
-def text_after(words: Sequence[Word], label: Box) -> str:
+class Reading(NamedTuple):
+    text: str
+    is_sure: bool  # OCR was sure of every character.
+
+
+def text_after(words: Sequence[Word], label: Box) -> Reading:
     for phrase in sorted((phrase for phrase in words if same_line(phrase.box, label)), key=lambda phrase: phrase.box.x):
         following = [piece for piece in _spelt(phrase) if piece.box.centre[0] > label.x + label.width]
         if following and gap(following[0].box, label)[0] <= VALUE_GAP * label.height:
@@ -202,19 +209,23 @@ def text_after(words: Sequence[Word], label: Box) -> str:
     raise NotOnScreen("No text follows it on its line.")
 
 
-def text_at(words: Sequence[Word], point: Point) -> str:
+def text_at(words: Sequence[Word], point: Point) -> Reading:
     return _legible([piece for phrase in words if phrase.box.contains(point) for piece in _spelt(phrase)])
 
 
 def _spelt(phrase: Word) -> list[Word]:
     found = re.finditer(r"\S+", phrase.text.rstrip("| "))
-    return [Word(word[0], phrase.span(*word.span()), phrase.confidence) for word in found]
+    return [
+        Word(word[0], phrase.span(*word.span()), phrase.confidence, sureness=phrase.sureness[slice(*word.span())])
+        for word in found
+    ]
 
 
-def _legible(words: Sequence[Word]) -> str:
+def _legible(words: Sequence[Word]) -> Reading:
     if not words or any(word.confidence < MIN_CONFIDENCE for word in words):
         raise NotOnScreen("The text there cannot be read with confidence.")
-    return joined(words).text
+    weakest = min(min(word.sureness, default=word.confidence) for word in words)
+    return Reading(joined(words).text, weakest >= SURE)
 
 
 def same_line(box: Box, other: Box) -> bool:

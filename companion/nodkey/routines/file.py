@@ -232,6 +232,10 @@ class RoutineStep(TargetChecks):
         return self.wait_for or self.expect or self.gone
 
     @property
+    def sends_input(self) -> bool:
+        return not (self._awaited or self.wait_for_change or self.read)
+
+    @property
     def checks_the_result(self) -> bool:
         return bool(self.expect or self.gone or (self.wait_for_change and self.sees is not None))
 
@@ -287,6 +291,14 @@ class Routine(StrictModel):
                 known.add(step.into)
         return steps
 
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The names under which its steps keep what they read."""
+        return tuple(dict.fromkeys(step.into for step in self.steps if step.into))
+
+    def uses(self, name: str) -> bool:
+        return any(name in placeholders.names(text) for step in self.steps for text in step.templates.values())
+
     def values(self, given: Mapping[str, str]) -> dict[str, str]:
         """The value of every parameter for one run."""
         if unknown := sorted(set(given) - set(self.parameters)):
@@ -305,12 +317,21 @@ class Routine(StrictModel):
             raise Invalid(f"These values would add more than {MAX_FILLED:,} characters to the routine. Shorten them.")
         return values
 
-    def titled(self, values: Mapping[str, str]) -> str:
-        """The title of one replay: with its own values where the title has the defaults or their names."""
+    def titled_in_general(self) -> str:
+        """The title with each parameter's name where it has that parameter's default."""
+        for_each = {name: f"{{{name}}}" for name in self.parameters}
+        return placeholders.fill(self._title_template(), for_each)
+
+    def _title_template(self) -> str:
         defaults = {name: default for name, default in self.parameters.items() if default}
         title = placeholders.template(self.title, defaults)
-        for name in values:
+        for name in self.parameters:
             title = title.replace(f"{{{{{name}}}}}", f"{{{name}}}")
+        return title
+
+    def titled(self, values: Mapping[str, str]) -> str:
+        """The title of one replay: with its own values where the title has the defaults or their names."""
+        title = self._title_template()
         unnamed = [
             f"{name}: {value}"
             for name, value in values.items()

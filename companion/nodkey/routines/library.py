@@ -136,6 +136,8 @@ class Library:
         run = await history.run(run_id)
         if run.state != "completed":
             raise Conflict("Only a completed run can be saved as a routine.")
+        if run.table:
+            raise Conflict(f"That run entered a table with the routine {run.routine}, which is already saved.")
         if await asyncio.to_thread(self.folder.version, recording.name):
             raise Conflict(f"There is already a routine named {recording.name!r}.")
         steps = await history.steps(run_id)

@@ -10,7 +10,7 @@ from nodkey.core.planner import Finished, Observation, Outcome, Planner, Planner
 from nodkey.gate.scopes import RoutineScope
 from nodkey.policy.steps import split
 from nodkey.routines import stops
-from nodkey.routines.anchors import NotOnScreen
+from nodkey.routines.anchors import NotOnScreen, Reading
 from nodkey.routines.file import Routine
 from nodkey.routines.steps import StepResolver
 from nodkey.scene.scenes import Scene, Scenes
@@ -65,13 +65,21 @@ class RoutinePlanner:
         self._retries = 0
         self._moved_aside_for: int | None = None  # The step for which the pointer was moved aside.
         self._cautions: dict[str, None] = {}  # A caution puts the next input to the operator, whatever the policy.
-        self._remarks: list[str] = []  # For the review.
+        self.remarks: list[str] = []  # For the review.
         self._waiting_since: float | None = None
         self._stopped = ""  # Why the routine stopped, until the owner has said how to go on.
 
     @property
     def usage(self) -> Usage:
         return self._model.usage if self._model else Usage()
+
+    @property
+    def readings(self) -> dict[str, Reading]:
+        return self._resolver.readings
+
+    def caution(self, words: str) -> None:
+        """Puts the next input to the owner, with these words."""
+        self._cautions[words] = None
 
     def trust(self) -> Trust | None:
         """The owner's trust, for as long as it holds for this replay."""
@@ -118,7 +126,7 @@ class RoutinePlanner:
     def _stop(self, why: str, code: str) -> Reply:
         self._end_trust()
         if not self._asks or code in ("routine_denied", "routine_refused"):
-            raise PlannerError(f"The routine stopped. {why}", code=code)
+            raise PlannerError(f"{stops.STOPPED} {why}", code=code)
         self._stopped = why
         return stops.question(why, bool(self._hand_over))
 
@@ -131,7 +139,7 @@ class RoutinePlanner:
             return await self._pass_to_model(self._hand_over, why, seen)
         if choice in (stops.SKIP, stops.DONE):
             how = "skipped" if choice == stops.SKIP else "done by hand"
-            self._remarks.append(f"This was {how}: {self._words(self._next)}.")
+            self.remarks.append(f"This was {how}: {self._words(self._next)}.")
             self._cautions = {f"The step before was {how}. Check that this one still makes sense.": None}
             self._next += 1
             self._typed = 0
@@ -196,10 +204,10 @@ class RoutinePlanner:
             self._next += 1
             self._typed = 0
             if self._next == len(self._steps):
-                self._remarks += self._resolver.doubts
+                self.remarks += self._resolver.doubts
         values = self._resolver.values
         read = [f"{step.into}: {values[step.into]}." for step in self._steps if step.into and step.into in values]
-        sentences = [f'The routine "{self._title}" ran to its end.', *self._remarks, *read]
+        sentences = [f'The routine "{self._title}" ran to its end.', *self.remarks, *read]
         if self._steps[-1].verb not in PATIENCE_SECONDS:
             sentences.append("It has no check of its result.")
         return Finished(" ".join(sentences))
@@ -239,7 +247,7 @@ class RoutinePlanner:
             if isinstance(line, Type) and line != whole[last]:
                 already_typed = self._typed if last == 0 else 0
                 self._proposed[last] = sources[last], already_typed + len(line.text)
-        written = (self._resolver.written(self._steps[index]) for index, _ in self._proposed)
+        written = (self._resolver.written(self._steps[index], index) for index, _ in self._proposed)
         self.due = RoutineScope(tuple(filter(None, written)))
         return Proposal(tuple(actions), self._words(self._next), (*self._cautions, *self._resolver.doubts))
 
@@ -252,7 +260,7 @@ class RoutinePlanner:
         labels = await asyncio.to_thread(lambda: [*map(self._label, range(len(self._steps)))])
         done, left = ("\n".join(part) or "Nothing." for part in (labels[: self._next], labels[self._next :]))
         typed = [f"The first {self._typed} characters of that step were typed."] if self._typed else []
-        lead = " ".join([f'The routine "{self._title}" stopped.', why, *typed, *self._remarks])
+        lead = " ".join([f'The routine "{self._title}" stopped.', why, *typed, *self.remarks])
         self._model = await hand_over(f"{lead}\nDone:\n{done}\nLeft:\n{left}")
         return await self._model.plan(Observation(seen.frame, (), seen.notes, seen.pointer))
 

@@ -9,7 +9,7 @@ from nodkey.core.actions import Box, InputAction, Point, Type
 from nodkey.core.frame import Frame
 from nodkey.gate.scopes import WrittenStep
 from nodkey.routines import anchors, aside, checks, placeholders, places
-from nodkey.routines.anchors import NotOnScreen
+from nodkey.routines.anchors import NotOnScreen, Reading
 from nodkey.routines.dialogs import Dialog
 from nodkey.routines.file import RoutineStep, TargetChecks
 from nodkey.routines.look import Look, openings
@@ -24,6 +24,7 @@ EARLIER_PICTURES = 16
 class StepResolver:
     def __init__(self, values: Mapping[str, str]) -> None:
         self.values = dict(values)
+        self.readings: dict[str, Reading] = {}
         self._doubts: list[str] = []  # About the last step that was tried.
         self._doubted_checks: list[str] = []  # Doubts about the waits, checks and reads since the last input.
         self._before: Frame | None = None  # The screen as the previous step found it.
@@ -53,7 +54,7 @@ class StepResolver:
             sees = {self.fill(text): tone for text, tone in (step.sees or {}).items()}
             allows = [*map(self.fill, step.allows)]
             self._doubts += checks.check_as_recorded(look, sees, allows, self.fill(step.anchor))
-        if step.verb in ("wait_for", "expect", "gone", "wait_for_change", "read"):
+        if not step.sends_input:
             self._doubted_checks += await self._observe(step, look)
             self._before = scene.frame
             return None
@@ -98,8 +99,8 @@ class StepResolver:
         self._proposed_on = None
         self._known = openings(scene)
 
-    def written(self, step: RoutineStep) -> WrittenStep | None:
-        return as_written(step, self.fill)
+    def written(self, step: RoutineStep, number: int = 0) -> WrittenStep | None:
+        return as_written(step, self.fill, number)
 
     def keys(self, step: RoutineStep, typed: int = 0) -> InputAction | None:
         written = self.written(step)
@@ -177,7 +178,8 @@ class StepResolver:
             box, doubts = places.locate(look, place)
             point = places.shifted(look, box, step.offset or (0, 0))
             read = anchors.text_at(look.words, point) if step.offset else anchors.text_after(look.words, box)
-            self.values[step.into] = read
+            self.values[step.into] = read.text
+            self.readings[step.into] = read._replace(is_sure=read.is_sure and not doubts)
             return [*self._doubts, *doubts]
         if step.gone and places.may_be_shown(look, place):
             raise NotOnScreen(f'"{place.text}" is still on the screen.', code="text_not_gone")

@@ -6,7 +6,9 @@ from nodkey.core.actions import Action, parse_action
 from nodkey.core.planner import Question
 from nodkey.core.pointing import GESTURES, coordinates
 
+STOPPED = "The routine stopped."
 RETRY = "retry"
+AGAIN = "again"  # Only for a table's row, which then begins anew.
 SKIP = "skip"
 DONE = "done"
 HAND_OVER = "hand over"

@@ -8,11 +8,12 @@ from nodkey.core.plain import normalise
 from nodkey.core.planner import PlannerError
 from nodkey.gate.scopes import WrittenStep
 from nodkey.routines.file import RoutineStep
+from nodkey.routines.stops import STOPPED
 
 Fill = Callable[[str | None], str]
 
 
-def as_written(step: RoutineStep, fill: Fill) -> WrittenStep | None:
+def as_written(step: RoutineStep, fill: Fill, number: int = 0) -> WrittenStep | None:
     """None if the step sends nothing. A pointer action is at 0, 0, and expects its label unless it has an offset."""
     fields = _fields(step, fill)
     if fields is None:
@@ -26,9 +27,9 @@ def as_written(step: RoutineStep, fill: Fill) -> WrittenStep | None:
     try:
         action = parse_action(fields)
     except Invalid as error:
-        raise PlannerError(f"The routine stopped. {error.message}", code="routine_invalid") from None
+        raise PlannerError(f"{STOPPED} {error.message}", code="routine_invalid") from None
     assert isinstance(action, InputAction)
-    return WrittenStep(action, fill(step.to.text) if step.to and step.to.offset is None else None)
+    return WrittenStep(action, fill(step.to.text) if step.to and step.to.offset is None else None, number)
 
 
 def _fields(step: RoutineStep, fill: Fill) -> dict[str, object] | None:

@@ -134,6 +134,8 @@ class Claims:
             unforeseen=reading.unforeseen,
             unmet=reading.unmet,
         )
+        if run.table:
+            claim = replace(claim, table_row=run.table.row_of(claim))
         draft = StepDraft(claim, compiled, replace(reading, context=context), look, scene, baseline)
         # A batch's first step, on the very screen that its proposer saw, has no earlier row to be held to.
         return draft if proposal.must_hold and look and look is proposal.seen else await self.with_row(draft)

@@ -22,6 +22,8 @@ async def deliver(run: Run, ticket: Ticket, draft: StepDraft, compared: Frame | 
     run.config.reader.watch_for(actions)
     run.mistyped = ""
     run.trail.reach("sending")
+    if run.table:
+        run.table.going_out(ticket)
     monitor = TypingMonitor(run, draft, ticket)
     went_out: Actions = ()
     try:

@@ -54,7 +54,8 @@ class Dialogue:
             answered = self.question
             if answered is None or answered.id != question_id:
                 raise StaleAnswer("question")
-        if len(self.notes) >= MAX_NOTES:
+        is_a_choice = answered and note in answered.choices  # A long table may stop any number of times.
+        if len(self.notes) >= MAX_NOTES and not is_a_choice:
             raise Conflict(f"A run takes at most {MAX_NOTES} notes.")
         if answered:
             self.question = None

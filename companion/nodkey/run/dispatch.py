@@ -243,6 +243,7 @@ class Dispatcher:
             animated=baseline.animated if baseline else (),
             changed=changed,
             close_ups=close_ups,
+            remaining=run.table.remaining() if run.table else None,
         )
         return await self._wait(proposal, self._cards.explained(card, draft, proposal.is_a_held_enter))
 

@@ -7,6 +7,7 @@ from nodkey.core.signal import Signal
 from nodkey.gate import permit
 from nodkey.gate.permit import Permit
 from nodkey.routines.replay import RoutinePlanner
+from nodkey.routines.table_replay import TablePlanner
 from nodkey.run.run import Run
 
 
@@ -14,7 +15,7 @@ from nodkey.run.run import Run
 class LastingPermits:
     run: Run
     lessons: Lessons
-    replay: RoutinePlanner | None
+    replay: RoutinePlanner | TablePlanner | None
 
     def give(self) -> list[Permit]:
         """Hands the gate the permits that are now in force."""

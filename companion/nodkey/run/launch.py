@@ -17,7 +17,9 @@ from nodkey.config.redaction import Redactor
 from nodkey.config.secrets import Secrets
 from nodkey.config.settings import Settings
 from nodkey.config.tables import MAX_TASK_CHARACTERS, TargetSettings
+from nodkey.core.actions import Secret
 from nodkey.core.alerts import Alerts
+from nodkey.core.attachment import Attachment
 from nodkey.core.caller import Caller
 from nodkey.core.errors import Conflict, Forbidden, Invalid
 from nodkey.core.planner import Brief, Planner
@@ -29,11 +31,13 @@ from nodkey.policy import labels
 from nodkey.record.history import History, RunRecord
 from nodkey.routines.library import Library, Name, Parameters
 from nodkey.routines.replay import RoutinePlanner
+from nodkey.routines.table_preview import TableChoices, preview
 from nodkey.run import recovery
 from nodkey.run.calibration import Calibrator
 from nodkey.run.config import RunConfig
 from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, RunKind, kind_of, may_continue
 from nodkey.run.masked_model import MaskedModel
+from nodkey.run.table_launch import TableLauncher
 from nodkey.scene.ocr import Reader
 from nodkey.scene.scenes import Scenes
 from nodkey.scene.secret_masking import MaskingReader, RecentSecrets
@@ -53,6 +57,9 @@ class RunRequest(StrictModel):
     profile: Name | None = None
     routine: Name | None = None
     parameters: Parameters = Field(default_factory=dict)
+    table: Attachment | None = Field(None, description="A CSV file or a workbook. The routine runs for each row.")
+    columns: Parameters = Field(default_factory=dict, description="For a parameter, the name of its column.")
+    answers: Parameters = Field(default_factory=dict, description="To the questions of the table's preview.")
     when_stopped: Literal["fail", "ask"] = Field("fail", description="What a routine does when it cannot go on.")
 
 
@@ -97,12 +104,16 @@ class Launcher:
             raise Forbidden("Only an operator may choose a policy profile, run a routine or take manual control.")
         if (kind is ROUTINE) != bool(routine_name) or (request.parameters and not routine_name):
             raise Invalid('The planner "routine" needs the name of a routine, and no other takes one, or parameters.')
+        if (request.table and not request.routine) or ((request.columns or request.answers) and not request.table):
+            raise Invalid("A table goes with the name of a routine, and columns and answers go with a table.")
         routine, trust = await self.routines.open(routine_name) if routine_name else (None, None)
         profile, config = await self._config(request.profile or (routine.profile if routine else None), kind)
         if routine and stands_in and task != routine.title:
             task = routine.title
             self.alerts.show("demo", f"The demo runs its bundled routine, “{task}”, and not the task that was given.")
-        if routine and task == routine.title:
+        if routine and task == routine.title and request.table:
+            task = f"{routine.titled_in_general()}, for each row of {request.table.name}"[:MAX_TITLE]
+        elif routine and task == routine.title:
             # Redacted before it is cut, or the start of a secret would stay.
             task = config.secrets.stored.redact(routine.titled(routine.values(request.parameters)))[:MAX_TITLE]
         origin = _origin(
@@ -110,6 +121,12 @@ class Launcher:
         )
         if routine is None or trust is None:
             return Launch(origin, config, await self._open(origin, config, name) if kind is MODEL else None)
+        if request.table:
+            choices = TableChoices(request.columns, request.parameters, request.answers)
+            keys = config.calibration
+            seen = await preview(routine, request.table, choices, keys.target, config.secrets.stored, keys.by_number)
+            origin.table, table_planner = await TableLauncher(routine, trust, config.scenes).new(seen.table())
+            return Launch(origin, config, table_planner)
         given = {name: default for name, default in routine.parameters.items() if default} | request.parameters
         origin.parameters = {name: config.secrets.written_by(True, value, "values") for name, value in given.items()}
         planner = RoutinePlanner(
@@ -130,10 +147,13 @@ class Launcher:
         origin = _origin("Calibrate the pointer and the keyboard", "calibration", profile, caller)
         return Launch(origin, config, planner, on_accept=lambda by: self.preferences.calibrate(planner.result, str(by)))
 
-    async def continuation(self, run_id: str, tokens: Tokens) -> Launch:
-        """The planner starts afresh from a summary. No input is ever replayed."""
+    async def continuation(self, run_id: str, tokens: Tokens, caller: Caller) -> Launch:
+        """The planner starts afresh from a summary, and a table at its next row. No input is ever replayed."""
         origin = await self.history.run(run_id)
         (latest,), _ = await self.history.runs(1)
+        if origin.table:
+            is_the_same_run = latest.id == run_id and recovery.was_interrupted(origin)
+            return await self._table_continuation(origin, is_the_same_run, tokens, caller)
         if not recovery.was_interrupted(origin):
             raise Conflict(f"That run has ended: {origin.reason or origin.state}. {origin.message}".strip())
         if latest.id != run_id:
@@ -150,6 +170,20 @@ class Launcher:
         name = origin.planner if kind is MODEL else self.settings.planner.default
         planner = await self._open(origin, config, name, await recovery.summary(self.history, origin))
         return Launch(origin, config, planner, notes, authors)
+
+    async def _table_continuation(self, run: RunRecord, is_the_same_run: bool, tokens: Tokens, by: Caller) -> Launch:
+        """A run that has ended for good, or that another has followed, leaves its rows to a new one."""
+        assert run.routine
+        routine, trust = await self.routines.open(run.routine)
+        _, config = await self._config(run.profile, ROUTINE)
+        config.reader.watch_for(Secret(name=step.secret) for step in routine.steps if step.secret)
+        tables = TableLauncher(routine, trust, config.scenes)
+        if is_the_same_run:
+            authors = await recovery.authors(self.history, run, await tokens.callers())
+            return Launch(run, config, await tables.continued(self.history, run), authors=authors)
+        origin = _origin(run.task, run.planner, run.profile, by, run.routine)
+        origin.table, planner = await tables.rest_of(self.history, run)
+        return Launch(origin, config, planner)
 
     async def _config(
         self, profile: str | None, kind: RunKind, provisional: Calibration | None = None

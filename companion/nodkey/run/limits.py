@@ -1,4 +1,4 @@
-"""Holds a run to the limits in the settings. Each ends it with its own reason."""
+"""Holds a run to the limits in the settings. Each ends it with its own reason. A table has them anew for each row."""
 
 from collections import deque
 
@@ -28,13 +28,23 @@ class Budget:
         self.planned = False  # Whether a model has planned for this run, and so used tokens.
         self._limits = limits
         self._leased = leased
+        self._steps_in_earlier_rows = 0
         self._armed_seconds = 0.0
         self._checked_at = now
         self._heard_at = now
         self._actions_at: deque[float] = deque()
 
+    def begin_row(self) -> None:
+        self._steps_in_earlier_rows = self.steps
+        self._armed_seconds = 0
+
+    def seconds_until_room(self, actions: int, now: float) -> float:
+        """How long to wait before so many more actions stay within the limit for a minute."""
+        excess = min(len(self._actions_at) + actions - self._limits.actions_per_minute, len(self._actions_at))
+        return max(self._actions_at[excess - 1] + 60 - now, 0) if excess > 0 else 0
+
     def spend_step(self) -> int:
-        if self.steps >= self._limits.steps:
+        if self.steps - self._steps_in_earlier_rows >= self._limits.steps:
             raise LimitReached("step_limit", f"{self._limits.steps} steps", "steps")
         self.steps += 1
         return self.steps

@@ -24,7 +24,7 @@ async def recover(history: History, record: Record) -> str | None:
     if runs and runs[0].state not in ENDED:
         halt = halts.INTERRUPTED
         ending = {"state": State.FAILED, "reason": halt.reason, "message": halt.message, "event": halt.trigger}
-        steps = max((step.step for step in await history.steps(runs[0].id)), default=0)
+        steps = await history.last_step(runs[0].id)
         totals = runs[0].model_dump(include={"tokens", "dollars"})
         await record.append(runs[0].id, "state", {**ending, **totals, "steps": steps})
         return runs[0].id
@@ -33,8 +33,9 @@ async def recover(history: History, record: Record) -> str | None:
 
 async def authors(history: History, run: RunRecord, callers: Iterable[Caller]) -> list[int]:
     """The tokens whose words a continued run would follow. It refuses if one is no longer among the callers."""
-    names = {run.started_by, *(step.decided_by for step in await history.steps(run.id) if _denied_with_note(step))}
-    async for event in history.each_event(run.id):
+    steps = () if run.table else await history.steps(run.id)  # A table has very many, and follows no denial's note.
+    names = {run.started_by, *(step.decided_by for step in steps if _denied_with_note(step))}
+    async for event in history.each_event(run.id, kinds=("note", "state")):
         if event.kind == "note" or event.data.get("event") == Trigger.CONTINUE:
             names.add(event.data.get("by"))
     numbers = {str(each): each.id for each in callers}  # The record has each by a name that holds its number.

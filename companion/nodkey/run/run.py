@@ -25,6 +25,7 @@ from nodkey.run.proposal import ProposalContext
 from nodkey.run.reading.close_ups import CloseUps
 from nodkey.run.reading.surroundings import Surroundings
 from nodkey.run.reading.uncommitted import UncommittedText
+from nodkey.run.table_entry import TableEntry
 from nodkey.run.trail import Answer, Trail
 from nodkey.run.validation import validate
 from nodkey.scene.scenes import Scene
@@ -48,6 +49,7 @@ class Run:
         watcher: Watcher,
         clock: Callable[[], float],
         on_accept: Callable[[Caller], Awaitable[None]] | None,
+        table: TableEntry | None,
     ) -> None:
         self.origin = origin
         self.kind = kind_of(origin.planner)
@@ -60,6 +62,9 @@ class Run:
         self.watcher = watcher
         self.surroundings = Surroundings(config.calibration.layout)
         self.uncommitted = UncommittedText(config.calibration.layout, config.reader.quotable)
+        self.table = table
+        if table:
+            self.uncommitted.on_read = table.note_arrivals
         self.close_ups = CloseUps()
         self.trail = Trail(self.log.changed.notify)
         self.clock = clock

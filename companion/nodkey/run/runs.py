@@ -14,11 +14,13 @@ from nodkey.core.signal import Signal
 from nodkey.gate import halts
 from nodkey.gate.states import Trigger
 from nodkey.hid.supervisor import Supervisor
+from nodkey.record import table_runs
 from nodkey.record.history import History
 from nodkey.record.log import RunLog
 from nodkey.record.writer import Record
 from nodkey.routines.replay import RoutinePlanner
-from nodkey.run import recovery
+from nodkey.routines.table_replay import TablePlanner
+from nodkey.run import recovery, table_room
 from nodkey.run.dispatch import Dispatcher
 from nodkey.run.kinds import kind_of
 from nodkey.run.lasting_permits import LastingPermits
@@ -28,6 +30,7 @@ from nodkey.run.loop import Loop
 from nodkey.run.progress import ProgressMonitor
 from nodkey.run.run import Run
 from nodkey.run.step_reviewer import StepReviewer
+from nodkey.run.table_entry import TableEntry
 from nodkey.screen.capture import Capture
 from nodkey.screen.watch import Watcher
 
@@ -102,13 +105,13 @@ class Runs:
     async def calibrate(self, target: TargetSettings, caller: Caller) -> Run:
         return await self._begin(lambda: self._launcher.calibration(target, caller), caller)
 
-    async def resume(self, run_id: str, caller: Caller) -> None:
-        """Resumes a paused run, or continues an interrupted run."""
+    async def resume(self, run_id: str, caller: Caller) -> Run:
+        """Resumes a paused run, continues an interrupted one, or begins one for the rows that a table has left."""
         caller.require_operator()
         if (run := self.named(run_id)) and not run.ended:
             run.resume(caller)
-        else:
-            await self._begin(lambda: self._launcher.continuation(run_id, self._tokens), caller)
+            return run
+        return await self._begin(lambda: self._launcher.continuation(run_id, self._tokens, caller), caller)
 
     async def _begin(self, prepare: Callable[[], Awaitable[Launch]], caller: Caller) -> Run:
         async with self.starting:
@@ -124,6 +127,7 @@ class Runs:
             self._limits = self._launcher.settings.limits  # A run keeps the limits that it began with.
             launch = await prepare()
             try:
+                await self._require_room(launch.planner)
                 self._presses.make_way(caller.id)
             except Conflict:
                 if launch.planner:
@@ -140,6 +144,11 @@ class Runs:
             task.add_done_callback(self._tasks.discard)
             return run
 
+    async def _require_room(self, planner: Planner | None) -> None:
+        if isinstance(planner, TablePlanner):
+            needed = table_room.megabytes_needed(planner.routine, planner.progress.left, self._capture.latest())
+            table_room.require_room(needed, await self._history.free_megabytes())
+
     def _open(self, launch: Launch, caller: Caller) -> Run:
         origin = launch.origin
         config = launch.config
@@ -152,6 +161,7 @@ class Runs:
         pointer = self.current.config.scenes.pointer if self.current else None
         config.scenes.begin(self._capture.latest(), pointer)
         watcher.pointer = pointer.at if pointer else None
+        table = TableEntry(launch.planner, log, budget) if isinstance(launch.planner, TablePlanner) else None
         run = Run(
             origin,
             (caller.id, *launch.authors),
@@ -162,6 +172,7 @@ class Runs:
             watcher,
             self._clock,
             launch.on_accept,
+            table,
         )
         for note in launch.notes:
             run.remember(note)
@@ -170,6 +181,8 @@ class Runs:
                 machine.fire(Trigger.CONTINUE, by=str(caller))
         else:
             run.log("created", **origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
+            if table:
+                table_runs.log_rows(log, table.progress.table)
         return run
 
     async def _settle_record(self) -> None:
@@ -186,7 +199,7 @@ class Runs:
 
     async def _drive(self, run: Run, planner: Planner | None, reviewer: StepReviewer) -> None:
         lessons = self._launcher.lessons
-        replay = planner if isinstance(planner, RoutinePlanner) else None
+        replay = planner if isinstance(planner, RoutinePlanner | TablePlanner) else None
         lasting = LastingPermits(run, lessons, replay)
         following = asyncio.create_task(lasting.follow(self._changed))
         try:

@@ -53,6 +53,11 @@ class Arrival:
         return self.fate not in ("differs", "nowhere")
 
 
+def is_too_short(text: str) -> bool:
+    """OCR may pass over so little, so that nothing follows if it is not found."""
+    return sum(map(str.isalnum, text)) < SHORTEST_READ
+
+
 async def read_fields(line: str, scene: Scene, since: Frame, moving: Sequence[Box]) -> list[Arrival]:
     """Each part of a line between its tabs, which was typed after that frame. One with a secret's dot is left alone."""
     changed = await asyncio.to_thread(changes, since, scene.frame, moving)
@@ -85,7 +90,7 @@ async def read_again(was: Arrival, scene: Scene, since: Frame, read_on: Frame, m
 async def read_back(text: str, scene: Scene, before: Scene, changed: Sequence[Box], has_caret: bool) -> Arrival:
     """Looks only where the screen has changed, as the same text may stand elsewhere. A caret is never out of sight."""
     unseen = Arrival(text, "unseen")
-    is_short = sum(map(str.isalnum, text)) < SHORTEST_READ
+    is_short = is_too_short(text)
     if (is_short and not any(map(str.isdigit, text))) or not alignment.can_be_read(text):
         return unseen
     if not changed:

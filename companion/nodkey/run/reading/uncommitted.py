@@ -65,6 +65,7 @@ class UncommittedText:
         self._pasted_on: Frame | None = None  # Until what was pasted has been read.
         self._findings: list[str] = []  # What no later look can clear.
         self.pasted: tuple[str, ...] = ()  # What each paste has brought, which the step that commits it must show.
+        self.on_read: Callable[[Sequence[Arrival]], None] = lambda arrivals: None
 
     @property
     def line(self) -> Line:
@@ -110,6 +111,7 @@ class UncommittedText:
                 break
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
             met.append(await self._arrivals(line, scene.at(await look_again()), moving))
+        self.on_read(met[-1])
         return met[-1]
 
     async def catch_up(self, scene: Scene, moving: Sequence[Box], look_again: LookAgain | None = None) -> str:

@@ -11,9 +11,11 @@ from pydantic import BaseModel, Field, StrictBool
 from nodkey.core.actions import Batch
 from nodkey.core.strict_model import StrictModel
 from nodkey.gate.card import Decision, Note
+from nodkey.record import table_runs
 from nodkey.record.history import LAST_ID, RunRecord, StepRecord
 from nodkey.run.launch import RunRequest
 from nodkey.server.api.views import RunView, StatusView
+from nodkey.server.results import results_csv
 from nodkey.server.site import Anyone, Asking, Live, Operator, TheSite
 
 # Few events and steps are read at a time, as each may hold a long text.
@@ -131,6 +133,17 @@ async def steps(
     return StreamingResponse(as_json(await read(after), after), media_type="application/json")
 
 
+@router.get("/runs/{run_id}/results.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+async def results(caller: Operator, found: Found, site: TheSite) -> Response:
+    """A table's rows so far, each with its outcome and the values that were read."""
+    await site.runs.recorded()
+    recorded = await table_runs.load(site.history, found)
+    later = await site.history.latest_table_run("rest_of", found.id)
+    parts = results_csv(found, recorded, later)
+    headers = {"Content-Disposition": f'attachment; filename="nodkey-{found.id}-results.csv"'}
+    return StreamingResponse(parts, headers=headers, media_type="text/csv")
+
+
 @router.post("/runs/{run_id}/actions")
 async def actions(run: Live, proposed: Proposed, caller: Anyone) -> Queued:
     """Validates and queues a batch. Its outcomes appear in the run's `batches`."""
@@ -153,7 +166,7 @@ async def decision(caller: Operator, run: Asking, body: Decision) -> RunView:
 
 @router.delete("/runs/{run_id}/grant")
 async def revoke_grant(caller: Operator, run: Live) -> RunView:
-    """If a step that only the grant covers is going out, this cuts it short and pauses the run."""
+    """Also ends the approval of a table's rows. A step that is going out under either is cut short, with a pause."""
     run.revoke_grant(caller)
     return RunView.live(run, caller)
 
@@ -166,9 +179,8 @@ async def pause(run: Live, caller: Anyone) -> RunView:
 
 @router.post("/runs/{run_id}/resume")
 async def resume(caller: Operator, found: Found, site: TheSite) -> RunView:
-    """Also continues an interrupted run. Either way it takes a new press of ARM."""
-    await site.runs.resume(found.id, caller)
-    return RunView.of(found, site, caller)
+    """Also continues an interrupted run, or begins a new one for a table's rows. Each takes a new press of ARM."""
+    return RunView.live(await site.runs.resume(found.id, caller), caller)
 
 
 @router.post("/runs/{run_id}/wake")

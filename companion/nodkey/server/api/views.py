@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from nodkey.core.actions import Action, Box, MouseButton
 from nodkey.core.caller import Caller
 from nodkey.core.planner import Outcome, Status
-from nodkey.gate.scopes import GrantScope
+from nodkey.gate.scopes import GrantScope, RowsScope
 from nodkey.gate.states import State
 from nodkey.policy.verdict import Risk
 from nodkey.record.history import Figure, RunRecord
@@ -57,6 +57,12 @@ class ClaimView(BaseModel):
     consequence: str | None = Field(description="What the step may bring about, as each witness says.")
 
 
+class RowsView(BaseModel):
+    first: int = Field(description="The number of the first row. results.csv has the values of all.")
+    count: int
+    steps: tuple[ClaimView, ...] = Field(description="As they were approved for an earlier row.")
+
+
 class PendingView(ClaimView):
     nonce: str | None = Field(None, exclude_if=lambda nonce: nonce is None, description="For an operator only.")
     frame: str
@@ -67,6 +73,8 @@ class PendingView(ClaimView):
     plan: tuple[ClaimView, ...] = Field(description="The batch's later steps.")
     shared: int = Field(description="How many of those are lines that `consequence` names, and any approval covers.")
     covered: int = Field(description="How many of those a scope of batch covers.")
+    table_row: int | None = Field(None, description="In a table's run, the row's number in its file.")
+    rows: RowsView | None = Field(None, description="What a scope of rows covers, if the card offers that.")
     reviewer: str | None = Field(None, description="Its name, its finding and its sentence, if it was asked.")
     blind: bool
     changed: tuple[Box, ...]
@@ -78,6 +86,13 @@ class GrantView(BaseModel):
     steps: int
     expires_at: float
     reviewer: bool
+
+
+class TableProgressView(BaseModel):
+    row: int | None = Field(description="The number of the row whose turn it is.")
+    left: int
+    seconds_left: int | None
+    approved: bool = Field(description="Whether the remaining rows have been approved, in this arming.")
 
 
 class OutcomeView(BaseModel):
@@ -117,6 +132,7 @@ class RunView(RunRecord):
     result_id: str | None = Field(None, description="Give this back with the review.")
     grant: GrantView | None = None
     progress: int | None = Field(None, description="Per cent of a long text that has been typed.")
+    table_progress: TableProgressView | None = None
     notes: Sequence[str] = ()
     batches: Sequence[BatchView] = ()
 
@@ -137,6 +153,7 @@ class RunView(RunRecord):
             result_id=dialogue.result.id if dialogue.result and run.state is State.AWAITING_REVIEW else None,
             grant=_grant(run),
             progress=run.sender.progress,
+            table_progress=_table_progress(run),
             notes=dialogue.notes,
             batches=[*map(BatchView.of, run.inbox.recent)],
         )
@@ -156,11 +173,29 @@ def _pending(run: Run, caller: Caller) -> PendingView | None:
             "consequence": card.consequence,
             "shared": len(card.shared),
             "covered": len(card.covered),
+            "rows": _rows(card.rows) if card.rows else None,
             "blind": card.frame is None,
             "changed": card.changed,
             "unwatched": card.ignored + card.animated,
             "unwatched_target": card.claim.takes_a_tick,
         }
+    )
+
+
+def _rows(rows: RowsScope) -> dict[str, object]:
+    return {"first": rows.first, "count": rows.count, "steps": [claim.evidence() for claim in rows.approved]}
+
+
+def _table_progress(run: Run) -> TableProgressView | None:
+    if run.table is None:
+        return None
+    progress = run.table.progress
+    seconds = progress.seconds_left
+    return TableProgressView(
+        row=progress.row.number if progress.row else None,
+        left=progress.left,
+        seconds_left=None if seconds is None else round(seconds),
+        approved=run.phase.rows_permit is not None,
     )
 
 

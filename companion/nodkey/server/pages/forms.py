@@ -56,6 +56,12 @@ async def form(request: Request) -> dict[str, str]:
     return {await _unquote(name): (await _unquote(value)).replace("\r\n", "\n") for name, _, value in pairs}
 
 
+def take_group(fields: dict[str, str], name: str) -> dict[str, str]:
+    """Takes out the fields called NAME.KEY, by their keys."""
+    prefix = f"{name}."
+    return {key.removeprefix(prefix): fields.pop(key) for key in [*fields] if key.startswith(prefix)}
+
+
 def take_files(fields: dict[str, str], name: str) -> list[dict[str, str]]:
     """Takes out what `files.js` has put in, as the API would be given it."""
     files = []

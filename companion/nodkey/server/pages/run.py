@@ -20,7 +20,7 @@ from nodkey.run.launch import RunRequest
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import ResultReview, Steering
 from nodkey.server.api.views import StatusView
-from nodkey.server.pages.forms import done, form, go_to, page, whole_number
+from nodkey.server.pages.forms import done, form, go_to, page, take_files, take_group, whole_number
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
 from nodkey.server.pages.moment import LASTING, moment
 from nodkey.server.pages.templates import render
@@ -50,6 +50,7 @@ async def _choices(site: Site) -> dict[str, object]:
     return {
         "routines": routines,
         "routines_shown": ROUTINES_SHOWN,
+        "interrupted_table": interrupted and interrupted.table,
         "may_continue": interrupted and may_continue(interrupted.planner, site.settings.planner.routines_may_hand_over),
     }
 
@@ -141,11 +142,10 @@ async def dismiss(request: Request, site: TheSite) -> Response:
 @router.post("/ui/runs")
 async def start(request: Request, site: TheSite, caller: Operator, stay: bool = True) -> Response:
     fields = await form(request)
-    parameters = {
-        name.removeprefix("parameter."): fields.pop(name) for name in [*fields] if name.startswith("parameter.")
-    }
+    groups = {f"{name}s": take_group(fields, name) for name in ("parameter", "column", "answer")}
+    table = next(iter(take_files(fields, "table")), None)
     profile = fields.get("profile") or None  # The default is the one in force now, whatever the page last heard.
-    await site.runs.start(RunRequest.model_validate({**fields, "parameters": parameters, "profile": profile}), caller)
+    await site.runs.start(RunRequest.model_validate({**fields, **groups, "table": table, "profile": profile}), caller)
     return done() if stay else go_to("/")
 
 
@@ -157,12 +157,13 @@ async def decide(run: Asking, request: Request, site: TheSite, caller: Operator)
     teaches = answer in ("learn", "learn_for_good")
     bounds = {name: whole_number(fields, name) for name in ("steps", "minutes") if grants}
     card = run.card
+    # A grant or a lesson comes on top of the main answer.
+    with_its_list = answer == "all" or ((grants or teaches) and "all" in fields)
     decision = Decision(
         nonce=fields.get("nonce", ""),
         frame=fields.get("frame", ""),
-        approve=answer in ("approve", "all") or grants or teaches,
-        # A grant or a lesson comes on top of the main answer.
-        scope="batch" if answer == "all" or ((grants or teaches) and "all" in fields) else "step",
+        approve=answer in ("approve", "all", "rows") or grants or teaches,
+        scope="rows" if answer == "rows" else "batch" if with_its_list else "step",
         note=fields.get("note", ""),
         confirm_unwatched="confirm_unwatched" in fields,
         grant=GrantRequest(**bounds, reviewer=answer == "grant_reviewer") if grants else None,
@@ -201,9 +202,9 @@ async def review(run: Live, request: Request, caller: Operator) -> Response:
 
 
 @router.post("/ui/runs/{run_id}/resume")
-async def resume(run_id: str, site: TheSite, caller: Operator) -> Response:
+async def resume(run_id: str, site: TheSite, caller: Operator, stay: bool = True) -> Response:
     await site.runs.resume(run_id, caller)
-    return done()
+    return done() if stay else go_to("/")
 
 
 @router.post("/ui/runs/{run_id}/{verb}")

@@ -55,6 +55,13 @@ def title(claims: Sequence[Claim]) -> str:
     return f"Enter these {len(claims)} lines" if claims[0].verdict.risk == "risky" else f"Do these {len(claims)} steps"
 
 
+def time_left(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours:
+        return f"about {hours} h {minutes} min left"
+    return f"about {minutes} min left" if minutes else "under a minute left"
+
+
 def grave_stakes(claims: Sequence[Claim]) -> list[str]:
     return [*dict.fromkeys(stake for claim in claims for stake in claim.verdict.stakes if stake not in GUESSES)]
 

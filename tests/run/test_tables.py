@@ -1,0 +1,263 @@
+"""A routine for each row of a table, on the whole appliance with a simulated clock."""
+
+import asyncio
+import random
+from dataclasses import replace
+
+import pytest
+
+from nodkey.record.history import History
+from tests.appliance.rig import until
+from tests.routines.test_appliance import answer, put
+from tests.run.bookings import BOOK, BY_ENTER, Bookings, approve_the_rows, as_file, enter, guests, outcomes, results
+from tests.run.virtual import simulated
+
+FOR_THE_ROWS = "Operator (operator 1), for the remaining rows"
+
+
+@pytest.fixture
+def program(start):
+    return Bookings(start.world)
+
+
+def after(program, rows, change):
+    program.after_booking = lambda: len(program.booked) == rows and change()
+
+
+async def question(rig):
+    return (await rig.reaches(lambda run: run["question"]))["question"]
+
+
+@pytest.mark.parametrize("routine", [BOOK, BY_ENTER])
+@simulated
+async def test_two_cards_enter_every_row_and_the_results_have_what_was_read(start, program, routine):
+    async with start() as rig:
+        await enter(rig, guests(4), routine)
+        first = await rig.approve()
+        assert (first["table_row"], first["rows"], first["risk"]) == (2, None, "risky")
+        second = await rig.card()
+        assert (second["rows"]["first"], second["rows"]["count"], len(program.booked)) == (3, 3, 1)
+        assert [step["consequence"] for step in second["rows"]["steps"]] == [first["consequence"]]
+        await rig.approve(scope="rows")
+        progress = (await rig.reaches(lambda run: run["table_progress"]["left"] == 1))["table_progress"]
+        assert progress["approved"] and progress["row"] == 5 and 0 < progress["seconds_left"] < 20
+        run = await rig.reaches("awaiting_review")
+        assert program.booked == guests(4) and run["summary"] == "4 of the 4 rows of guests.csv entered."
+        assert run["task"] == "Book {name}, for each row of guests.csv"
+        assert [step["table_row"] for step in await rig.steps() if step["decided_by"] == FOR_THE_ROWS] == [4, 5]
+        assert (await results(rig))[3] == {
+            "Row": "5",
+            "name": "Guest 0004",
+            "amount": "'4.50",
+            "Outcome": "entered",
+            "code": "B-104",
+            "Doubtful": "",
+            "Detail": "",
+        }
+        assert (await rig.agent.get(f"{rig.path}/results.csv")).status_code == 403
+        assert "Row 3: entered" in (await rig.operator.get(f"/history/{rig.id}")).text
+
+
+@simulated
+async def test_an_untrusted_routine_asks_at_each_step_of_the_first_row_alone(start, program):
+    async with start() as rig:
+        await enter(rig, guests(4), trusted=False)
+        while not (await rig.card())["rows"]:
+            await rig.approve(scope="batch")
+        assert len(program.booked) == 1
+        await rig.approve(scope="rows")
+        await rig.reaches("awaiting_review")
+        assert program.booked == guests(4)
+
+
+@simulated
+async def test_a_faulty_row_or_a_full_disk_is_refused_before_the_first_key(start, program, monkeypatch):
+    async def refusal(rows, **more):
+        request = {"task": "Book", "routine": "note", "table": as_file(rows)} | more
+        return (await rig.operator.post("/v1/runs", json=request)).json()["error"]["message"]
+
+    async def little_room(_):
+        return 1
+
+    async with start() as rig:
+        await put(rig, BOOK)
+        assert "Row 3, column “Name”" in await refusal([("Ada", "1"), ("Snow ☃", "2")])
+        assert "goes with the name of a routine" in await refusal(guests(1), routine=None, planner="manual")
+        monkeypatch.setattr(History, "free_megabytes", little_room)
+        assert "Split the table" in await refusal(guests(500))
+        assert (await rig.operator.get("/v1/runs")).json()["runs"] == []
+
+
+@pytest.mark.parametrize("routine", [BOOK, BY_ENTER])
+@pytest.mark.parametrize(
+    ("shows", "doubt"),
+    [
+        (lambda text: text.replace("0003", "003"), "the screen reads"),
+        (lambda text: "•" * len(text), "not be read back"),
+    ],
+    ids=["a lost key", "hidden"],
+)
+@simulated
+async def test_a_row_whose_typing_does_not_read_back_asks(start, program, routine, shows, doubt):
+    after(program, 2, lambda: setattr(program, "shows", shows))
+    async with start() as rig:
+        await enter(rig, guests(4), routine)
+        await approve_the_rows(rig)
+        card = await rig.card()
+        assert (card["table_row"], card["rows"], program.booked) == (4, None, guests(2))
+        assert doubt in (await rig.operator.get("/")).text
+        program.after_booking = lambda: setattr(program, "shows", str)
+        await rig.approve()
+        await rig.reaches("awaiting_review")
+        assert program.booked == guests(4)
+
+
+@simulated
+async def test_a_doubtful_reading_is_marked(start, program):
+    program.misread["Booked as B-102"] = "Booked as B-1O2"
+    program.read = lambda frame, *rest, read=program.read: unsure(read(frame, *rest))
+
+    async def unsure(reading):
+        return tuple(replace(word, confidence=0.85) if word.confidence < 1 else word for word in await reading)
+
+    async with start() as rig:
+        await enter(rig, guests(3))
+        await approve_the_rows(rig)
+        await rig.reaches("awaiting_review")
+        found = [(row["code"], row["Doubtful"]) for row in await results(rig)]
+        assert found == [("B-101", ""), ("B-1O2", "code"), ("B-103", "")]
+
+
+@pytest.mark.parametrize(
+    ("choice", "booked", "outcome"),
+    [("retry", 4, "entered"), ("again", 4, "entered"), ("skip", 3, "skipped"), ("done", 3, "done by hand")],
+)
+@simulated
+async def test_a_row_that_stops_is_retried_skipped_or_done_by_hand(start, program, choice, booked, outcome):
+    button = program.sender
+    after(program, 2, lambda: setattr(program, "sender", button._replace(text="Offline")))
+    async with start() as rig:
+        await enter(rig, guests(4))
+        await approve_the_rows(rig)
+        asked = await question(rig)
+        assert asked.startswith("Row 4: Step 3 of 5") and "look whether it is in the program" in asked
+        page = (await rig.operator.get("/")).text
+        assert "Row 4 stopped" in page and "Guest 0003" in page and "2 of 4 rows" in page
+        program.sender = button
+        program.draw() if choice == "retry" else program.clear()
+        await answer(rig, choice)
+        assert not (await rig.run())["table_progress"]["approved"]
+        cards = 0
+        while (await rig.reaches(lambda run: run["pending"] or run["result_id"]))["pending"]:
+            card = await rig.approve()
+            assert ("ready for the start of a row" in "".join(card["rules"])) == (choice != "retry" and not cards)
+            cards += 1
+        assert program.booked == [row for row in guests(4) if booked == 4 or row[0] != "Guest 0003"]
+        assert await outcomes(rig) == ["entered", "entered", outcome, "entered"] and cards <= 3
+
+
+@simulated
+async def test_a_denial_stops_only_its_row(start, program):
+    async with start() as rig:
+        await enter(rig, guests(2))
+        await rig.approve(approve=False)
+        assert "was denied" in await answer(rig, "retry")
+        assert "Retry this step" not in (await rig.operator.get("/")).text
+        program.clear()
+        await answer(rig, "skip")
+        await rig.approve()
+        await rig.approve()
+        assert (await rig.reaches("awaiting_review"))["summary"] == "1 of the 2 rows of guests.csv entered, 1 skipped."
+        assert program.booked == guests(2)[1:]
+
+
+@simulated
+async def test_a_click_of_unknown_fate_is_put_to_the_owner_and_cannot_be_retried(start, program):
+    after(program, 3, start.world.up.cut)
+    async with start() as rig:
+        await enter(rig, guests(4))
+        await approve_the_rows(rig)
+        await rig.reaches("paused")
+        start.world.up.mend()
+        await until(lambda: rig.site.board.status.connected)
+        await rig.post("resume")
+        await rig.arm()
+        assert "nobody knows" in await answer(rig, "retry")
+        await answer(rig, "done")
+        await finish(rig, program, guests(4))
+        assert await outcomes(rig) == ["entered", "entered", "done by hand", "entered"]
+
+
+@simulated
+async def test_the_limits_hold_for_each_row_and_the_rate_only_slows_a_table(start, program):
+    async with start(limits={"steps": 3, "minutes": 1.5, "actions_per_minute": 7}) as rig:
+        await enter(rig, guests(7))
+        await approve_the_rows(rig)
+        await until(lambda: len(program.booked) == 7, seconds=400)
+        assert (await rig.reaches("awaiting_review"))["steps"] > 3 and start.world.seconds() > 120
+
+
+@simulated
+async def test_after_stop_one_new_run_takes_the_rows_that_are_left(start, program):
+    async with start() as rig:
+        await enter(rig, guests(4))
+        await rig.approve()
+        await rig.card()
+        await rig.operator.post("/v1/stop")
+        assert await outcomes(rig) == ["entered", "unknown", "not entered", "not entered"]
+        stopped = rig.id
+        rig.follow((await rig.post("resume"))["id"])
+        await rig.post("cancel")  # Before the owner has said what became of that row.
+        assert await outcomes(rig) == ["unknown", "not entered", "not entered"]
+        assert "already gone on" in (await rig.operator.post(f"/v1/runs/{stopped}/resume")).text
+        rig.follow((await rig.post("resume"))["id"])
+        await finish(rig, program, guests(4))
+        assert await outcomes(rig) == 3 * ["entered"]
+        await rig.review(accept=True)
+        assert "no rows left" in (await rig.operator.post(f"{rig.path}/resume")).text
+        rig.follow(stopped)
+        assert await outcomes(rig) == ["entered", *3 * ["passed on"]]
+
+
+async def finish(rig, program, rows):
+    """As an owner who looks at the program before she answers."""
+    while (run := await rig.run())["state"] != "awaiting_review":
+        assert program.booked == rows[: len(program.booked)] and run["state"] != "failed", run
+        if run["state"] == "paused":
+            await rig.post("resume")
+        elif run["state"] == "awaiting_arm":
+            await rig.bench.press("arm")
+        elif run["question"]:
+            is_in = rows[run["table_progress"]["row"] - 2] in program.booked
+            program.clear()
+            await rig.answer("done" if is_in else "again")
+        elif card := run["pending"]:
+            await rig.decide(card, scope="rows" if card["rows"] else "step")
+        await asyncio.sleep(0.1)
+    assert program.booked == rows
+
+
+@pytest.mark.parametrize("seed", range(4))
+@simulated
+async def test_pauses_and_restarts_at_any_moment_enter_each_row_once(start, program, seed):
+    pick, rows, run_id = random.Random(seed), guests(6), None
+    breaks = 0
+    while program.booked != rows:
+        async with start() as rig:
+            if run_id:
+                rig.follow(run_id)
+                assert (await rig.post("resume"))["id"] == run_id
+            else:
+                await enter(rig, rows, pick.choice([BOOK, BY_ENTER]))
+            run_id = rig.id
+            owner = asyncio.create_task(finish(rig, program, rows))
+            for _ in range(2):
+                await asyncio.wait([owner], timeout=pick.uniform(0.5, 6))
+                await rig.operator.post(f"{rig.path}/pause")
+                breaks += 1
+            await asyncio.wait([owner], timeout=pick.uniform(0.5, 6))
+            if owner.done():
+                owner.result()
+            owner.cancel()
+            assert program.booked == rows[: len(program.booked)]
+    assert breaks > 2

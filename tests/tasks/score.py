@@ -1,4 +1,13 @@
-"""What one task cost its owner, and the table of them all."""
+"""What one task cost its owner, and the table of them all.
+
+success     The result is in the files.
+cards       Cards that were approved.
+withdrawn   Further cards, which were gone when the owner tapped.
+held back   Batches that ended in `changed`.
+named       Of the task's listed consequences, those whose own approved card holds the listed words.
+pauses      Times that the owner resumed and pressed ARM again, as after a missed heartbeat on a busy machine.
+seconds     These hold the owner's reading, and no model's thinking.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field

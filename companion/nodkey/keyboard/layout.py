@@ -1,4 +1,11 @@
-"""Which keys give which character on one host, read from the generated data."""
+"""Which keys give which character on one host, read from the generated data.
+
+`tools/make_layouts.py` writes a JSON file for each system into `data/`, where NOTICE has the sources' licences:
+
+    levels          For each of a layout's LEVELS, a word for each key: a character, SPACE, a dead key or NOTHING.
+    caps_modifiers  The modifiers with which the layout's Caps Lock key switches the lock, or null.
+    accents         For each dead key of the system, pairs of the next key's word and the result.
+"""
 
 import json
 from dataclasses import dataclass

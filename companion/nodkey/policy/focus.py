@@ -1,4 +1,7 @@
-"""Where the keys go, followed from step to step. The screen confirms or corrects it before an Enter."""
+"""Where the keys go, followed from step to step. The screen confirms or corrects it before an Enter.
+
+The screen can mislead. An editor inside a terminal passes for the terminal, as does a document that ends in a prompt.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self

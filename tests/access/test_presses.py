@@ -94,6 +94,46 @@ async def test_a_thief_cannot_swap_a_waiting_run_for_a_change(start):
         assert await press(rig) is None and unchanged(rig)
 
 
+@simulated
+async def test_an_agent_cannot_swap_a_waiting_run_for_its_own(start):
+    async with start() as rig:
+        await rig.start(arm=False, planner="manual")
+        assert (await rig.agent.post(f"{rig.path}/cancel")).status_code == 403
+        await rig.agent.post("/v1/stop")
+        for _ in range(2):  # For as long as the walk to the box may take.
+            assert "Try again in" in (await rig.agent.post("/v1/runs", json=RUN)).text
+            await rig.skip(WAIT_SECONDS)
+        await rig.bench.press("arm")
+        await rig.start(rig.agent, arm=False)
+        await asyncio.sleep(2)
+        assert not (await rig.status())["armed"]
+
+
+@simulated
+async def test_no_stop_keeps_an_operator_from_a_run_nor_an_agent_from_repeating_its_own(start):
+    async with start() as rig:
+        phone = await another_phone(rig)
+        for starter, stopper in [(rig.agent, rig.agent), (rig.agent, phone), (phone, rig.agent), (rig.operator, phone)]:
+            await rig.start(starter, arm=False)
+            await stopper.post("/v1/stop")
+        await rig.start(rig.agent)
+        assert (await rig.status())["armed"]
+
+
+@pytest.mark.parametrize(("waited", "held"), [(0, WAIT_SECONDS + LATE_SECONDS), (2 * WAIT_SECONDS, LATE_SECONDS)])
+@simulated
+async def test_a_run_that_got_no_press_holds_off_others_for_a_walk_to_the_box_and_no_longer(start, waited, held):
+    async with start() as rig:
+        phone = await another_phone(rig)
+        await rig.start(arm=False)
+        await rig.skip(waited)
+        await phone.post("/v1/stop")
+        await asyncio.sleep(held - 2)
+        assert "Try again in" in await refusal(rig, LOOSER, 409, phone)
+        await asyncio.sleep(3)
+        await patch(rig, LOOSER, 202, phone)
+
+
 @pytest.mark.parametrize("way", ["the button", "the page"])
 @simulated
 async def test_a_request_that_was_refused_cannot_come_back_under_the_next_press(start, way):

@@ -2,6 +2,16 @@
 
 A press says nothing of what it is for, so only one thing may wait for it: a run, or one request. And since a person may
 already be on the way to the box when that thing ends, nobody else can take its place at once. The board is never armed.
+
+All holds follow from one question: for whom could the next press still be meant? Each closes one way to catch a press.
+
+- Something ends early, with no press. Whoever ended it could put their own in its place, so the hold lasts for all the
+  time that the owner was given, and for a late press after that.
+- A request is confirmed. The owner may press twice, so there is a hold for a late press.
+- A request is refused. Whoever refused it may press next for a run, so its asker is held off for as long.
+
+One length for all would either let a press be caught, or keep a phone that has just paired from its first setting for
+over a minute. A hold never keeps out the asker that it is for, and none lasts longer than the two times below together.
 """
 
 import asyncio
@@ -17,7 +27,7 @@ from nodkey.core.board_status import BoardStatus
 from nodkey.core.errors import Conflict, NodkeyError, Unavailable
 from nodkey.core.signal import Signal
 
-WAIT_SECONDS = 60
+WAIT_SECONDS = 60  # The time that the owner is given to walk to the box.
 LATE_SECONDS = 15  # For how long a press may still come for something that no longer waits.
 POLL_SECONDS = 0.05
 LINES_SHOWN = 5
@@ -81,7 +91,9 @@ class Presses:
         # Until when a press may still be meant for each asker's request. That holds off others' requests and runs.
         self._request_holds: dict[Asker, float] = {}
         # Until when a press may still be meant for each asker's run, or be a second press. That holds off requests.
+        # It holds off no operator's run, or an agent could keep the owner out by starting runs.
         self._run_holds: dict[Asker, float] = {}
+        self._stopped_by_an_agent = False  # The latest run, which was not its own. Then agents' runs are held off too.
 
     @property
     def waiting(self) -> PressRequest | None:
@@ -134,20 +146,26 @@ class Presses:
             else:  # Whoever refuses it may press ARM next, for a run, so it cannot be asked again at once.
                 self._run_holds[by] = max(self._run_holds.get(by, 0), self._clock() + LATE_SECONDS)
 
-    def stop(self, by: Asker) -> None:
+    def stop(self, by: int) -> None:
         self.withdraw(by, "STOP was pressed.")
+        if self._run and self._run[1] != by and not self._tokens.is_operator(by):
+            self._stopped_by_an_agent = True
 
-    def make_way(self, starter: Asker) -> None:
+    def make_way(self, starter: int) -> None:
         """Frees ARM for a run, which must open with no wait between. Only its starter's own request gives way."""
         if (request := self.waiting) and (request.asker != starter or self._acting):
             raise _busy("ARM is waiting to confirm a request. Confirm it, or refuse it with STOP, first.")
-        self._require_no_hold(starter, self._request_holds)
+        if self._stopped_by_an_agent and not self._tokens.is_operator(starter):
+            self._require_no_hold(starter, self._request_holds, self._run_holds)
+        else:
+            self._require_no_hold(starter, self._request_holds)
         self.withdraw(starter, "You started a run, which takes the next press.")
         if self._request_holds.pop(starter, -math.inf) > self._clock():
             self._board.disarm()  # A press that came too late for the request.
 
     def follow(self, run: RunState, starter: Asker) -> None:
         self._run = run, starter
+        self._stopped_by_an_agent = False
 
     async def run(self) -> None:
         while True:

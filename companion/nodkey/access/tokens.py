@@ -34,7 +34,7 @@ class Tokens:
         self._database = database
         self._wall_clock = wall_clock
         self._revocations = Revocations(database, MARKS, _erase)
-        self._seen: set[int] = set()
+        self._seen: dict[int, Role] = {}
         self._revoked: set[int] = set()
         self._watchers: list[Callable[[int], object]] = []
         self._watched = Signal()
@@ -64,6 +64,9 @@ class Tokens:
     def exists(self, number: int) -> bool:
         """Whether the token existed at the last `refresh`."""
         return number in self._seen and number not in self._revoked
+
+    def is_operator(self, number: int) -> bool:
+        return self._seen.get(number) is Role.OPERATOR
 
     async def revoke(self, number: int, by: Caller | None = None) -> None:
         if not await self._select("WHERE id = ?", number):
@@ -157,7 +160,7 @@ class Tokens:
             return [_caller(row) for row in rows if str(row["id"]) not in marks]
 
         found = [each for each in await self._database.read(select) if each.id not in self._revoked]
-        self._seen.update(each.id for each in found)
+        self._seen.update({each.id: each.role for each in found})
         return found
 
     def _announce(self, numbers: set[int]) -> None:

@@ -1,4 +1,9 @@
-"""How old each run is, by a wall clock that may be wrong now or may have been wrong then. In doubt, it is younger."""
+"""How old each run is, by a wall clock that may be wrong now or may have been wrong then. In doubt, it is younger.
+
+A Pi has no clock battery, so an age is the sum of the believable gaps between later runs and the present. A gap over
+SHORT_GAP is believed once Nodkey has run for that long on the new date, or has recorded a run on it and restarted.
+Two wrong clocks look right, and can drop a run early: one up to SHORT_GAP ahead, and one that stays months ahead.
+"""
 
 import math
 from collections.abc import Sequence

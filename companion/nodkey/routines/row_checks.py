@@ -1,5 +1,6 @@
 """Finds, before the first key, what would stop a routine at one of a table's rows."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
@@ -73,7 +74,9 @@ def _steps_given(routine: Routine, name: str) -> Iterator[tuple[int, RoutineStep
 
 
 def _sought_names(step: RoutineStep) -> set[str]:
-    texts = (step.anchor, step.near, *((step.to.text, step.to.near) if step.to else ()))
+    """The names without which the step has nothing to find. A landmark with words of its own keeps those."""
+    landmarks = [text for text in step.sees or () if not any(map(str.isalnum, re.sub(r"{\w+}", "", text)))]
+    texts = (step.anchor, step.near, *((step.to.text, step.to.near) if step.to else ()), *landmarks)
     return {name for text in texts for name in placeholders.names(text or "")}
 
 

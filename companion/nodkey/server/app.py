@@ -19,7 +19,19 @@ from nodkey.server.api import runs, settings, simulator
 from nodkey.server.auth import pairing
 from nodkey.server.auth.door import Door
 from nodkey.server.auth.revoked_requests import EndRevokedRequests
-from nodkey.server.pages import authority, history, manual, measure, pictures, regions, routines, run, setup, taps
+from nodkey.server.pages import (
+    authority,
+    history,
+    manual,
+    measure,
+    pictures,
+    regions,
+    routines,
+    run,
+    setup,
+    table,
+    taps,
+)
 from nodkey.server.pages.moment import MomentStamper
 from nodkey.server.pages.templates import preload
 from nodkey.server.site import Site
@@ -67,7 +79,7 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     for module in (runs, routines_api, settings):
         app.include_router(module.router, responses=REFUSALS)
-    for module in (regions, manual, run, history, routines, setup, measure, pictures, pairing, authority, taps):
+    for module in (regions, manual, run, history, routines, table, setup, measure, pictures, pairing, authority, taps):
         app.include_router(module.router, include_in_schema=False)
     if site.simulator:
         app.include_router(simulator.router(site.simulator))

@@ -17,12 +17,16 @@ SEPARATORS = "\t;,|"  # Of two that fit as well, the one that is rarer in values
 MAX_LINE = 100_000
 MAX_LINES = 1_048_576  # A whole worksheet, which Excel may export as empty rows.
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|meta)\b", re.IGNORECASE)
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # How exports keep a spreadsheet from dropping zeros.
 
 
 def read_delimited(content: bytes, wanted: Sequence[str], interview: Interview) -> Sheet:
     encoding = encoding_of(content, interview)
-    declared = _DECLARATION.fullmatch(next(_lines(content, encoding), ""))
+    first = next(_lines(content, encoding), "")
+    if _MARKUP.match(first):
+        raise Invalid("The file is a web page or XML, whatever its name. Open it in a spreadsheet, and save it as CSV.")
+    declared = _DECLARATION.fullmatch(first)
 
     def records(separator: str) -> Iterator[tuple[int, list[str]]]:
         return _records(islice(_lines(content, encoding), 1 if declared else 0, None), separator)

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from itertools import pairwise
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -17,7 +16,8 @@ ENCODINGS = (
 )
 SAMPLE_BYTES = 20_000  # A longer file is judged by its lines that are not ASCII.
 CLOSE_CHAOS = 0.1  # charset-normalizer ranks readings within this of each other by language, which names have none of.
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_LAST_WHOLE = re.compile(rb"(?s).*[\x00-\x2f]")  # No encoding of these has such a byte inside a character.
+_LATIN_IN_UTF_8 = re.compile(rb"[A-Za-z](\xc3[\x80-\xbf]|\xe2\x80[\x80-\xbf])")  # Such as "Ã¼" and "â€™".
 _USUAL_SIGNS = "€£§°²³«»‘’‚“”„–—…•·×®©™¿¡\xa0"
 
 
@@ -30,7 +30,8 @@ def decode_text(content: bytes) -> str:
 
 
 def encoding_of(content: bytes, interview: Interview) -> str:
-    matches = from_bytes(_sample(content), cp_isolation=[*ENCODINGS], threshold=10, preemptive_behaviour=False)
+    sample = _sample(content)
+    matches = from_bytes(sample, cp_isolation=[*ENCODINGS], threshold=10, preemptive_behaviour=False)
     readings = sorted((match for match in matches if "\0" not in str(match)), key=lambda match: match.chaos)
     if not readings:
         raise not_text()
@@ -38,7 +39,9 @@ def encoding_of(content: bytes, interview: Interview) -> str:
         return "utf_8"
     if readings[0].encoding.startswith("utf") and (readings[0].bom or b"\0" in content):
         return readings[0].encoding
-    readings = [match for match in readings if not match.encoding.startswith("utf")] or readings
+    readings = [match for match in readings if not match.encoding.startswith("utf")]
+    if not readings or _LATIN_IN_UTF_8.search(sample):
+        raise not_text()
     odd = {_name(match): (match.chaos > readings[0].chaos + CLOSE_CHAOS, _oddities(str(match))) for match in readings}
     readings.sort(key=lambda match: (odd[_name(match)], ENCODINGS.index(_name(match))))
     words = [re.findall(r"[^\t\n\r ,;|\"]+", str(match)) for match in readings]
@@ -49,7 +52,8 @@ def encoding_of(content: bytes, interview: Interview) -> str:
         for match, its_words in zip(readings, words, strict=True)
     ]
     question = "The file does not say how its letters are encoded. Which spelling is right?"
-    return interview.ask("encoding", question, choices, evident=likely == 1)
+    evident = likely == 1 and choices[0].answer == "cp1252"  # Any other is too rare to be taken unasked.
+    return interview.ask("encoding", question, choices, evident=evident)
 
 
 def not_text() -> Invalid:
@@ -57,16 +61,19 @@ def not_text() -> Invalid:
 
 
 def _sample(content: bytes) -> bytes:
-    if len(content) <= SAMPLE_BYTES or b"\0" in content[:SAMPLE_BYTES]:
-        return content[:SAMPLE_BYTES].rstrip(bytes(range(0xD8, 0xDC))) if len(content) > SAMPLE_BYTES else content
+    """Whole characters, and those that tell the most. A detector would hold a copy of the file for each encoding."""
+    if len(content) <= SAMPLE_BYTES:
+        return content
+    if b"\0" in content[:SAMPLE_BYTES]:  # UTF-16 or UTF-32. No half of a surrogate pair looks like ASCII.
+        ends = range(SAMPLE_BYTES, 0, -4)
+        return content[: next((end for end in ends if content[end - 4 : end].isascii()), SAMPLE_BYTES)]
     sample = b""
-    end = 0
-    while len(sample) < SAMPLE_BYTES and not content[end:].isascii():
-        found = _NOT_ASCII.search(content, end)
-        assert found
-        start = max(content.rfind(b"\n", end, found.start()) + 1, found.start() - SAMPLE_BYTES, end)
-        end = content.find(b"\n", found.start() + SAMPLE_BYTES // 10) + 1 or len(content)
-        sample += content[start:end]
+    start = 0
+    while start < len(content) and len(sample) < SAMPLE_BYTES:
+        found = _LAST_WHOLE.match(content, start, start + SAMPLE_BYTES)
+        piece = found[0] if found else content[start : start + SAMPLE_BYTES]
+        sample += b"".join(line for line in piece.splitlines(keepends=True) if not line.isascii())
+        start += len(piece)
     return sample or b"ascii"
 
 
@@ -76,11 +83,14 @@ def _name(match: CharsetMatch) -> str:
 
 
 def _oddities(text: str) -> int:
-    """Rare signs, and capitals inside a word: what a wrong code page makes of accented letters."""
-    return sum(
-        (before.islower() and character.isupper())
-        or not (unicodedata.category(character)[0] in "LM" or character in _USUAL_SIGNS)
-        or unicodedata.category(character) == "Lm"
-        for before, character in pairwise(f" {text}")
-        if not character.isascii()
-    )
+    """What a wrong code page makes of accented letters: rare signs, capitals inside a word, and another alphabet."""
+    padded = f" {text} "
+    return sum(_is_odd(*padded[at : at + 3]) for at, character in enumerate(text) if not character.isascii())
+
+
+def _is_odd(before: str, character: str, after: str) -> bool:
+    if unicodedata.category(character) not in ("Lu", "Ll", "Lo", "Mn"):
+        return character not in _USUAL_SIGNS
+    is_inner_capital = character.isupper() and (before.islower() or (before.isupper() and after.islower()))
+    is_beside_latin = any(each.isascii() and each.isalpha() for each in (before, after))
+    return is_inner_capital or (is_beside_latin and not unicodedata.name(character, "").startswith("LATIN"))

@@ -14,10 +14,13 @@ _SYSTEM_FORMATS = re.compile(r"\[\$-(F[48]00|x-sys)", re.IGNORECASE)
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)  # Room for any float.
 
 
+def has_lost_digits(value: float | Moment) -> bool:
+    return isinstance(value, int | float) and abs(value) >= 10**SIGNIFICANT_DIGITS
+
+
 def plain_number(value: float, point: str) -> str:
     number = Decimal(f"{value:.{SIGNIFICANT_DIGITS}g}")
-    has_lost_digits = number.adjusted() >= SIGNIFICANT_DIGITS
-    return (f"{number.normalize():E}" if has_lost_digits else f"{number:f}").replace(".", point)
+    return (f"{number.normalize():E}" if has_lost_digits(value) else f"{number:f}").replace(".", point)
 
 
 def formatted_number(value: float, code: str, point: str) -> str | None:
@@ -28,7 +31,7 @@ def formatted_number(value: float, code: str, point: str) -> str | None:
     section = 1 if value < 0 and sections[1:] else 2 if value == 0 and sections[2:] else 0
     tokens = sections[section]
     sign = "-" if value < 0 and section == 0 else ""
-    if abs(value) >= 10**SIGNIFICANT_DIGITS:
+    if has_lost_digits(value):
         return plain_number(value, point)
     places = [index for index, token in enumerate(tokens) if token in _DIGITS]
     if not places:

@@ -18,11 +18,15 @@ MAX_CELLS = 500_000  # Some 30 MB in memory, beside their text.
 MAX_CHARACTERS = 10_000_000
 MAX_COLUMN_NAME = 100
 OTHER_HEADERS = 3  # So many rows after the likeliest header are offered too.
+MAX_FOOTER = 5
 NO_HEADER = "none"
 
 # A spreadsheet's error, or a long number that it has cut short.
-_SPOILT = re.compile(r"#[A-ZÄÖÜ¡¿/0]{2,12}[!?]|#N/?[AVDB]|#{3,}|Err:5\d\d|-?\d([.,]\d+)?E\+(1\d|[2-9]\d)")
-_TOTAL = re.compile(r"(grand |sub)?(totaa?l[es]?|sum|summe|gesamt\w*|somme|suma|summa|razem|celkem)\W*", re.IGNORECASE)
+_SPOILT = re.compile(r"#[A-ZÄÖÜ¡¿/0]{2,12}[!?]|#N/?[AVDB]|#{3,}|Err:5\d\d|-?\d([.,]\d+)?E\+0?[1-9]\d+")
+_TOTAL_OR_RULE = re.compile(
+    r"(grand |sub)?(totaa?l[es]?|sum|summe|gesamt(summe)?|somme|suma|summa|razem|celkem)\W*|[-=_`]{3,}", re.IGNORECASE
+)
+_NUMBER = re.compile(r"[-+]?\d[\d.,\s]*")
 
 
 class Header(NamedTuple):
@@ -86,7 +90,7 @@ def lay_out(lines: Sequence[SheetRow], wanted: Sequence[str], interview: Intervi
         rows = [row for row in rows if row.cells != header.cells]
     if not rows:
         raise Invalid(f"The file has no rows under the columns' names, which are in row {lines[-1].number}.")
-    rows = _without_footer(rows, interview)
+    rows = _without_notes(rows, interview)
     if len(rows) > MAX_ROWS:
         raise _too_many_rows()
     return Layout(_column_names(header, rows), rows, header, remarks)
@@ -128,25 +132,37 @@ def _chosen_header(lines: Sequence[SheetRow], wanted: Sequence[str], interview: 
     return offered.get(interview.ask("header", "Which row names the columns?", choices, evident=evident))
 
 
-def _without_footer(rows: list[SheetRow], interview: Interview) -> list[SheetRow]:
-    """Totals and notes are put to the owner: a row that says it is a total, and last rows emptier than all above."""
-    body = len(rows)
-    for start in range(max(1, len(rows) - OTHER_HEADERS), len(rows)):
-        fullest = max(map(_filled, rows[start:]))
-        stands_apart = rows[start].number > rows[start - 1].number + 1 or not rows[start].cells[0]
-        if stands_apart and fullest < min(map(_filled, rows[:start])):
-            body = start
-            break
-    doubted = [row for row in rows[:body] if _TOTAL.fullmatch(next(filter(None, row.cells)))] + rows[body:]
+def _without_notes(rows: list[SheetRow], interview: Interview) -> list[SheetRow]:
+    doubted = {row.number: row for row in (*_units(rows), *filter(_is_a_total_or_a_rule, rows), *_footer(rows))}
     if len(doubted) in (0, len(rows)):
         return rows
-    numbers = [row.number for row in doubted]
-    shown = examples(cell for row in doubted for cell in row.cells)
-    words = f"There may be a total or a note in {row_numbers(numbers)}: {shown}. Does it belong to the table?"
-    if interview.ask("totals", words, [Choice("keep", "Yes, keep it"), Choice("skip", "No, leave it out")]) == "keep":
+    shown = examples(cell for row in doubted.values() for cell in row.cells)
+    words = f"There may be a total or a note in {row_numbers(sorted(doubted))}: {shown}. Is that part of the table?"
+    if interview.ask("notes", words, [Choice("keep", "Yes, keep it"), Choice("skip", "No, leave it out")]) == "keep":
         return rows
-    skipped = set(numbers)
-    return [row for row in rows if row.number not in skipped]
+    return [row for row in rows if row.number not in doubted]
+
+
+def _units(rows: list[SheetRow]) -> list[SheetRow]:
+    """A second row of headings: it has no figure at all, and has words above a column of numbers."""
+    first, *others = rows
+    if len(others) < 2 or any(map(str.isdecimal, "".join(first.cells))):
+        return []
+    places = (place for place, cell in enumerate(first.cells) if cell)
+    return [first] if any(all(_NUMBER.fullmatch(cell_at(row, place)) for row in others) for place in places) else []
+
+
+def _is_a_total_or_a_rule(row: SheetRow) -> bool:
+    return bool(_TOTAL_OR_RULE.fullmatch(next(filter(None, row.cells))))
+
+
+def _footer(rows: list[SheetRow]) -> list[SheetRow]:
+    """Last rows that stand apart, and are emptier than all above them."""
+    for start in range(max(1, len(rows) - MAX_FOOTER), len(rows)):
+        stands_apart = rows[start].number > rows[start - 1].number + 1 or not rows[start].cells[0]
+        if stands_apart and max(map(_filled, rows[start:])) < min(map(_filled, rows[:start])):
+            return rows[start:]
+    return []
 
 
 def _column_names(header: SheetRow | None, rows: Sequence[SheetRow]) -> dict[int, str]:

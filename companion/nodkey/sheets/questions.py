@@ -34,7 +34,7 @@ class Interview:
     ) -> str:
         """With `evident`, the first choice stands unless the owner makes another."""
         answer = self._answers.get(id, choices[0].answer if evident else None)
-        if answer not in (choice.answer for choice in choices):
+        if not any(answer == choice.answer for choice in choices):
             answer = None
         self.questions.append(Question(id, words, tuple(choices), answer, column))
         return choices[0].answer if answer is None else answer

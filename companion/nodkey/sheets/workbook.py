@@ -60,6 +60,13 @@ def read_workbook(content: bytes, wanted: Sequence[str], interview: Interview) -
     except PasswordError:
         raise Invalid("The workbook has a password. Save a copy without one.") from None
     worksheet = book.get_sheet_by_name(_chosen_worksheet(book, wanted, interview))
+    try:
+        return _read_worksheet(content, worksheet, wanted, interview)
+    except Invalid as error:
+        raise Invalid(f"Worksheet “{worksheet.name}”: {error.message}") from None
+
+
+def _read_worksheet(content: bytes, worksheet: CalamineSheet, wanted: Sequence[str], interview: Interview) -> Sheet:
     values: dict[Place, Value] = {}
     lines = gather(_lines(worksheet, values))
     styles = styles_of(content, worksheet.name)
@@ -69,6 +76,8 @@ def read_workbook(content: bytes, wanted: Sequence[str], interview: Interview) -
             f"The formula in row {number}, column {column_letters(place)} was saved without its result. "
             "Open the workbook in a spreadsheet, and save it again."
         )
+    for place in filter(lambda place: formats.has_lost_digits(values[place]), values):
+        styles.texts.pop(place, None)  # Shown with zeros for them, the loss would pass unnoticed.
     if styles.texts:
         lines = gather(_with_texts(lines, styles.texts))
     layout = lay_out(_without_hidden(lines, styles, interview), wanted, interview)
@@ -115,7 +124,8 @@ def _lines(worksheet: CalamineSheet, values: dict[Place, Value]) -> Iterator[tup
     if worksheet.start is None:
         return
     left = worksheet.start[1]
-    for number, row in enumerate(worksheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[str | Value | CellError]] = worksheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows, 1):
         if row.count("") == len(row):
             continue
         cells = [""] * left
@@ -173,11 +183,11 @@ def _in_one_notation(
     interview: Interview,
 ) -> Sequence[str]:
     distinct = [*dict.fromkeys(cells)]
+    evident = all(_is_evident(*cell) for cell in distinct)
     ways: dict[tuple[str, ...], str] = {}
     for name, notation in notations.items():
-        if name != "formatted" or all(_is_evident(*cell) for cell in distinct):
+        if name != "formatted" or evident:
             ways.setdefault(tuple(notation.write(*cell) for cell in distinct), name)
-    evident = all(_is_evident(*cell) for cell in distinct)
     name = next(iter(ways.values()))
     if len(ways) > 1 or not evident:
         # The examples are the cells that tell the most choices apart.
@@ -192,6 +202,6 @@ def _is_evident(value: Value, code: str) -> bool:
     """Whether the cell looks the same in every region."""
     if isinstance(value, int | float):
         formatted = formats.formatted_number(value, code, ".")
-        has_lost_digits = abs(value) >= 10**formats.SIGNIFICANT_DIGITS  # It has a question of its own.
-        return has_lost_digits or (formatted is not None and formatted == formats.formatted_number(value, code, ","))
+        is_alike = formatted is not None and formatted == formats.formatted_number(value, code, ",")
+        return is_alike or formats.has_lost_digits(value)  # Which has a question of its own.
     return formats.formatted_moment(value, code) is not None

@@ -27,8 +27,8 @@ def main() -> None:
         print(json.dumps({"error": error.message}))
     except MemoryError:
         print(json.dumps({"error": TOO_LARGE}))
-    except BaseException:  # Each parser fails in ways of its own, and a panic in calamine is no Exception.
-        print(json.dumps({"error": DAMAGED}))
+    except BaseException as error:  # Each parser fails in ways of its own, and a panic in calamine is no Exception.
+        print(json.dumps({"error": TOO_LARGE if str(error).startswith("Cell limit") else DAMAGED}))
     else:
         # A line for each row, as parsing them all in one call would hold up the companion's heartbeat.
         for line in (sheet._replace(rows=())._asdict(), *sheet.rows):

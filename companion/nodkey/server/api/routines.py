@@ -6,9 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from nodkey.core.attachment import Attachment
 from nodkey.core.strict_model import StrictModel
-from nodkey.routines.library import Recording, RoutineSummary
+from nodkey.routines.library import Parameters, Recording, RoutineSummary
+from nodkey.routines.table_preview import TableChoices
+from nodkey.server.api.preview_views import PreviewView
 from nodkey.server.site import OPERATORS_ONLY, Operator, TheSite
+from nodkey.server.table_preview import table_preview
 
 router = APIRouter(prefix="/v1", dependencies=OPERATORS_ONLY)
 
@@ -33,6 +37,19 @@ class Trusting(StrictModel):
 class RoutinePage(BaseModel):
     routines: list[RoutineSummary]
     next: str | None = Field(description="Pass this as `after` for the next page.")
+
+
+class TableRequest(StrictModel):
+    table: Attachment
+    columns: Parameters = Field(
+        default_factory=dict, description='For a parameter, a column other than the one of its name. "" means none.'
+    )
+    parameters: Parameters = Field(
+        default_factory=dict, description="One value for all rows, where there is no column."
+    )
+    answers: Parameters = Field(
+        default_factory=dict, description="For a question's id, the answer of one of its choices."
+    )
 
 
 @router.get("/routines")
@@ -66,6 +83,13 @@ async def trust(name: str, body: Trusting, site: TheSite, caller: Operator) -> N
 @router.delete("/routines/{name}/trust", status_code=204)
 async def distrust(name: str, site: TheSite, caller: Operator) -> None:
     await site.library.distrust(caller, name)
+
+
+@router.post("/routines/{name}/preview")
+async def preview(name: str, body: TableRequest, site: TheSite) -> PreviewView:
+    """Reads a CSV file or a workbook, and checks each row as a run would. Nothing is kept or typed."""
+    found = await table_preview(site, name, body.table, TableChoices(body.columns, body.parameters, body.answers))
+    return await asyncio.to_thread(PreviewView.of, found)
 
 
 @router.post("/runs/{run_id}/routine")

@@ -219,6 +219,23 @@ async def test_after_stop_one_new_run_takes_the_rows_that_are_left(start, progra
         assert await outcomes(rig) == ["entered", *3 * ["passed on"]]
 
 
+@simulated
+async def test_the_preview_warns_of_rows_that_were_entered_before_and_of_pictures_that_history_cannot_keep(
+    start, program
+):
+    async def remarks(rows):
+        return (await rig.operator.post("/v1/routines/note/preview", json={"table": as_file(rows)})).json()["remarks"]
+
+    async with start(record={"keep_megabytes": 50}) as rig:
+        await enter(rig, guests(2))
+        await rig.approve()
+        await rig.post("cancel")
+        await rig.site.runs.recorded()
+        assert await remarks(guests(3)) == []
+        assert "enters them all again" in (await remarks(guests(2)))[0]
+        assert "History keeps 50 MB" in (await remarks(guests(2000)))[0]
+
+
 async def finish(rig, program, rows):
     """As an owner who looks at the program before she answers."""
     while (run := await rig.run())["state"] != "awaiting_review":

@@ -147,7 +147,8 @@ class Runs:
     async def _require_room(self, planner: Planner | None) -> None:
         if isinstance(planner, TablePlanner):
             needed = table_room.megabytes_needed(planner.routine, planner.progress.left, self._capture.latest())
-            table_room.require_room(needed, await self._history.free_megabytes())
+            if shortage := table_room.shortage(needed, await self._history.free_megabytes()):
+                raise Conflict(shortage, code="no_room")
 
     def _open(self, launch: Launch, caller: Caller) -> Run:
         origin = launch.origin

@@ -1,6 +1,5 @@
 """The pictures of a long table can fill the disk, which would end it half-way. So they are reckoned beforehand."""
 
-from nodkey.core.errors import Conflict
 from nodkey.core.frame import Frame
 from nodkey.core.setting_names import setting
 from nodkey.routines.file import Routine
@@ -14,13 +13,13 @@ def megabytes_needed(routine: Routine, rows: int, screen: Frame | None) -> float
     return rows * steps * FRAMES_A_STEP * (len(screen.jpeg) if screen else USUAL_FRAME_BYTES) / 1e6
 
 
-def require_room(needed: float, free: float) -> None:
-    if needed > free:
-        raise Conflict(
-            f"The pictures of these rows may take {needed:,.0f} MB, and the disk has {free:,.0f} MB free. "
-            "Split the table, or free some space.",
-            code="no_room",
-        )
+def shortage(needed: float, free: float) -> str | None:
+    if needed <= free:
+        return None
+    return (
+        f"The pictures of these rows may take {needed:,.0f} MB, and the disk has {free:,.0f} MB free. "
+        "Split the table, or free some space."
+    )
 
 
 def retention_warning(needed: float, kept: float) -> str | None:

@@ -29,7 +29,7 @@ from nodkey.server.pages import (
     routines,
     run,
     setup,
-    tables,
+    table,
     taps,
 )
 from nodkey.server.pages.moment import MomentStamper
@@ -79,7 +79,7 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     for module in (runs, routines_api, settings):
         app.include_router(module.router, responses=REFUSALS)
-    for module in (regions, manual, run, history, routines, tables, setup, measure, pictures, pairing, authority, taps):
+    for module in (regions, manual, run, history, routines, table, setup, measure, pictures, pairing, authority, taps):
         app.include_router(module.router, include_in_schema=False)
     if site.simulator:
         app.include_router(simulator.router(site.simulator))

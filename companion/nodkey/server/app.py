@@ -20,6 +20,7 @@ from nodkey.server.auth import pairing
 from nodkey.server.auth.door import Door
 from nodkey.server.auth.revoked_requests import EndRevokedRequests
 from nodkey.server.pages import authority, history, manual, measure, pictures, regions, routines, run, setup, taps
+from nodkey.server.pages.copier import Copier
 from nodkey.server.pages.moment import MomentStamper
 from nodkey.server.pages.templates import preload
 from nodkey.server.site import Site
@@ -65,6 +66,7 @@ def create_app(site: Site) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.site = site
+    app.state.copier = Copier()
     for module in (runs, routines_api, settings):
         app.include_router(module.router, responses=REFUSALS)
     for module in (regions, manual, run, history, routines, setup, measure, pictures, pairing, authority, taps):

@@ -7,12 +7,14 @@ from pydantic import TypeAdapter
 
 from nodkey.core.actions import Action, HiddenText
 from nodkey.core.pointing import GESTURES, coordinates
+from nodkey.server.pages import copying
 from nodkey.server.pages.forms import done, form, whole_number
 from nodkey.server.site import OPERATORS_ONLY, Live, Operator
 
 _ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 
 router = APIRouter(dependencies=OPERATORS_ONLY)
+router.include_router(copying.router)
 
 
 def pointed(fields: dict[str, str]) -> tuple[str, dict[str, int]] | None:

@@ -1,4 +1,4 @@
-"""A frame of the card or the record, in the sizes that a phone needs."""
+"""A frame of the card, the record or a still, in the sizes that a phone needs."""
 
 import asyncio
 import math
@@ -9,7 +9,8 @@ from fastapi import APIRouter, Query, Response
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 from nodkey.screen import images
-from nodkey.server.site import OPERATORS_ONLY, TheSite
+from nodkey.server.pages.copier import Copier, TheCopier
+from nodkey.server.site import OPERATORS_ONLY, Site, TheSite
 
 OVERVIEW_BYTES = 90_000  # With its crops, a card stays under 150 kB however busy the screen.
 CROP_WIDTH = 270
@@ -25,14 +26,13 @@ async def picture(
     digest: str,
     view: Literal["full", "overview", "crop"],
     site: TheSite,
+    copier: TheCopier,
     x: int = 0,
     y: int = 0,
     width: Span = CROP_WIDTH,
     height: Span = CROP_HEIGHT,
 ) -> Response:
-    card = site.runs.current.card if site.runs.current else None
-    shown = [each for each in (card.frame, card.before) if each and each.digest == digest] if card else []
-    frame = shown[0] if shown else await site.history.frame(digest)
+    frame = await find_frame(site, copier, digest)
     if view == "overview":
         frame = await asyncio.to_thread(overview, frame)
     elif view == "crop":  # At the frame's own resolution, which the phone magnifies.
@@ -42,6 +42,13 @@ async def picture(
         size = math.ceil(scale * box.width), math.ceil(scale * box.height)
         frame = await asyncio.to_thread(images.crop, frame, box, *size, quality)
     return Response(frame.jpeg, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})
+
+
+async def find_frame(site: Site, copier: Copier, digest: str) -> Frame:
+    card = site.runs.current.card if site.runs.current else None
+    in_memory = [*copier.stills, card.frame, card.before] if card else [*copier.stills]
+    shown = [each for each in in_memory if each and each.digest == digest]
+    return shown[0] if shown else await site.history.frame(digest)
 
 
 def overview(frame: Frame) -> Frame:

@@ -15,6 +15,7 @@ from nodkey.screen import images
 
 _MARGIN = 32  # Pixels. A line of up to twice this height is whole, though the box leaves out half of it.
 _COLUMN_GAP = 0.9  # In heights of the line. A space is narrower, even in a monospaced font.
+_ENDS_IN_CARET = re.compile(r"([^|]*[^|\s])?\|")  # A real bar has a space before it, or another in its line.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def _words_of(line: Word) -> Iterator[Word]:
     if not line.centres:  # As in a masked line, where nothing tells which word stood where.
         yield Word(line.text, line.box, line.confidence, sureness=sureness)
         return
-    for found in re.finditer(r"\S+", line.text):
+    text = line.text[:-1] if _ENDS_IN_CARET.fullmatch(line.text) else line.text
+    for found in re.finditer(r"\S+", text):
         yield Word(found[0], line.span(*found.span()), line.confidence, sureness=sureness[found.start() : found.end()])
 
 

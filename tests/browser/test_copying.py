@@ -15,7 +15,8 @@ CLIPBOARD = ["clipboard-read", "clipboard-write"]
 # As on a phone, a write must begin within the tap, and not once the answer has come.
 ONLY_IN_A_TAP = """for (const name of ["write", "writeText"]) {
     const real = navigator.clipboard[name].bind(navigator.clipboard);
-    navigator.clipboard[name] = (what) => (["click", "submit"].includes(window.event?.type) ? real(what) : Promise.reject());
+    const isInTap = () => ["click", "submit"].includes(window.event?.type);
+    navigator.clipboard[name] = (what) => (isInTap() ? real(what) : Promise.reject());
 }"""
 REFUSED = "navigator.clipboard.write = () => Promise.reject(new DOMException('No', 'NotAllowedError'))"
 INSECURE = """window.realClipboard = navigator.clipboard;

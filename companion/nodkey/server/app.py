@@ -32,6 +32,7 @@ from nodkey.server.pages import (
     table,
     taps,
 )
+from nodkey.server.pages.copier import Copier
 from nodkey.server.pages.moment import MomentStamper
 from nodkey.server.pages.templates import preload
 from nodkey.server.site import Site
@@ -77,6 +78,7 @@ def create_app(site: Site) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.site = site
+    app.state.copier = Copier()
     for module in (runs, routines_api, settings):
         app.include_router(module.router, responses=REFUSALS)
     for module in (regions, manual, run, history, routines, table, setup, measure, pictures, pairing, authority, taps):

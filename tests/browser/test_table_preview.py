@@ -4,10 +4,12 @@ import asyncio
 import base64
 from urllib.parse import parse_qsl
 
+import pytest
 from playwright.async_api import expect
 
 from tests import needs
-from tests.browser.phone import heading, pair_with, phone, tap
+from tests.browser.phone import heading, pair_with, phone, settled, tap
+from tests.browser.test_screens import AXE
 
 pytestmark = needs.program("chromium")
 
@@ -110,3 +112,16 @@ async def test_a_file_that_is_mended_and_chosen_again_is_read_again(start, tmp_p
         file.write_text("name,account,amount\nAnn,1,2\n")
         await page.get_by_label("CSV file").set_input_files(file)
         await expect(page.get_by_role("button", name="Enter 1 row")).to_be_visible()
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="needs axe-core: make .tools/axe/axe.min.js")
+async def test_a_preview_passes_axe_and_fits_a_phone(start):
+    async with start() as rig, phone() as page:
+        await open_page(page, rig)
+        await give(page, PAYMENTS.replace("Roy", "Roy" * 40).encode())
+        await heading(page, "3 rows")
+        await settled(page)
+        await page.evaluate(AXE.read_text())
+        found = await page.evaluate("axe.run({preload: false})")
+        assert [(each["id"], each["nodes"][0]["html"]) for each in found["violations"]] == []
+        assert await page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]

@@ -91,7 +91,8 @@ def xlsx(extra=(), **worksheets):
         "xl/_rels/workbook.xml.rels": relations(
             *(("worksheet", f"worksheets/{n}.xml") for n in range(len(worksheets))), ("styles", "styles.xml")
         ),
-        "xl/styles.xml": f'<styleSheet xmlns="{MAIN}"><numFmts>{custom}</numFmts><cellXfs>{styles}</cellXfs></styleSheet>',
+        "xl/styles.xml": f'<styleSheet xmlns="{MAIN}"><numFmts>{custom}</numFmts>'
+        f"<cellXfs>{styles}</cellXfs></styleSheet>",
     }
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -72,9 +72,18 @@ async def test_columns_of_one_name_are_told_apart():
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Nuño Genève", "cp1252"), ("Dvořák Łódź", "cp1250"), ("Иван Москва", "cp1251"), ("山田 東京", "cp932"),
-     ("Straße Köln", "cp850"), ("12 €", "cp1252"), ("O’Neil", "cp1252"), ("Şişli Iğdır", "cp1254"), ("Zoë", "mac_roman")],
-)  # fmt: skip
+    [
+        ("Nuño Genève", "cp1252"),
+        ("Dvořák Łódź", "cp1250"),
+        ("Иван Москва", "cp1251"),
+        ("山田 東京", "cp932"),
+        ("Straße Köln", "cp850"),
+        ("12 €", "cp1252"),
+        ("O’Neil", "cp1252"),
+        ("Şişli Iğdır", "cp1254"),
+        ("Zoë", "mac_roman"),
+    ],
+)
 @pytest.mark.parametrize("plain_rows", [0, 3000])
 async def test_a_code_page_is_read_rightly_or_asked_about(text, encoding, plain_rows):
     content = ("name,city\n" + "Ann Lee,Leeds\n" * plain_rows + f"{text},x\n").encode(encoding)

@@ -77,6 +77,17 @@ async def test_a_format_that_is_not_understood_is_asked_about():
 
 
 @needs.real_time
+async def test_one_late_fraction_is_asked_about():
+    book = xlsx(Sheet=[["n"], *([Number(n)] for n in range(200)), [Number(0.5)]])
+    assert asked(await read(book))["numbers-A"]["comma"].startswith("“0,5”")
+
+
+@needs.real_time
+async def test_hours_that_are_owed_keep_their_sign():
+    assert cells(await read(xlsx(Sheet=[["n"], [Number(-0.0625, "[h]:mm")]]))) == [["-01:30"]]
+
+
+@needs.real_time
 async def test_the_worksheet_is_found_by_its_names_or_asked_for():
     march, april = ([["Name"], [name]] for name in ("Ann", "Bob"))
     sheet = await read(xlsx(Notes=[["Read me"], ["first"]], Empty=[], March=march), ["name"])

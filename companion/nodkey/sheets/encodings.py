@@ -18,6 +18,7 @@ SAMPLE_BYTES = 20_000  # A longer file is judged by its lines that are not ASCII
 CLOSE_CHAOS = 0.1  # charset-normalizer ranks readings within this of each other by language, which names have none of.
 _LAST_WHOLE = re.compile(rb"(?s).*[\x00-\x2f]")  # No encoding of these has such a byte inside a character.
 _LATIN_IN_UTF_8 = re.compile(rb"[A-Za-z](\xc3[\x80-\xbf]|\xe2\x80[\x80-\xbf])")  # Such as "Ã¼" and "â€™".
+_SIGNS_IN_WORDS = "’–—\xa0"
 _USUAL_SIGNS = "€£§°²³«»‘’‚“”„–—…•·×®©™¿¡\xa0"
 
 
@@ -90,7 +91,7 @@ def _oddities(text: str) -> int:
 
 def _is_odd(before: str, character: str, after: str) -> bool:
     if unicodedata.category(character) not in ("Lu", "Ll", "Lo", "Mn"):
-        return character not in _USUAL_SIGNS
+        return character not in (_SIGNS_IN_WORDS if before.isalpha() and after.isalpha() else _USUAL_SIGNS)
     is_inner_capital = character.isupper() and (before.islower() or (before.isupper() and after.islower()))
     is_beside_latin = any(each.isascii() and each.isalpha() for each in (before, after))
     return is_inner_capital or (is_beside_latin and not unicodedata.name(character, "").startswith("LATIN"))

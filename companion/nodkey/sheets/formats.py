@@ -64,7 +64,7 @@ def formatted_number(value: float, code: str, point: str) -> str | None:
 def formatted_moment(value: Moment, code: str) -> str | None:
     """None if the reader's region or language has a say, as in a month's name or a bare slash."""
     sections = _sections(code)
-    if not sections or _SYSTEM_FORMATS.search(code):
+    if not sections or _SYSTEM_FORMATS.search(code) or _is_negative(value):
         return None
     tokens = [token if token[0] in '"\\' else token.lower() for token in sections[0]]
     moment = _as_datetime(value)
@@ -91,6 +91,8 @@ def formatted_moment(value: Moment, code: str) -> str | None:
 
 
 def plain_moment(value: Moment, day_format: str) -> str:
+    if isinstance(value, timedelta) and _is_negative(value):
+        return f"-{plain_moment(-value, day_format)}"
     moment = _as_datetime(value)
     hours = moment.hour if isinstance(value, date) else (moment - datetime.min) // timedelta(hours=1)
     clock = f"{hours:02}:{moment:%M:%S}".removesuffix(":00")
@@ -98,6 +100,10 @@ def plain_moment(value: Moment, day_format: str) -> str:
         return clock
     day = day_format.format(year=moment.year, month=moment.month, day=moment.day)
     return day if clock == "00:00" else f"{day} {clock}"
+
+
+def _is_negative(value: Moment) -> bool:
+    return isinstance(value, timedelta) and value < timedelta()
 
 
 def _as_datetime(value: Moment) -> datetime:
@@ -128,6 +134,7 @@ def _sections(code: str) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(section) for section in sections if section[-1:] != ["@"] or section is sections[0])
 
 
+@lru_cache(maxsize=256)
 def _literal(token: str) -> str | None:
     """What a token that stands for no part of the value shows. None for one that is not understood."""
     if token[0] in '"\\':

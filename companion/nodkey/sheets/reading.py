@@ -43,8 +43,12 @@ def _read_workbook(content: bytes, wanted: Sequence[str], answers: Mapping[str, 
     command = [sys.executable, "-P", "-m", "nodkey.sheets.worker"]
     try:
         reply = subprocess.run(command, input=request, capture_output=True, timeout=MAX_SECONDS, check=True).stdout
-    except subprocess.SubprocessError:  # calamine aborts when it is refused memory.
+    except subprocess.TimeoutExpired:
         raise Invalid(TOO_LARGE) from None
+    except subprocess.CalledProcessError as error:
+        if error.returncode < 0:  # calamine aborts when it is refused memory.
+            raise Invalid(TOO_LARGE) from None
+        raise RuntimeError(f"The workbook's reader failed: {error.stderr.decode(errors='replace')}") from None
     lines = map(json.loads, reply.splitlines())
     head = next(lines)
     if "error" in head:

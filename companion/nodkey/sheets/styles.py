@@ -4,16 +4,20 @@ import io
 import re
 import sys
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, TypeVar
 from xml.etree import ElementTree
 
 import xlrd
 
 from nodkey.sheets.names import column_index
 
-Place = tuple[int, int]  # A row's number, and a column's index.
+Item = TypeVar("Item")
+Grid = defaultdict[
+    int, dict[int, Item]
+]  # By a column's index, and then a row's number. A pair as key takes thrice the room.
 
 # ECMA-376 part 1, 18.8.30. The formats that it leaves to the reader's region are missing, and so are asked about.
 _BUILT_IN = {
@@ -36,12 +40,16 @@ _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
 
+def grid() -> Grid[Item]:
+    return defaultdict(dict)
+
+
 @dataclass
 class Styles:
-    formats: dict[Place, str] = field(default_factory=dict)  # Excel's format codes. Empty for one that is unknown.
-    texts: dict[Place, str] = field(default_factory=dict)  # OpenDocument keeps what each number looked like.
+    formats: Grid[str] = field(default_factory=grid)  # Excel's format codes. Empty for one that is unknown.
+    texts: Grid[str] = field(default_factory=grid)  # OpenDocument keeps what each number looked like.
     hidden_rows: set[int] = field(default_factory=set)
-    uncomputed: list[Place] = field(default_factory=list)  # Formulas that were saved with no result.
+    uncomputed: tuple[int, int] | None = None  # The row and column of the first formula that was saved with no result.
 
 
 def styles_of(content: bytes, worksheet: str) -> Styles:
@@ -58,13 +66,12 @@ def _of_xls(content: bytes, worksheet: str) -> Styles:
     sheet = book.sheet_by_name(worksheet)
     custom = {key: each.format_str for key, each in book.format_map.items() if key >= _FIRST_CUSTOM}
     codes = [(_BUILT_IN | custom).get(style.format_key, "") for style in book.xf_list]
-    formats = {
-        (row + 1, column): codes[cell.xf_index]
-        for row in range(sheet.nrows)
-        for column, cell in enumerate(sheet.row(row))
-        if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE)
-    }
-    return Styles(formats, hidden_rows={row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden})
+    styles = Styles(hidden_rows={row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden})
+    for number, row in enumerate(sheet.get_rows(), 1):
+        for column, cell in enumerate(row):
+            if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
+                styles.formats[column][number] = codes[cell.xf_index]
+    return styles
 
 
 def _of_xlsx(archive: zipfile.ZipFile, worksheet: str) -> Styles:
@@ -93,9 +100,9 @@ def _of_xlsx(archive: zipfile.ZipFile, worksheet: str) -> Styles:
             if cell.get("t", "n") not in ("n", "d"):
                 continue
             if cell.findtext(f"{namespace}v"):
-                styles.formats[number, column] = codes[int(cell.get("s", 0))] if codes else "General"
+                styles.formats[column][number] = codes[int(cell.get("s", 0))] if codes else "General"
             elif cell.find(f"{namespace}f") is not None:
-                styles.uncomputed.append((number, column))
+                styles.uncomputed = styles.uncomputed or (number, column)
     return styles
 
 
@@ -113,7 +120,8 @@ def _of_ods(archive: zipfile.ZipFile, worksheet: str) -> Styles:
             number = numbers.stop
             if element.get(f"{_TABLE}visibility", "visible") != "visible" and any(element.itertext()):
                 styles.hidden_rows.update(numbers)
-            styles.texts |= {(row, column): text for column, text in _ods_texts(element) for row in numbers}
+            for column, text in _ods_texts(element):
+                styles.texts[column] |= dict.fromkeys(numbers, text)
     return styles
 
 

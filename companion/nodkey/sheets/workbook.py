@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, time, timedelta
 from itertools import islice
@@ -16,9 +17,10 @@ from nodkey.sheets.layout import HEADER_WITHIN, Layout, finish, gather, lay_out,
 from nodkey.sheets.names import column_letters
 from nodkey.sheets.questions import Choice, Interview, examples, row_numbers
 from nodkey.sheets.sheet import Sheet, SheetRow
-from nodkey.sheets.styles import Place, Styles, styles_of
+from nodkey.sheets.styles import Grid, Styles, grid, styles_of
 
 MAX_UNPACKED = 100_000_000
+SAMPLE_OF_A_KIND = 50
 Value = float | formats.Moment
 
 
@@ -67,24 +69,26 @@ def read_workbook(content: bytes, wanted: Sequence[str], interview: Interview) -
 
 
 def _read_worksheet(content: bytes, worksheet: CalamineSheet, wanted: Sequence[str], interview: Interview) -> Sheet:
-    values: dict[Place, Value] = {}
+    values: Grid[Value] = grid()
     lines = gather(_lines(worksheet, values))
     styles = styles_of(content, worksheet.name)
     if styles.uncomputed:
-        number, place = styles.uncomputed[0]
+        number, place = styles.uncomputed
         raise Invalid(
             f"The formula in row {number}, column {column_letters(place)} was saved without its result. "
             "Open the workbook in a spreadsheet, and save it again."
         )
-    for place in filter(lambda place: formats.has_lost_digits(values[place]), values):
-        styles.texts.pop(place, None)  # Shown with zeros for them, the loss would pass unnoticed.
+    for place, texts in styles.texts.items():
+        for number in texts.keys() & values[place].keys():
+            if formats.has_lost_digits(values[place][number]):
+                del texts[number]  # It may be shown with zeros for them, and the loss would pass unnoticed.
+            else:
+                del values[place][number]
     if styles.texts:
         lines = gather(_with_texts(lines, styles.texts))
     layout = lay_out(_without_hidden(lines, styles, interview), wanted, interview)
-    texts = _written(
-        layout, {place: each for place, each in values.items() if place not in styles.texts}, styles, interview
-    )
-    return finish(layout._replace(rows=gather(_with_texts(layout.rows, texts))), interview)
+    rows = gather(_with_texts(layout.rows, _written(layout, values, styles, interview)))
+    return finish(layout._replace(rows=rows), interview)
 
 
 def _require_small(content: bytes) -> None:
@@ -107,7 +111,7 @@ def _chosen_worksheet(book: CalamineWorkbook, wanted: Sequence[str], interview: 
         return names[0]
     matches, choices = {}, []
     for name in names:
-        lines = [*islice(_lines(book.get_sheet_by_name(name), {}), HEADER_WITHIN)]
+        lines = [*islice(_lines(book.get_sheet_by_name(name), grid()), HEADER_WITHIN)]
         if lines[1:]:
             header = likeliest_header([SheetRow(number, tuple(cells)) for number, cells in lines], wanted)
             matches[name] = header.matches
@@ -119,7 +123,7 @@ def _chosen_worksheet(book: CalamineWorkbook, wanted: Sequence[str], interview: 
     return interview.ask("worksheet", "Which worksheet holds the table?", choices, evident=evident)
 
 
-def _lines(worksheet: CalamineSheet, values: dict[Place, Value]) -> Iterator[tuple[int, list[str]]]:
+def _lines(worksheet: CalamineSheet, values: Grid[Value]) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, in a plain notation. Their numbers and dates are added to `values`."""
     if worksheet.start is None:
         return
@@ -133,18 +137,18 @@ def _lines(worksheet: CalamineSheet, values: dict[Place, Value]) -> Iterator[tup
             if isinstance(cell, bool):
                 cells.append(str(cell).upper())
             elif isinstance(cell, int | float | date | time | timedelta):
-                values[number, place] = cell
+                values[place][number] = cell
                 cells.append(NUMBER_NOTATIONS["plain-point"].write(cell, ""))
             else:
                 cells.append(cell.value if isinstance(cell, CellError) else cell)
         yield number, cells
 
 
-def _with_texts(rows: Sequence[SheetRow], texts: dict[Place, str]) -> Iterator[tuple[int, list[str]]]:
-    width = max((place + 1 for _, place in texts), default=0)
+def _with_texts(rows: Sequence[SheetRow], texts: Grid[str]) -> Iterator[tuple[int, list[str]]]:
+    width = max(texts, default=0) + 1
     for number, cells in rows:
         padded = (*cells, *[""] * (width - len(cells)))
-        yield number, [texts.get((number, place), cell) for place, cell in enumerate(padded)]
+        yield number, [texts.get(place, {}).get(number, cell) for place, cell in enumerate(padded)]
 
 
 def _without_hidden(lines: list[SheetRow], styles: Styles, interview: Interview) -> list[SheetRow]:
@@ -160,17 +164,18 @@ def _without_hidden(lines: list[SheetRow], styles: Styles, interview: Interview)
     return [line for line in lines if line.number not in styles.hidden_rows]
 
 
-def _written(layout: Layout, values: dict[Place, Value], styles: Styles, interview: Interview) -> dict[Place, str]:
+def _written(layout: Layout, values: Grid[Value], styles: Styles, interview: Interview) -> Grid[str]:
     """Each column's numbers and dates, as their formats show them. Where the reader's region has a say, it asks."""
-    texts: dict[Place, str] = {}
+    texts: Grid[str] = grid()
     for place, column in layout.columns.items():
-        places = [(row.number, place) for row in layout.rows if (row.number, place) in values]
-        numbers = [each for each in places if isinstance(values[each], int | float)]
-        dates = [each for each in places if not isinstance(values[each], int | float)]
-        for kind, cells, notations in (("numbers", numbers, NUMBER_NOTATIONS), ("dates", dates, DATE_NOTATIONS)):
-            coded = [(values[each], styles.formats.get(each, "")) for each in cells]
-            written = _in_one_notation(coded, notations, f"{kind}-{column_letters(place)}", kind, column, interview)
-            texts.update(zip(cells, written, strict=True))
+        its_values, codes = values.pop(place, {}), styles.formats.pop(place, {})
+        filled = [row.number for row in layout.rows if row.number in its_values]
+        numbers = [row for row in filled if isinstance(its_values[row], int | float)]
+        dates = [row for row in filled if not isinstance(its_values[row], int | float)]
+        for kind, rows, notations in (("numbers", numbers, NUMBER_NOTATIONS), ("dates", dates, DATE_NOTATIONS)):
+            cells = [(its_values[row], codes.get(row, "")) for row in rows]
+            written = _in_one_notation(cells, notations, f"{kind}-{column_letters(place)}", kind, column, interview)
+            texts[place].update(zip(rows, written, strict=True))
     return texts
 
 
@@ -182,20 +187,28 @@ def _in_one_notation(
     column: str,
     interview: Interview,
 ) -> Sequence[str]:
-    distinct = [*dict.fromkeys(cells)]
-    evident = all(_is_evident(*cell) for cell in distinct)
+    evident = all(_is_evident(*cell) for cell in dict.fromkeys(cells))
+    sample = _sample(cells)
     ways: dict[tuple[str, ...], str] = {}
     for name, notation in notations.items():
         if name != "formatted" or evident:
-            ways.setdefault(tuple(notation.write(*cell) for cell in distinct), name)
+            ways.setdefault(tuple(notation.write(*cell) for cell in sample), name)
     name = next(iter(ways.values()))
     if len(ways) > 1 or not evident:
         # The examples are the cells that tell the most choices apart.
-        telling = sorted(range(len(distinct)), key=lambda index: -len({way[index] for way in ways}))
+        telling = sorted(range(len(sample)), key=lambda index: -len({way[index] for way in ways}))
         choices = [Choice(each, examples(way[index] for index in telling)) for way, each in ways.items()]
         words = f"How are the {kind} in column “{column}” to be typed?"
         name = interview.ask(question, words, choices, evident=evident, column=column)
     return [notations[name].write(*cell) for cell in cells]
+
+
+def _sample(cells: Sequence[tuple[Value, str]]) -> list[tuple[Value, str]]:
+    """Enough cells to tell the notations apart: some of each format, with a fraction and without."""
+    kinds: defaultdict[tuple[str, bool], list[tuple[Value, str]]] = defaultdict(list)
+    for value, code in dict.fromkeys(cells):
+        kinds[code, isinstance(value, float) and not value.is_integer()].append((value, code))
+    return [cell for kind in kinds.values() for cell in kind[:SAMPLE_OF_A_KIND]]
 
 
 def _is_evident(value: Value, code: str) -> bool:

@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import sys
+from collections.abc import Sequence
 
 from nodkey.core.errors import Invalid
 from nodkey.sheets.questions import Interview
@@ -21,18 +22,23 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))  # Should the companion die meanwhile.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     request = json.loads(sys.stdin.buffer.readline())
+    for line in _reply(sys.stdin.buffer.read(), request["wanted"], request["answers"]):
+        print(json.dumps(line))
+
+
+def _reply(content: bytes, wanted: list[str], answers: dict[str, str]) -> Sequence[object]:
+    """A line for each row, as parsing them all in one call would hold up the companion's heartbeat."""
     try:
-        sheet = read_workbook(sys.stdin.buffer.read(), request["wanted"], Interview(request["answers"]))
+        sheet = read_workbook(content, wanted, Interview(answers))
     except Invalid as error:
-        print(json.dumps({"error": error.message}))
-    except MemoryError:
-        print(json.dumps({"error": TOO_LARGE}))
+        problem = error.message
+    except MemoryError:  # There is room again only after this block.
+        problem = TOO_LARGE
     except BaseException as error:  # Each parser fails in ways of its own, and a panic in calamine is no Exception.
-        print(json.dumps({"error": TOO_LARGE if str(error).startswith("Cell limit") else DAMAGED}))
+        problem = TOO_LARGE if str(error).startswith("Cell limit") else DAMAGED
     else:
-        # A line for each row, as parsing them all in one call would hold up the companion's heartbeat.
-        for line in (sheet._replace(rows=())._asdict(), *sheet.rows):
-            print(json.dumps(line))
+        return sheet._replace(rows=())._asdict(), *sheet.rows
+    return [{"error": problem}]
 
 
 if __name__ == "__main__":

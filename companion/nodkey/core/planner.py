@@ -7,6 +7,7 @@ from typing import Literal, Protocol, Self, runtime_checkable
 from nodkey.core.actions import Action, Box, Point
 from nodkey.core.errors import NodkeyError
 from nodkey.core.frame import Frame
+from nodkey.core.task_file import TaskFile
 
 Status = Literal[
     "done",
@@ -36,6 +37,7 @@ class Brief:
     target: str = ""  # The operating system.
     secrets: tuple[str, ...] = ()  # Names only.
     summary: str = ""  # What an interrupted run had done.
+    files: tuple[TaskFile, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from nodkey.core.frame import Frame
 from nodkey.core.planner import PlannerError
 from nodkey.models import prompts, toolset
 from nodkey.models.dialect import COMPUTER, CONTEXT_FULL, Call, Json, Result, Turn, base64_jpeg, checked, words_alone
+from nodkey.models.file_parts import Part
 from nodkey.models.prices import Price, TokenCounts
 
 SDK = "anthropic"
@@ -29,6 +30,7 @@ PATH = "/v1/messages"
 IMAGE_SIZE = (1280, 800)
 MAX_IMAGES = 40
 MAX_OUTPUT_TOKENS = 16_000
+CACHE = {"type": "ephemeral", "ttl": "1h"}  # A person's approval can outlast the default five minutes.
 CACHE_WRITE_FACTOR = 2.0  # For the one-hour cache.
 SURCHARGE = None
 
@@ -84,8 +86,7 @@ def request(settings: ClaudeSettings, history: Sequence[Json]) -> Json:
         # Otherwise the model's notes between actions, which the operator is shown, arrive empty.
         "thinking": {"type": "adaptive", "display": "summarized"},
         "output_config": {"effort": settings.effort},
-        # A person's approval can outlast the default five minutes.
-        "cache_control": {"type": "ephemeral", "ttl": "1h"},
+        "cache_control": CACHE,
         "messages": history,
     }
 
@@ -93,6 +94,12 @@ def request(settings: ClaudeSettings, history: Sequence[Json]) -> Json:
 def review_request(settings: ClaudeSettings, history: Sequence[Json]) -> Json:
     planning = request(settings, history)
     return {key: planning[key] for key in planning.keys() - {"tools", "cache_control"}} | {"system": prompts.REVIEWER}
+
+
+def opening(files: Sequence[Part]) -> list[Json]:
+    content = [_text(part) if isinstance(part, str) else _image(part) for part in (prompts.FILES_BEGIN, *files)]
+    content[-1]["cache_control"] = CACHE  # So a new conversation finds the files in the cache too.
+    return [{"role": "user", "content": content}]
 
 
 def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = "") -> None:

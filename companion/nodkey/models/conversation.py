@@ -13,6 +13,7 @@ from nodkey.models import prompts
 from nodkey.models.batch import JPEG_QUALITY, CallBatch
 from nodkey.models.coordinates import CoordinateMap
 from nodkey.models.dialect import CONTEXT_FULL, Dialect, Endpoint, Json, Result, Turn, cost
+from nodkey.models.file_parts import parts_of
 from nodkey.models.journal import Journal
 from nodkey.screen.images import fit
 
@@ -29,6 +30,8 @@ class ModelPlanner:
         self._endpoint = endpoint
         self._deadline_seconds = deadline_seconds
         self._journal = Journal(brief)
+        # Apart from the history, so that nothing trims the files, and every conversation begins with the same bytes.
+        self._opening = dialect.opening(parts_of(brief.files)) if brief.files else []
         self._history: list[Json] = []
         self._image_sizes: list[int] = []
         self._batch = CallBatch()
@@ -101,7 +104,7 @@ class ModelPlanner:
     async def _exchange(self) -> Turn | Invalid | PlannerError:
         """The next turn, or a failure that another attempt can mend."""
         try:
-            reply = await self._endpoint.send(self._history)
+            reply = await self._endpoint.send([*self._opening, *self._history])
             tokens = self._dialect.tokens(reply)
             dollars = cost(self._dialect, self._endpoint.service.price, tokens)
             self.usage = Usage(self.usage.tokens + sum(tokens), self.usage.dollars + dollars)

@@ -17,6 +17,7 @@ from nodkey.core.errors import Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.strict_model import StrictModel
 from nodkey.models.coordinates import CoordinateMap
+from nodkey.models.file_parts import Part
 from nodkey.models.prices import Price, Surcharge, TokenCounts
 
 Json = dict[str, Any]
@@ -72,6 +73,9 @@ class Dialect(Protocol):
 
     def review_request(self, settings: Any, history: Sequence[Json]) -> Json:
         """A request with the reviewer's instructions, and no tools."""
+
+    def opening(self, files: Sequence[Part]) -> list[Json]:
+        """What goes before the history in every request, to give the model the task's files."""
 
     def extend(
         self, history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = ""

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from nodkey.core.planner import Brief
+from nodkey.models import prompts
 from nodkey.models.dialect import Result
 
 RECENT_CALLS = 15
@@ -37,9 +38,11 @@ class Journal:
         return "\n".join(lines)
 
     def orders(self) -> str:
+        files = self._brief.files
         return _sections(
             {
                 "The operator's task": self._brief.task,
+                "Files that came with it": prompts.FILES_GIVEN.format(count=len(files)) if files else "",
                 "The computer's operating system": self._brief.target,
                 "Names for type_secret": ", ".join(self._brief.secrets),
                 "What the operator has said or ruled out, which still holds": "\n".join(self._decisions),

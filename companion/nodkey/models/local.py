@@ -17,6 +17,7 @@ from nodkey.core.setting_names import label
 from nodkey.models import prompts, qwen, toolset
 from nodkey.models.coordinates import CoordinateMap
 from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object
+from nodkey.models.file_parts import Part
 from nodkey.models.prices import Price, TokenCounts
 
 SDK = "openai"
@@ -119,6 +120,11 @@ def _completion(settings: LocalSettings, system: str, history: Sequence[Json]) -
     }
 
 
+def opening(files: Sequence[Part]) -> list[Json]:
+    content = [_text(part) if isinstance(part, str) else _image(part) for part in (prompts.FILES_BEGIN, *files)]
+    return [{"role": "user", "content": content}, _BETWEEN]
+
+
 def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = "") -> None:
     """A server short of context keeps only the system message and the newest, so the orders go in the former."""
     if orders:
@@ -129,8 +135,7 @@ def extend(history: list[Json], results: Sequence[Result], text: str, screen: Fr
     history += [{"role": "tool", "tool_call_id": result.call.id, "content": result.text} for result in results]
     if history and history[-1]["role"] in ("tool", "user"):
         history.append(_BETWEEN)
-    image = {"type": "image_url", "image_url": {"url": data_url(screen)}}
-    history.append({"role": "user", "content": [{"type": "text", "text": text or "Go on."}, image]})
+    history.append({"role": "user", "content": [_text(text or "Go on."), _image(screen)]})
 
 
 def tokens(reply: Json) -> TokenCounts:
@@ -190,6 +195,14 @@ def _call(function: _Function) -> Call:
         arguments = ending
     # Some servers leave the ids out or repeat them, and some chat templates insist on nine letters or digits.
     return Call(uuid.uuid4().hex[:9], tool, arguments)
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _image(frame: Frame) -> Json:
+    return {"type": "image_url", "image_url": {"url": data_url(frame)}}
 
 
 def _json(arguments: Json) -> str:

@@ -15,6 +15,7 @@ from nodkey.core.planner import PlannerError
 from nodkey.models import prompts
 from nodkey.models.coordinates import CoordinateMap, notches
 from nodkey.models.dialect import COMPUTER, Call, Json, Result, Turn, checked, data_url, json_object, words_alone
+from nodkey.models.file_parts import Part
 from nodkey.models.prices import Price, Surcharge, TokenCounts
 
 SDK = "openai"
@@ -120,12 +121,27 @@ def review_request(settings: OpenAISettings, history: Sequence[Json]) -> Json:
     return {key: planning[key] for key in planning.keys() - {"tools", "include"}} | {"instructions": prompts.REVIEWER}
 
 
+def opening(files: Sequence[Part]) -> list[Json]:
+    """The one picture that may stand in a message is the screen, so the files are the output of a call."""
+    output = [
+        {"type": "input_text", "text": part}
+        if isinstance(part, str)
+        else {"type": "input_image", "image_url": data_url(part), "detail": "original"}
+        for part in files
+    ]
+    return [
+        {"role": "user", "content": [{"type": "input_text", "text": prompts.FILES_BEGIN}]},
+        {"type": "function_call", "call_id": "call_files", "name": "read_files", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "call_files", "output": output},
+    ]
+
+
 def extend(history: list[Json], results: Sequence[Result], text: str, screen: Frame, orders: str = "") -> None:
     """With the computer tool, only one picture may stand in a message. All later ones are outputs of its calls."""
     image = {"image_url": data_url(screen), "detail": "original"}
     if not history:
-        opening = {"type": "input_text", "text": f"{orders}\n\n{text}".strip()}
-        history.append({"role": "user", "content": [opening, {"type": "input_image", **image}]})
+        first = {"type": "input_text", "text": f"{orders}\n\n{text}".strip()}
+        history.append({"role": "user", "content": [first, {"type": "input_image", **image}]})
         return
     shot = {"type": "computer_call_output", "output": {"type": "computer_screenshot", **image}}
     lines = []

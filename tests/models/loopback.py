@@ -362,7 +362,8 @@ class openai_server(_Provider):
     def _check_output(call, item):
         require(item["type"] == f"{call['type']}_output", "the output is of the wrong type")
         if call["type"] == "function_call":
-            require(isinstance(item["output"], str), "a function's output is text")
+            parts = [] if isinstance(item["output"], str) else item["output"]
+            require(all(part["type"] in ("input_text", "input_image") for part in parts), "bad function output")
             return
         require(set(item["output"]) == {"type", "image_url", "detail"}, "a screenshot has other fields")
         require(item["output"]["detail"] == "original", "a screenshot would be resized")
@@ -411,6 +412,7 @@ class local_server(_Provider):
 
     name, path = "local", "/v1/chat/completions"
     max_bytes = 2_000_000
+    max_images = 1
     thinking_tokens = 3_000  # As qwen3-vl takes before it answers.
 
     def model_settings(self):
@@ -424,7 +426,8 @@ class local_server(_Provider):
         for before, role in itertools.pairwise(roles):
             require(role != "user" or before in ("system", "assistant"), f"Unexpected role 'user' after '{before}'")
             require(role != "assistant" or before != role, "roles must alternate")
-        require(len([_size(jpeg) for jpeg in images(request)]) == 1, "the server takes one image")
+        sizes = [_size(jpeg) for jpeg in images(request)]
+        require(1 <= len(sizes) <= self.max_images, f"At most {self.max_images} image(s) may be provided")
         require(len(request["messages"]) <= 100, "the prompt would be cut")
         waiting = []
         for message in request["messages"]:

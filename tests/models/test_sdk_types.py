@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import pytest
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from nodkey.core.planner import Brief
+from nodkey.core.task_file import TaskFile
 from tests.models import loopback
 from tests.models.loopback import ask, click, finish, secret, turn
-from tests.models.screens import after
+from tests.models.screens import after, frame
 
 
 def exhaust(value):
@@ -28,7 +30,9 @@ def exhaust(value):
 )
 async def test_a_conversation_fits_the_sdks_types(start, provider, module, name):
     script = [turn(click(1, 1), secret("wifi"), reason="Why", safety_checks=("Careful",)), ask("Which?"), finish()]
-    planner, server = await start(provider, script)
+    files = (TaskFile("a.txt", "Text"), TaskFile("b.jpg", picture=frame()))
+    planner, server = await start(provider, script, Brief("Save a note", secrets=("wifi",), files=files))
+    server.max_images = 2
     for seen in after(), after("done", "done"), after(notes=["That one"]):
         await planner.plan(seen)
     shape = getattr(importlib.import_module(module), name)

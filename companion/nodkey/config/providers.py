@@ -12,7 +12,8 @@ from nodkey.core.strict_model import StrictModel
 from nodkey.core.urls import at_home
 
 NO_CONSENT = (
-    f"This model needs your consent to be sent screenshots. Tick {setting('planner', 'consent_to_send_screenshots')}."
+    "This model needs your consent to be sent screenshots and a task's files. "
+    f"Tick {setting('planner', 'consent_to_send_screenshots')}."
 )
 # Ollama passes a request for such a model on to its own service, whatever address it listens at.
 CLOUD_MODEL = re.compile(r"[-:]cloud\s*(:|@|$)", re.IGNORECASE)

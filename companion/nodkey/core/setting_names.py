@@ -8,7 +8,7 @@ Key = Sequence[str | int]
 _LABELS = {
     "api_key": "API key",
     "base_url": "Address",
-    "consent_to_send_screenshots": "Screenshots may be sent outside my network",
+    "consent_to_send_screenshots": "Screenshots may be sent outside my network, and so may a task’s files",
     "host_id": "Host ID",
     "id": "ID",
     "iso_swap": "The Mac takes Nodkey for an ISO keyboard",

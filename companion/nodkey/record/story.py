@@ -20,6 +20,7 @@ _CAUSES = {"stop_button": "the button on the box", "routine_refused": "policy"}
 
 # An event's title and text, filled from its data. One of any other kind is shown under its own name.
 _WORDS = {
+    "file": ("File", "{name}"),
     "arm": ("ARM was pressed", ""),
     "pause": ("Paused", "{message}"),
     "resume": ("Resumed", ""),
@@ -58,9 +59,10 @@ class HistoryEntry:
     title: str
     text: str = ""
     frame: str | None = None
+    content: str = ""  # Of a file that holds text.
 
     def frames(self) -> list[tuple[str, str]]:
-        return [("Screen", self.frame)] if self.frame else []
+        return [("Picture" if self.kind == "file" else "Screen", self.frame)] if self.frame else []
 
 
 def outcome(state: str, reason: str | None) -> str:
@@ -119,4 +121,6 @@ def _entry(event: Event, summary: str) -> HistoryEntry | None:
     else:
         words = _WORDS.get(kind, (kind.replace("_", " ").capitalize(), "{text}{detail}"))
         title, text = (part.format_map(defaultdict(str, {"summary": summary} | data)) for part in words)
-    return HistoryEntry(event.at, kind, f"{title} by {data['by']}" if data.get("by") else title, str(text), event.frame)
+    if data.get("by"):
+        title = f"{title} by {data['by']}"
+    return HistoryEntry(event.at, kind, title, str(text), event.frame, str(data.get("content", "")))

@@ -5,7 +5,7 @@ from nodkey.core.signal import Signal
 from nodkey.gate import halts
 from nodkey.run.runs import Runs
 
-WITHDRAWN = halts.failure("consent_withdrawn", "Consent to send screenshots was withdrawn, so the run was ended.")
+WITHDRAWN = halts.failure("consent_withdrawn", "Consent to send screenshots and files was withdrawn, so the run ended.")
 
 
 async def halt_on_withdrawn_consent(live: LiveSettings, runs: Runs, changed: Signal) -> None:

@@ -18,20 +18,23 @@ from nodkey.config.secrets import Secrets
 from nodkey.config.settings import Settings
 from nodkey.config.tables import MAX_TASK_CHARACTERS, TargetSettings
 from nodkey.core.alerts import Alerts
+from nodkey.core.attachment import Attachment
 from nodkey.core.caller import Caller
 from nodkey.core.errors import Conflict, Forbidden, Invalid
 from nodkey.core.planner import Brief, Planner
 from nodkey.core.setting_names import page_of
-from nodkey.core.strict_model import StrictModel
+from nodkey.core.strict_model import Many, StrictModel
+from nodkey.core.task_file import TaskFile
 from nodkey.keyboard import UntypeableText, reports
 from nodkey.models.providers import MODELS, open_model, reviewer_unavailable, unavailable
 from nodkey.policy import labels
 from nodkey.record.history import History, RunRecord
 from nodkey.routines.library import Library, Name, Parameters
 from nodkey.routines.replay import RoutinePlanner
-from nodkey.run import recovery
+from nodkey.run import file_record, recovery
 from nodkey.run.calibration import Calibrator
 from nodkey.run.config import RunConfig
+from nodkey.run.file_intake import FileIntake
 from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, RunKind, kind_of, may_continue
 from nodkey.run.masked_model import MaskedModel
 from nodkey.scene.ocr import Reader
@@ -54,6 +57,7 @@ class RunRequest(StrictModel):
     routine: Name | None = None
     parameters: Parameters = Field(default_factory=dict)
     when_stopped: Literal["fail", "ask"] = Field("fail", description="What a routine does when it cannot go on.")
+    files: Many[Attachment] = Field((), description="Text, tables or pictures, for a model's task.")
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Launch:
     notes: Sequence[str] = ()
     authors: Sequence[int] = ()  # Of a continued run: the tokens that had started or steered it.
     on_accept: Callable[[Caller], Awaitable[None]] | None = None
+    files: Sequence[TaskFile] = ()  # Of a new run, for the record.
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,8 @@ class Launcher:
             raise Forbidden("Only an operator may choose a policy profile, run a routine or take manual control.")
         if (kind is ROUTINE) != bool(routine_name) or (request.parameters and not routine_name):
             raise Invalid('The planner "routine" needs the name of a routine, and no other takes one, or parameters.')
+        if request.files and kind is not MODEL:
+            raise Invalid("Only a model reads files, and this run has none of its own. Choose one, or leave them out.")
         routine, trust = await self.routines.open(routine_name) if routine_name else (None, None)
         profile, config = await self._config(request.profile or (routine.profile if routine else None), kind)
         if routine and stands_in and task != routine.title:
@@ -109,7 +116,9 @@ class Launcher:
             config.secrets.written_by(caller.is_operator, task, "task"), name, profile, caller, routine_name
         )
         if routine is None or trust is None:
-            return Launch(origin, config, await self._open(origin, config, name) if kind is MODEL else None)
+            files = await FileIntake(config.secrets, self.reader, self.alerts, caller).read(request.files)
+            model = await self._open(origin, config, name, files=files) if kind is MODEL else None
+            return Launch(origin, config, model, files=files)
         given = {name: default for name, default in routine.parameters.items() if default} | request.parameters
         origin.parameters = {name: config.secrets.written_by(True, value, "values") for name, value in given.items()}
         planner = RoutinePlanner(
@@ -148,7 +157,8 @@ class Launcher:
         if not may_continue(origin.planner, self.settings.planner.routines_may_hand_over):
             raise Conflict("Only a model can continue from a summary. Check the screen, and start again.")
         name = origin.planner if kind is MODEL else self.settings.planner.default
-        planner = await self._open(origin, config, name, await recovery.summary(self.history, origin))
+        files = await file_record.recall(self.history, run_id)
+        planner = await self._open(origin, config, name, await recovery.summary(self.history, origin), files)
         return Launch(origin, config, planner, notes, authors)
 
     async def _config(
@@ -183,8 +193,10 @@ class Launcher:
             return None
         return lambda summary: self._open(origin, config, settings.default, summary)
 
-    async def _open(self, origin: RunRecord, config: RunConfig, name: str, summary: str = "") -> Planner:
-        brief = Brief(origin.task, config.calibration.target.os, config.secrets.stored.names, summary)
+    async def _open(
+        self, origin: RunRecord, config: RunConfig, name: str, summary: str = "", files: tuple[TaskFile, ...] = ()
+    ) -> Planner:
+        brief = Brief(origin.task, config.calibration.target.os, config.secrets.stored.names, summary, files)
         settings = self.settings.planner
         seconds = self.settings.limits.planner_seconds
         return await MaskedModel.open(lambda safe: open_model(name, settings, safe, seconds), brief, config)

@@ -18,7 +18,9 @@ class MaskedModel:
     @classmethod
     async def open(cls, open_model: Callable[[Brief], Awaitable[Planner]], brief: Brief, config: RunConfig) -> Self:
         redact = config.secrets.stored.redact
-        return cls(await open_model(replace(brief, task=redact(brief.task), summary=redact(brief.summary))), config)
+        files = tuple(replace(file, name=redact(file.name), text=redact(file.text)) for file in brief.files)
+        safe = replace(brief, task=redact(brief.task), summary=redact(brief.summary), files=files)
+        return cls(await open_model(safe), config)
 
     @property
     def usage(self) -> Usage:

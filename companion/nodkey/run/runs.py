@@ -18,7 +18,7 @@ from nodkey.record.history import History
 from nodkey.record.log import RunLog
 from nodkey.record.writer import Record
 from nodkey.routines.replay import RoutinePlanner
-from nodkey.run import recovery
+from nodkey.run import file_record, recovery
 from nodkey.run.dispatch import Dispatcher
 from nodkey.run.kinds import kind_of
 from nodkey.run.lasting_permits import LastingPermits
@@ -28,6 +28,7 @@ from nodkey.run.loop import Loop
 from nodkey.run.progress import ProgressMonitor
 from nodkey.run.run import Run
 from nodkey.run.step_reviewer import StepReviewer
+from nodkey.run.unarmed_files import UnarmedFiles
 from nodkey.screen.capture import Capture
 from nodkey.screen.watch import Watcher
 
@@ -63,6 +64,7 @@ class Runs:
         self.looping = False
         self.closing = False
         self._unarmed = UnarmedRuns()
+        self._unarmed_files = UnarmedFiles()
         self.starting = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -97,7 +99,11 @@ class Runs:
             await asyncio.wait(self._tasks, timeout=RECORD_SECONDS)
 
     async def start(self, request: RunRequest, caller: Caller) -> Run:
-        return await self._begin(lambda: self._launcher.new(request, caller), caller)
+        async def prepare() -> Launch:
+            self._unarmed_files.spend(caller, len(request.files))
+            return await self._launcher.new(request, caller)
+
+        return await self._begin(prepare, caller)
 
     async def calibrate(self, target: TargetSettings, caller: Caller) -> Run:
         return await self._begin(lambda: self._launcher.calibration(target, caller), caller)
@@ -116,6 +122,7 @@ class Runs:
             await self._settle_record()
             if self.current and self.current.phase.armings:
                 self._unarmed.forgive()
+                self._unarmed_files.forgive(self.current.id)
             if not caller.is_operator:
                 self._unarmed.check(caller.id, self._clock())
             await self._launcher.live.refresh()
@@ -169,7 +176,9 @@ class Runs:
             with run.gate.changing() as machine:
                 machine.fire(Trigger.CONTINUE, by=str(caller))
         else:
-            run.log("created", **origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
+            created = origin.model_dump(exclude_unset=True, exclude={"id", "created_at"})
+            run.log("created", **created, file_count=len(launch.files))
+            file_record.keep(log, launch.files)
         return run
 
     async def _settle_record(self) -> None:

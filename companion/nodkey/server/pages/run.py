@@ -20,7 +20,7 @@ from nodkey.run.launch import RunRequest
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import ResultReview, Steering
 from nodkey.server.api.views import StatusView
-from nodkey.server.pages.forms import done, form, go_to, page, whole_number
+from nodkey.server.pages.forms import done, form, go_to, page, take_files, whole_number
 from nodkey.server.pages.live_view import INTERVAL_SECONDS
 from nodkey.server.pages.moment import LASTING, moment
 from nodkey.server.pages.templates import render
@@ -145,7 +145,9 @@ async def start(request: Request, site: TheSite, caller: Operator, stay: bool = 
         name.removeprefix("parameter."): fields.pop(name) for name in [*fields] if name.startswith("parameter.")
     }
     profile = fields.get("profile") or None  # The default is the one in force now, whatever the page last heard.
-    await site.runs.start(RunRequest.model_validate({**fields, "parameters": parameters, "profile": profile}), caller)
+    files = take_files(fields, "files")
+    request_for_run = {**fields, "parameters": parameters, "profile": profile, "files": files}
+    await site.runs.start(RunRequest.model_validate(request_for_run), caller)
     return done() if stay else go_to("/")
 
 

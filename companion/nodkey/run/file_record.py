@@ -1,0 +1,31 @@
+"""A task's files are events of its run, so the chain, backups and retention cover them."""
+
+from collections.abc import Sequence
+
+from nodkey.core.errors import Conflict, NotFound
+from nodkey.core.frame import SafeFrame
+from nodkey.core.task_file import TaskFile
+from nodkey.record.history import History
+from nodkey.record.log import RunLog
+
+_LOST = "A file of that run is missing from the record, or damaged. Check the screen, and start again."
+
+
+def keep(log: RunLog, files: Sequence[TaskFile]) -> None:
+    for file in files:
+        log("file", file.picture, name=file.name, content=file.text)
+
+
+async def recall(history: History, run_id: str) -> tuple[TaskFile, ...]:
+    """All of the files or none: a power cut may have come between two of their events."""
+    files = []
+    async for event in history.each_event(run_id):
+        if event.kind == "file" and event.data.keys() == {"name", "content"}:
+            try:
+                picture = SafeFrame(await history.frame(event.frame)) if event.frame else None
+            except NotFound:
+                raise Conflict(_LOST) from None
+            files.append(TaskFile(event.data["name"], event.data["content"], picture))
+    if len(files) != (await history.last(run_id, "created")).get("file_count", 0):
+        raise Conflict(_LOST)
+    return tuple(files)

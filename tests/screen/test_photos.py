@@ -66,8 +66,8 @@ def test_a_cameras_largest_photo_is_scaled_down_and_a_busy_one_stays_small():
 @pytest.mark.parametrize(
     ("size", "kind", "options", "why"),
     [
-        ((4000, 4000), "PNG", {}, "4000 by 4000 pixels, and such a PNG may have 13 million"),
-        ((4000, 4000), "JPEG", {"progressive": True}, "such a JPEG may have 13 million"),
+        ((4000, 4000), "PNG", {}, "4000 by 4000 pixels, and one of its kind may have 9 million"),
+        ((5000, 5000), "JPEG", {"progressive": True}, "may have 20 million"),
         ((14000, 14000), "PNG", {}, "far too many pixels"),
         ((1080, 9000), "PNG", {}, "Send it in parts"),
         ((9, 9), "GIF", {"save_all": True, "append_images": [Image.new("1", (9, 9), 1)]}, "animation"),
@@ -76,6 +76,13 @@ def test_a_cameras_largest_photo_is_scaled_down_and_a_busy_one_stays_small():
 def test_what_would_cost_too_much_or_lose_its_content_is_refused(size, kind, options, why):
     with pytest.raises(Invalid, match=why):
         as_frame(saved(Image.new("1", size), kind, **options))
+
+
+def test_a_progressive_jpeg_is_held_to_the_memory_that_its_colour_takes():
+    photo = Image.new("RGB", (4032, 3024))
+    assert as_frame(saved(photo, "JPEG", progressive=True))
+    with pytest.raises(Invalid, match="may have 6 million"):
+        as_frame(saved(photo, "JPEG", progressive=True, subsampling=0))
 
 
 @pytest.mark.parametrize("kind", photos.MAX_PIXELS)

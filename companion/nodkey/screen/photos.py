@@ -5,14 +5,15 @@ import math
 from contextlib import closing
 
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from nodkey.core.errors import Invalid
 from nodkey.core.frame import Frame
 from nodkey.core.memory import make_room
 
-# The most pixels of each format, by what decoding costs: 90 MB at worst, of the companion's 300.
-MAX_PIXELS = {"JPEG": 13_000_000, "PNG": 13_000_000, "GIF": 13_000_000, "WEBP": 4_000_000, "AVIF": 6_000_000}
-MAX_CAMERA_PIXELS = 65_000_000  # A JPEG of one scan, as cameras write it, is shrunk while it is decoded.
+# By what decoding costs: up to 65 MB, which the companion's 300 have room for between runs.
+MAX_PIXELS = {"JPEG": 65_000_000, "PNG": 9_000_000, "GIF": 9_000_000, "WEBP": 4_000_000, "AVIF": 4_000_000}
+MAX_HELD_SAMPLES = 20_000_000  # 13 million pixels, with colour at the usual half size.
 SENT_SIDE = 2_000  # Claude refuses a longer side once a conversation has over 20 pictures.
 SENT_PIXELS = 2_000_000
 SENT_BYTES = 500_000  # Every request uploads the picture again.
@@ -42,22 +43,26 @@ def as_frame(content: bytes) -> Frame | None:
 
 
 def _require_usable(image: Image.Image, header: bytes) -> None:
-    kind = str(image.format)
-    if kind == "MPO":  # A JPEG, after which a phone has put a depth or brightness map.
-        kind = "JPEG"
+    if isinstance(image, JpegImageFile):  # A phone's may have further frames, which are maps of depth or brightness.
+        most = _most_jpeg_pixels(image, header)
     elif getattr(image, "is_animated", False):
         raise Invalid("It is an animation. Send a still picture.")
-    most = MAX_CAMERA_PIXELS if kind == "JPEG" and _has_one_scan(image, header) else MAX_PIXELS[kind]
+    else:
+        most = MAX_PIXELS[str(image.format)]
     size = f"{image.width} by {image.height} pixels"
     if image.width * image.height > most:
-        raise Invalid(f"It is {size}, and such a {kind} may have {most // 10**6} million. Send a smaller copy.")
+        raise Invalid(f"It is {size}, and one of its kind may have {most // 10**6} million. Send a smaller copy.")
     if max(image.size) > max(2 * SENT_SIDE, MAX_ASPECT * min(image.size)):
         raise Invalid(f"It is {size}, too long to be read once it is scaled down. Send it in parts.")
 
 
-def _has_one_scan(image: Image.Image, header: bytes) -> bool:
-    """The header ends with that of the first scan, whose length says whether it holds every component (T.81, B.2.3)."""
-    return "progressive" not in image.info and header[-8 - 2 * len(image.getbands()) :].startswith(_START_OF_SCAN)
+def _most_jpeg_pixels(image: JpegImageFile, header: bytes) -> int:
+    """A camera writes one scan, which is shrunk as it is decoded. With more, the decoder holds every sample."""
+    # The header ends with that of the first scan, whose length says whether it holds every component (T.81, B.2.3).
+    if "progressive" not in image.info and header[-8 - 2 * image.layers :].startswith(_START_OF_SCAN):
+        return MAX_PIXELS["JPEG"]
+    samples = [across * down for _, across, down, _ in image.layer]
+    return MAX_HELD_SAMPLES * max(samples) // sum(samples)
 
 
 def _scaled(image: Image.Image) -> Image.Image:

@@ -50,10 +50,10 @@ def _require_usable(image: Image.Image, header: bytes) -> None:
     else:
         most = MAX_PIXELS[str(image.format)]
     size = f"{image.width} by {image.height} pixels"
-    if image.width * image.height > most:
-        raise Invalid(f"It is {size}, and one of its kind may have {most // 10**6} million. Send a smaller copy.")
     if max(image.size) > max(2 * SENT_SIDE, MAX_ASPECT * min(image.size)):
         raise Invalid(f"It is {size}, too long to be read once it is scaled down. Send it in parts.")
+    if image.width * image.height > most:
+        raise Invalid(f"It is {size}, and one of its kind may have {most // 10**6} million. Send a smaller copy.")
 
 
 def _most_jpeg_pixels(image: JpegImageFile, header: bytes) -> int:

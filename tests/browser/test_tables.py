@@ -87,6 +87,26 @@ async def test_fifty_rows_take_three_taps(tmp_path):
         assert await results(page) == [f"{row},{name},{number},entered,," for row, (name, number) in enumerate(ROWS, 2)]
 
 
+async def test_the_demos_example(tmp_path):
+    async with serving("demo", "--port", 0, "--data-dir", tmp_path, ready="/pair?code=") as (_, link), phone() as page:
+        await pair(page, link)
+        await page.get_by_text("Add a guest to the list").tap()
+        await page.get_by_role("link", name="Run for a table…").last.tap()
+        async with page.expect_download() as download:
+            await page.get_by_role("link", name="guests.csv").tap()
+        await (await download.value).save_as(tmp_path / "guests.csv")
+        await page.get_by_label("CSV file or workbook").set_input_files(tmp_path / "guests.csv")
+        await tap(page, "Enter 5 rows")
+        await heading(page, "Press ARM on the box")
+        await tap(page, "Simulated ARM")
+        for step in (1, 2):
+            await expect(page.locator(f".card[data-step='{step}'] .heading")).to_contain_text("Row 2")
+            await approve(page)
+        await approve(page, "Approve 4 rows")
+        await expect(page.locator("#panel")).to_contain_text("5 of the 5 rows", timeout=120_000)
+        assert (tmp_path / "simulator/home/note.txt").read_text().splitlines()[-1] == "Barbara Liskov, seat C-12"
+
+
 async def see_to_it(page, program, has_settled):
     """Does whatever the page asks, as an owner who looks at the program, until so many rows are settled."""
     panel = page.locator("#panel")

@@ -16,7 +16,7 @@ function controlsInView() {
     const box = control.getBoundingClientRect();
     if (box.bottom <= 0 || box.top >= innerHeight || control.matches("details:not([open]) > :not(summary), details:not([open]) > :not(summary) *")) continue;
     const url = control.closest("[hx-post]")?.getAttribute("hx-post");
-    const values = [...(control.form?.querySelectorAll("[type=hidden]") ?? [])].map((field) => field.value);
+    const values = [...(control.form?.querySelectorAll("[type=hidden]:not([data-file])") ?? [])].map((field) => field.value);
     found.set(JSON.stringify([control.textContent, url, values, Math.round(box.x), Math.round(box.y)]), { control, box });
   }
   return found;

@@ -13,9 +13,11 @@ from nodkey.config.preferences import Calibration
 from nodkey.config.settings import Settings
 from nodkey.config.tables import CaptureSettings, LinkSettings, TargetSettings
 from nodkey.models.providers import unavailable
+from nodkey.server.pages.table import EXAMPLE_ROUTINE
 from nodkey.server.trial_settings import vetting
 from nodkey.sim.bench import Bench, Language, TargetName
 
+WITH_AN_EDITOR = ("builtin", "x11")
 UNUSED = "The demo has a board, a picture and an address of its own. Set this on the box, under `nodkey serve`."
 
 
@@ -33,8 +35,9 @@ async def demo(data_dir: Path, port: int, target: TargetName, language: Language
         preferences = site.preferences
         known = Calibration(target=TargetSettings(speed="bios" if target == "qemu" else "default"))
         preferences.calibration = preferences.calibration or known
-        if routine not in site.library.folder.names():
-            site.library.folder.save(routine, (files("nodkey.sim") / "routines" / f"{target}.toml").read_text())
+        bundled = {routine: target, **({EXAMPLE_ROUTINE: "guests"} if target in WITH_AN_EDITOR else {})}
+        for name in bundled.keys() - site.library.folder.names():
+            site.library.folder.save(name, (files("nodkey.sim") / "routines" / f"{bundled[name]}.toml").read_text())
         async with web_server(site, listener):
             print(f"Nodkey is at {address}, with a simulated board and computer. Its files are in {data_dir}.")
             if unavailable(settings.planner.default, settings.planner):

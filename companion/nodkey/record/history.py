@@ -74,6 +74,7 @@ class RunRecord(BaseModel):
     routine: str | None = None
     parameters: dict[str, str] = {}  # The values that a routine was given.
     table: TableFacts | None = None
+    files: tuple[str, ...] = ()  # The names of those that came with a model's task.
     state: str = "awaiting_arm"
     reason: str | None = None
     message: str = ""

@@ -5,9 +5,6 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from pydantic import Field, StringConstraints
 
 from nodkey.access.lessons import Lessons
 from nodkey.access.tokens import Tokens
@@ -16,51 +13,32 @@ from nodkey.config.preferences import Calibration, Preferences
 from nodkey.config.redaction import Redactor
 from nodkey.config.secrets import Secrets
 from nodkey.config.settings import Settings
-from nodkey.config.tables import MAX_TASK_CHARACTERS, TargetSettings
+from nodkey.config.tables import TargetSettings
 from nodkey.core.actions import Secret
 from nodkey.core.alerts import Alerts
-from nodkey.core.attachment import Attachment
 from nodkey.core.caller import Caller
-from nodkey.core.errors import Conflict, Forbidden, Invalid
+from nodkey.core.errors import Conflict, Forbidden
 from nodkey.core.planner import Brief, Planner
 from nodkey.core.setting_names import page_of
-from nodkey.core.strict_model import StrictModel
+from nodkey.core.task_file import TaskFile
 from nodkey.keyboard import UntypeableText, reports
-from nodkey.models.providers import MODELS, open_model, reviewer_unavailable, unavailable
+from nodkey.models.providers import open_model, reviewer_unavailable, unavailable
 from nodkey.policy import labels
 from nodkey.record.history import History, RunRecord
-from nodkey.routines.library import Library, Name, Parameters
+from nodkey.routines.library import Library
 from nodkey.routines.replay import RoutinePlanner
 from nodkey.routines.table_preview import TableChoices, preview
-from nodkey.run import recovery
+from nodkey.run import file_record, recovery
 from nodkey.run.calibration import Calibrator
 from nodkey.run.config import RunConfig
+from nodkey.run.file_intake import FileIntake
 from nodkey.run.kinds import CALIBRATION, MODEL, ROUTINE, RunKind, kind_of, may_continue
 from nodkey.run.masked_model import MaskedModel
+from nodkey.run.request import RunRequest
 from nodkey.run.table_launch import TableLauncher
 from nodkey.scene.ocr import Reader
 from nodkey.scene.scenes import Scenes
 from nodkey.scene.secret_masking import MaskingReader, RecentSecrets
-
-if TYPE_CHECKING:  # mypy cannot follow a type that is made from a list.
-    PlannerName = str
-else:
-    PlannerName = Literal[(*MODELS, "routine", "external", "manual")]
-
-MAX_TITLE = 400
-Task = Annotated[str, Field(max_length=MAX_TASK_CHARACTERS), StringConstraints(strip_whitespace=True, pattern=r"\S")]
-
-
-class RunRequest(StrictModel):
-    task: Task
-    planner: PlannerName | None = None
-    profile: Name | None = None
-    routine: Name | None = None
-    parameters: Parameters = Field(default_factory=dict)
-    table: Attachment | None = Field(None, description="A CSV file or a workbook. The routine runs for each row.")
-    columns: Parameters = Field(default_factory=dict, description="For a parameter, the name of its column.")
-    answers: Parameters = Field(default_factory=dict, description="To the questions of the table's preview.")
-    when_stopped: Literal["fail", "ask"] = Field("fail", description="What a routine does when it cannot go on.")
 
 
 @dataclass(frozen=True)
@@ -71,6 +49,7 @@ class Launch:
     notes: Sequence[str] = ()
     authors: Sequence[int] = ()  # Of a continued run: the tokens that had started or steered it.
     on_accept: Callable[[Caller], Awaitable[None]] | None = None
+    files: Sequence[TaskFile] = ()  # Of a new run, for the record.
 
 
 @dataclass(frozen=True)
@@ -102,25 +81,23 @@ class Launcher:
             routine_name = self.demo_routine
         if not caller.is_operator and (request.profile or not kind.agents_may_start):
             raise Forbidden("Only an operator may choose a policy profile, run a routine or take manual control.")
-        if (kind is ROUTINE) != bool(routine_name) or (request.parameters and not routine_name):
-            raise Invalid('The planner "routine" needs the name of a routine, and no other takes one, or parameters.')
-        if (request.table and not request.routine) or ((request.columns or request.answers) and not request.table):
-            raise Invalid("A table goes with the name of a routine, and columns and answers go with a table.")
+        request.require_it_to_suit(kind, routine_name)
         routine, trust = await self.routines.open(routine_name) if routine_name else (None, None)
         profile, config = await self._config(request.profile or (routine.profile if routine else None), kind)
         if routine and stands_in and task != routine.title:
             task = routine.title
             self.alerts.show("demo", f"The demo runs its bundled routine, “{task}”, and not the task that was given.")
-        if routine and task == routine.title and request.table:
-            task = f"{routine.titled_in_general()}, for each row of {request.table.name}"[:MAX_TITLE]
-        elif routine and task == routine.title:
-            # Redacted before it is cut, or the start of a secret would stay.
-            task = config.secrets.stored.redact(routine.titled(routine.values(request.parameters)))[:MAX_TITLE]
+        if routine and task == routine.title:
+            task = request.title_for(routine, config.secrets.stored)
         origin = _origin(
             config.secrets.written_by(caller.is_operator, task, "task"), name, profile, caller, routine_name
         )
         if routine is None or trust is None:
-            return Launch(origin, config, await self._open(origin, config, name) if kind is MODEL else None)
+            files = await FileIntake(config.secrets, self.reader, self.alerts, caller).read(request.files)
+            if files:
+                origin.files = tuple(file.name for file in files)
+            model = await self._open(origin, config, name, files=files) if kind is MODEL else None
+            return Launch(origin, config, model, files=files)
         if request.table:
             choices = TableChoices(request.columns, request.parameters, request.answers)
             keys = config.calibration
@@ -168,7 +145,8 @@ class Launcher:
         if not may_continue(origin.planner, self.settings.planner.routines_may_hand_over):
             raise Conflict("Only a model can continue from a summary. Check the screen, and start again.")
         name = origin.planner if kind is MODEL else self.settings.planner.default
-        planner = await self._open(origin, config, name, await recovery.summary(self.history, origin))
+        files = await file_record.recall(self.history, origin)
+        planner = await self._open(origin, config, name, await recovery.summary(self.history, origin), files)
         return Launch(origin, config, planner, notes, authors)
 
     async def _table_continuation(self, run: RunRecord, is_the_same_run: bool, tokens: Tokens, by: Caller) -> Launch:
@@ -217,8 +195,10 @@ class Launcher:
             return None
         return lambda summary: self._open(origin, config, settings.default, summary)
 
-    async def _open(self, origin: RunRecord, config: RunConfig, name: str, summary: str = "") -> Planner:
-        brief = Brief(origin.task, config.calibration.target.os, config.secrets.stored.names, summary)
+    async def _open(
+        self, origin: RunRecord, config: RunConfig, name: str, summary: str = "", files: tuple[TaskFile, ...] = ()
+    ) -> Planner:
+        brief = Brief(origin.task, config.calibration.target.os, config.secrets.stored.names, summary, files)
         settings = self.settings.planner
         seconds = self.settings.limits.planner_seconds
         return await MaskedModel.open(lambda safe: open_model(name, settings, safe, seconds), brief, config)

@@ -20,17 +20,19 @@ from nodkey.record.log import RunLog
 from nodkey.record.writer import Record
 from nodkey.routines.replay import RoutinePlanner
 from nodkey.routines.table_replay import TablePlanner
-from nodkey.run import recovery, table_room
+from nodkey.run import file_record, recovery, table_room
 from nodkey.run.dispatch import Dispatcher
 from nodkey.run.kinds import kind_of
 from nodkey.run.lasting_permits import LastingPermits
-from nodkey.run.launch import Launch, Launcher, RunRequest
+from nodkey.run.launch import Launch, Launcher
 from nodkey.run.limits import Budget, UnarmedRuns
 from nodkey.run.loop import Loop
 from nodkey.run.progress import ProgressMonitor
+from nodkey.run.request import RunRequest
 from nodkey.run.run import Run
 from nodkey.run.step_reviewer import StepReviewer
 from nodkey.run.table_entry import TableEntry
+from nodkey.run.unarmed_files import UnarmedFiles
 from nodkey.screen.capture import Capture
 from nodkey.screen.watch import Watcher
 
@@ -66,6 +68,7 @@ class Runs:
         self.looping = False
         self.closing = False
         self._unarmed = UnarmedRuns()
+        self._unarmed_files = UnarmedFiles()
         self.starting = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -100,7 +103,11 @@ class Runs:
             await asyncio.wait(self._tasks, timeout=RECORD_SECONDS)
 
     async def start(self, request: RunRequest, caller: Caller) -> Run:
-        return await self._begin(lambda: self._launcher.new(request, caller), caller)
+        async def prepare() -> Launch:
+            self._unarmed_files.spend(caller, len(request.files))
+            return await self._launcher.new(request, caller)
+
+        return await self._begin(prepare, caller)
 
     async def calibrate(self, target: TargetSettings, caller: Caller) -> Run:
         return await self._begin(lambda: self._launcher.calibration(target, caller), caller)
@@ -119,6 +126,7 @@ class Runs:
             await self._settle_record()
             if self.current and self.current.phase.armings:
                 self._unarmed.forgive()
+                self._unarmed_files.forgive(self.current.id)
             if not caller.is_operator:
                 self._unarmed.check(caller.id, self._clock())
             await self._launcher.live.refresh()
@@ -182,6 +190,7 @@ class Runs:
                 machine.fire(Trigger.CONTINUE, by=str(caller))
         else:
             run.log("created", **origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
+            file_record.keep(log, launch.files)
             if table:
                 table_runs.log_rows(log, table.progress.table)
         return run

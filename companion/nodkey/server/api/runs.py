@@ -13,7 +13,7 @@ from nodkey.core.strict_model import StrictModel
 from nodkey.gate.card import Decision, Note
 from nodkey.record import table_runs
 from nodkey.record.history import LAST_ID, RunRecord, StepRecord
-from nodkey.run.launch import RunRequest
+from nodkey.run.request import RunRequest
 from nodkey.server.api.views import RunView, StatusView
 from nodkey.server.results import results_csv
 from nodkey.server.site import Anyone, Asking, Live, Operator, TheSite

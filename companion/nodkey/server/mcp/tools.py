@@ -21,7 +21,7 @@ from nodkey.core.words import Search, Word, looking_for, rows_of
 from nodkey.gate.card import Note
 from nodkey.models.prompts import DECLARING
 from nodkey.run.inbox import Receipt
-from nodkey.run.launch import RunRequest, Task
+from nodkey.run.request import RunRequest, Task
 from nodkey.run.run import Run
 from nodkey.scene import likeness, names
 from nodkey.scene.proofreading import proofread, with_doubts

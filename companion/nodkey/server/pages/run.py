@@ -16,7 +16,7 @@ from nodkey.gate import halts
 from nodkey.gate.card import Decision, GrantRequest, StaleApproval
 from nodkey.models.providers import MODELS, unavailable
 from nodkey.run.kinds import may_continue
-from nodkey.run.launch import RunRequest
+from nodkey.run.request import RunRequest
 from nodkey.screen.capture import NoPicture
 from nodkey.server.api.runs import ResultReview, Steering
 from nodkey.server.api.views import StatusView
@@ -143,9 +143,9 @@ async def dismiss(request: Request, site: TheSite) -> Response:
 async def start(request: Request, site: TheSite, caller: Operator, stay: bool = True) -> Response:
     fields = await form(request)
     groups = {f"{name}s": take_group(fields, name) for name in ("parameter", "column", "answer")}
-    table = next(iter(take_files(fields, "table")), None)
     profile = fields.get("profile") or None  # The default is the one in force now, whatever the page last heard.
-    await site.runs.start(RunRequest.model_validate({**fields, **groups, "table": table, "profile": profile}), caller)
+    attached = {"table": next(iter(take_files(fields, "table")), None), "files": take_files(fields, "files")}
+    await site.runs.start(RunRequest.model_validate({**fields, **groups, **attached, "profile": profile}), caller)
     return done() if stay else go_to("/")
 
 

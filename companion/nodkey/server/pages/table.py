@@ -13,14 +13,24 @@ from nodkey.server.pages.forms import form, long_page, page, take_files, take_gr
 from nodkey.server.site import OPERATORS_ONLY, Live, TheSite
 from nodkey.server.table_preview import table_preview
 
+EXAMPLE_ROUTINE = "guest-list"  # The demo has it, and web/static/guests.csv is a table for it.
+
 router = APIRouter(dependencies=OPERATORS_ONLY)
 
 
 @router.get("/routines/table")
 async def choose_table(request: Request, site: TheSite, name: str) -> Response:
     routine, trust = await site.library.open(name)
-    limits = {"most_bytes": MAX_FILE_BYTES, "most_rows": MAX_ROWS}
-    return page(request, "table/choose.html", name=name, routine=routine, is_trusted=bool(trust.trust()), **limits)
+    return page(
+        request,
+        "table/choose.html",
+        name=name,
+        routine=routine,
+        is_trusted=bool(trust.trust()),
+        has_an_example=bool(site.simulator) and name == EXAMPLE_ROUTINE,
+        most_bytes=MAX_FILE_BYTES,
+        most_rows=MAX_ROWS,
+    )
 
 
 @router.post("/ui/routines/{name}/preview")

@@ -6,7 +6,8 @@ from itertools import count
 
 from PIL import Image
 
-from nodkey.screen import stream
+from nodkey.config.preferences import CaptureDelay
+from nodkey.screen import device, stream
 from nodkey.sim.streamer import DelayLine
 from tests.run.virtual import Start, World
 from tests.screen.capture_devices import DEVICES
@@ -14,6 +15,7 @@ from tests.screen.capture_devices import DEVICES
 
 class CardWorld(World):
     delay, rate, device = 0, 20, DEVICES["bridge"]
+    is_plugged_in = True
 
     def spoil(self, picture, number):
         return picture
@@ -31,8 +33,13 @@ class CardWorld(World):
             if turn not in shots:
                 shots[turn] = self.device.shoot(Image.fromarray(picture[..., ::-1]), turn)
                 self.reader.remember(shots[turn])
-            capture._receive(stream.StreamPart(shots[turn], True, time.monotonic()))
+            capture._receive(stream.StreamPart(shots[turn], self.is_plugged_in, time.monotonic()))
             await asyncio.sleep(1 / self.rate)
+
+
+async def note_delay(rig, seconds):
+    source = device.source_of(rig.site.settings.capture)
+    await rig.site.preferences.note_delay(CaptureDelay(seconds=seconds, source=source))
 
 
 def with_a_card(folder):

@@ -4,12 +4,15 @@ import asyncio
 
 import pytest
 
-from nodkey.config.preferences import CaptureDelay, Preferences
+from nodkey.config.preferences import LONGEST_DELAY_SECONDS, Preferences
+from nodkey.config.tables import CaptureSettings
 from nodkey.core.geometry import Geometry
+from nodkey.run.capture_delay import OUTDATED
+from nodkey.screen import device
 from nodkey.screen.sudden_windows import Opened
 from nodkey.sim.bench import Bench
 from tests.appliance.rig import click, running, typing, until
-from tests.provision.cards import with_a_card
+from tests.provision.cards import note_delay, with_a_card
 from tests.run.virtual import FIELD, simulated
 from tests.screen.capture_devices import DEVICES
 
@@ -34,10 +37,10 @@ async def calibrate(rig, accept=True):
     await asyncio.sleep(1)  # The delay is worked out once the run has ended.
 
 
-@pytest.mark.parametrize(("delay", "device"), [(0, "bridge"), (0.15, "dongle"), (0.7, "starved")])
+@pytest.mark.parametrize(("delay", "card"), [(0, "bridge"), (0.15, "dongle"), (0.7, "starved")])
 @simulated
-async def test_a_calibration_measures_the_delay_and_is_right_despite_it(start, delay, device):
-    start.world.delay, start.world.device = delay, DEVICES[device]
+async def test_a_calibration_measures_the_delay_and_is_right_despite_it(start, delay, card):
+    start.world.delay, start.world.device = delay, DEVICES[card]
     async with start() as rig:
         await calibrate(rig)
         stored = await Preferences.load(rig.site.record._database)
@@ -51,19 +54,106 @@ async def test_a_calibration_measures_the_delay_and_is_right_despite_it(start, d
 async def test_only_an_accepted_calibration_replaces_the_delay(start, accept, least, most):
     start.world.delay = 0.1
     async with start() as rig:
-        await rig.site.preferences.note_delay(CaptureDelay(seconds=0.5))
+        await note_delay(rig, 0.5)
         await calibrate(rig, accept)
         assert least <= rig.site.preferences.delay.seconds <= most
 
 
 @pytest.mark.parametrize("stored", [{}, {"delay": '{"seconds": -1}'}, {"delay": '{"seconds": 60}'}, {"delay": "x"}])
 def test_a_missing_or_impossible_delay_counts_as_none(stored):
-    assert Preferences(None, stored).delay_seconds() == 0
+    assert Preferences(None, stored).delay_seconds("usb") == 0
+
+
+def test_a_delay_that_was_stored_without_its_source_opens_and_holds_for_none():
+    preferences = Preferences(None, {"delay": '{"seconds": 0.1}'})
+    assert preferences.delay.seconds == 0.1
+    assert preferences.delay_seconds("") == preferences.delay_seconds("usb") == LONGEST_DELAY_SECONDS
+
+
+@pytest.fixture
+def dongle(tmp_path, monkeypatch):
+    """The folder in which the kernel describes the USB device behind /dev/video0."""
+    monkeypatch.setattr(device, "SYSFS", tmp_path / "class")
+    usb = tmp_path / "1-1"
+    (usb / "1-1:1.0").mkdir(parents=True)
+    (device.SYSFS / "video0").mkdir(parents=True)
+    (device.SYSFS / "video0/device").symlink_to(usb / "1-1:1.0")
+    (usb / "idProduct").write_text("2130\n")
+    (usb / "speed").write_text("5000\n")
+    return usb
+
+
+async def replug(start, fact, value):
+    start.world.is_plugged_in = False
+    await asyncio.sleep(2)
+    fact.write_text(value)
+    start.world.is_plugged_in = True
+    await asyncio.sleep(2)
+
+
+@pytest.mark.parametrize(("fact", "other"), [("idProduct", "2109"), ("speed", "480")])
+@simulated
+async def test_another_device_or_port_gets_the_longest_delay_until_the_first_is_back(start, dongle, fact, other):
+    async with start() as rig:
+        await note_delay(rig, 0.1)
+        first = (dongle / fact).read_text()
+        await replug(start, dongle / fact, other)
+        assert rig.site.capture.delay() == LONGEST_DELAY_SECONDS
+        assert OUTDATED in (await rig.operator.get("/")).text
+        await replug(start, dongle / fact, first)
+        assert rig.site.capture.delay() == 0.1 and not rig.site.alerts.shown
+
+
+@pytest.mark.parametrize("capture", [{"resolution": "1280x720"}, {"frames_per_second": 5}, {"kind": "external"}])
+def test_a_delay_holds_only_for_its_capture_settings(capture):
+    assert device.source_of(CaptureSettings(**capture)) != device.source_of(CaptureSettings())
+
+
+@simulated
+async def test_a_calibration_ends_the_longest_delay_and_its_alert(start, dongle):
+    start.world.delay = 0.3
+    async with start() as rig:
+        await note_delay(rig, 0.05)
+        await replug(start, dongle / "idProduct", "2109")
+        await calibrate(rig)
+        assert 0.3 <= rig.site.capture.delay() <= 0.45 and not rig.site.alerts.shown
+
+
+@pytest.mark.parametrize("delay", [0, 0.9])
+@simulated
+async def test_steps_go_out_whole_under_the_longest_delay_whatever_the_true_one(start, delay):
+    """Every frame is then older than the dispatcher's longest gap as it comes."""
+    start.world.delay = delay
+    async with start() as rig:
+        await note_delay(rig, LONGEST_DELAY_SECONDS)
+        await asyncio.sleep(2)
+        await rig.start()
+        text = "A letter that takes more than one stretch of keys\n"
+        for action in (click(*FIELD), typing(text)):
+            batch = await rig.propose(action)
+            await rig.approve()
+            assert await rig.statuses(batch) == ["done"]
+        assert await rig.typed() == text
+
+
+@simulated
+async def test_a_slower_device_in_the_place_of_a_timed_one_lets_no_dialog_by(start, dongle):
+    start.world.delay = 0.6
+    async with start() as rig:
+        await note_delay(rig, 0.05)
+        await replug(start, dongle / "idProduct", "2109")
+        await rig.start()
+        await rig.propose(click(*FIELD))
+        card = await rig.card()
+        await rig.bench.show_dialog("Erase the disk?")
+        await rig.decide(card)
+        await asyncio.sleep(5)
+        assert not await rig.inputs()
 
 
 async def slow_card(rig, start, measured):
     if measured:
-        await rig.site.preferences.note_delay(CaptureDelay(seconds=start.world.delay + 0.05))
+        await note_delay(rig, start.world.delay + 0.05)
     await asyncio.sleep(2)
     await rig.start()
 

@@ -21,7 +21,7 @@ from nodkey.sim.bench import Bench
 from tests import needs
 from tests.appliance.rig import running, until
 from tests.browser.phone import PHONE, expect, pair_with, phone, tap
-from tests.provision.cards import with_a_card
+from tests.provision.cards import note_delay, with_a_card
 from tests.run.virtual import simulated
 from tests.screen.capture_devices import DEVICES, Device
 
@@ -80,7 +80,7 @@ async def test_a_sound_box_has_no_poor_figure_and_gets_no_input(start, kernel, d
     start.world.desktop.text = "A private letter"
     (start.data_dir / "secrets.toml").write_text('pin = "open-sesame"')
     async with start(planner={"claude": {"api_key": "test-key"}}) as rig:
-        await rig.site.preferences.note_delay(CaptureDelay(seconds=0.12))
+        await note_delay(rig, 0.12)
         report = await measured(rig)
         found = rows(report)
         assert {mark for mark, _ in found.values()} == {"ok"} and len(found) == 9
@@ -95,10 +95,15 @@ async def test_a_sound_box_has_no_poor_figure_and_gets_no_input(start, kernel, d
 async def test_a_slow_noisy_card_is_told_with_its_cures(start):
     start.world.rate, start.world.device = 5, Device(8, (93,), "4:4:4")
     async with start() as rig:
-        await rig.site.preferences.note_delay(CaptureDelay(seconds=0.6))
+        await note_delay(rig, 0.6)
         found = poor(await measured(rig))
         assert found.keys() == {"Capture delay", "Frame rate", "Noise"}
         assert "USB 3" in found["Frame rate"] and "VGA" in found["Noise"] and "Calibrate" in found["Capture delay"]
+
+
+def test_a_delay_that_was_timed_with_another_source_is_not_repeated():
+    figure = figures.of_delay(CaptureDelay(seconds=0.12, source="usb, 1280x720"), "usb, 1920x1080")
+    assert figure.mark == "poor" and "120" not in figure.value and "Calibrate again" in figure.cure
 
 
 @simulated

@@ -33,7 +33,7 @@ from nodkey.record.text_index import TextIndex
 from nodkey.record.upkeep import Upkeep
 from nodkey.record.writer import Record
 from nodkey.routines.library import Library
-from nodkey.run.capture_delay import time_calibrations
+from nodkey.run.capture_delay import alert_on_changed_source, time_calibrations
 from nodkey.run.changed_settings import halt_on_changed_rules_or_secrets
 from nodkey.run.consent import halt_on_withdrawn_consent
 from nodkey.run.launch import Launcher
@@ -100,8 +100,9 @@ async def appliance(
         measurer = Measurer(
             lambda: measure(settings.capture, supervisor, capture, reader, preferences.delay), runs, changed
         )
-        timing = time_calibrations(runs, capture, preferences, changed)
-        await stack.enter_async_context(in_background(measurer.run(), timing))
+        timing = time_calibrations(runs, capture, preferences, alerts, changed)
+        alerting = alert_on_changed_source(capture, preferences, alerts)
+        await stack.enter_async_context(in_background(measurer.run(), timing, alerting))
         stack.push_async_callback(runs.close)
         yield Site(
             live=live,

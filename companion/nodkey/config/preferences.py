@@ -44,6 +44,10 @@ class CaptureDelay(BaseModel, frozen=True):
     """From an input to the first frame that shows it."""
 
     seconds: float = Field(ge=0, le=LONGEST_DELAY_SECONDS)
+    source: str | None = None  # The capture's settings and device when it was timed.
+
+    def holds_for(self, source: str) -> bool:
+        return source == self.source
 
 
 class Region(BaseModel, frozen=True):
@@ -94,8 +98,11 @@ class Preferences:
         await self._save("calibration", calibration, by, [f"Calibrated: {calibration}"])
         self.calibration = calibration
 
-    def delay_seconds(self) -> float:
-        return self.delay.seconds if self.delay else 0
+    def delay_seconds(self, source: str) -> float:
+        """What to allow for. Too much only slows a run, so a source that has changed gets the most."""
+        if self.delay is None:
+            return 0
+        return self.delay.seconds if self.delay.holds_for(source) else LONGEST_DELAY_SECONDS
 
     async def note_delay(self, delay: CaptureDelay) -> None:
         """A measurement is nobody's decision, so Changes does not list it."""

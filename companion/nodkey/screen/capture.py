@@ -45,10 +45,12 @@ log = logging.getLogger(__name__)
 
 
 class Capture:
-    def __init__(self, settings: CaptureSettings, socket: Path, delay: Callable[[], float] = lambda: 0) -> None:
-        self.delay = delay
+    def __init__(self, settings: CaptureSettings, socket: Path, delay_of: Callable[[str], float] = lambda _: 0) -> None:
+        self.source = ""  # As `device.source_of` has it. Empty until the first frame.
+        self.source_changed = Signal()
         self.frames_received = 0
         self._dated_back = 0.0  # The delay by which the kept frames are dated.
+        self._delay_of = delay_of
         self._settings = settings
         self._socket = socket
         self._live: deque[Frame] = deque()
@@ -73,6 +75,9 @@ class Capture:
                 if self._fault != "corrupt":  # Where most frames are broken, sampling would miss the whole ones.
                     await asyncio.sleep(IDLE_INSPECTION_SECONDS)
                 await self._wait_for_part()
+
+    def delay(self) -> float:
+        return self._delay_of(self.source)
 
     def picture(self) -> Frame:
         """The latest frame, for one who needs it. While anybody does, the whole stream is read."""
@@ -193,6 +198,8 @@ class Capture:
             if part is None:
                 return
             self._uninspected = None
+            if part.online and self._fault:  # Another device may have been plugged in meanwhile.
+                await self._identify()
             if not part.online:
                 self._fault = await asyncio.to_thread(device.why_offline, self._settings)
             elif await self._bridge_has_no_signal():
@@ -203,6 +210,12 @@ class Capture:
                 self._fault = fault
             else:
                 self._keep(part.jpeg, part.grabbed_at)
+
+    async def _identify(self) -> None:
+        source = await asyncio.to_thread(device.source_of, self._settings)
+        if source != self.source:
+            self.source = source
+            self.source_changed.notify()
 
     async def _bridge_has_no_signal(self) -> bool:
         """A driver may go on with frames of noise, which µStreamer calls online. Asking is slow, so it is sampled."""

@@ -21,6 +21,9 @@ _MAX_PIXELS_PER_SECOND = 1920 * 1080 * 55
 # frame; with --persistent, one that hangs is never reopened. A frame's age is judged apart from this.
 _DONGLE_SECONDS = 10
 ENCODER = Path("/dev/nodkey-encoder")  # A Pi 4's JPEG encoder, as the udev rule for the bridge names it.
+SYSFS = Path("/sys/class/video4linux")
+# The driver's name for the device. For a dongle also its model and revision, and the speed of its port.
+_IDENTITY = ("name", *(f"device/../{name}" for name in ("idVendor", "idProduct", "bcdDevice", "speed")))
 
 
 def command(settings: CaptureSettings, socket: Path, hardware_jpeg: bool = False) -> list[str]:
@@ -69,6 +72,17 @@ async def _has_hardware_jpeg() -> bool:
         return False
     process = await asyncio.create_subprocess_exec("ustreamer", "--help", stdout=asyncio.subprocess.PIPE)
     return b"--m2m-device" in (await process.communicate())[0]
+
+
+def source_of(settings: CaptureSettings) -> str:
+    """All that is known to bear on the capture's delay, as a text to compare. Asks the kernel, so it may block."""
+    facts = [settings.kind, str(settings.device), settings.resolution, str(settings.frames_per_second)]
+    if settings.kind != "external":
+        node = SYSFS / Path(os.path.realpath(settings.device)).name
+        for name in _IDENTITY:
+            with suppress(OSError):
+                facts.append((node / name).read_text(errors="replace").strip())
+    return ", ".join(facts)
 
 
 def why_offline(settings: CaptureSettings) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from nodkey.config.preferences import CaptureDelay
+from nodkey.config.preferences import LONGEST_DELAY_SECONDS, CaptureDelay
 from nodkey.config.tables import CaptureSettings
 from nodkey.core.board_status import Polls
 from nodkey.core.setting_names import setting
@@ -36,10 +36,13 @@ def _judged(name: str, value: str, is_poor: bool, cure: str) -> Figure:
     return Figure(name, "poor", value, cure) if is_poor else Figure(name, "ok", value)
 
 
-def of_delay(delay: CaptureDelay | None) -> Figure:
+def of_delay(delay: CaptureDelay | None, source: str) -> Figure:
     if delay is None:
         cure = "Calibrate, under Set-up. Nodkey times the pointer's moves, and allows for the delay from then on."
         return Figure("Capture delay", "unknown", "Not measured yet", cure)
+    if not delay.holds_for(source):
+        cure = f"Calibrate again, under Set-up. Until then Nodkey allows for {LONGEST_DELAY_SECONDS:g} s, and is slow."
+        return Figure("Capture delay", "poor", "Measured with another capture device, port or settings", cure)
     return _judged(
         "Capture delay",
         f"{1000 * delay.seconds:.0f} ms at the last calibration, which Nodkey allows for",

@@ -9,6 +9,7 @@ from nodkey.core.errors import NodkeyError
 from nodkey.core.words import TextReader
 from nodkey.hid.board import Board
 from nodkey.screen.capture import Capture
+from nodkey.screen.device import source_of
 from nodkey.screen.quality import WATCH_SECONDS, watch_still_screen
 from nodkey.screen.watch import Watcher
 from nodkey.server.measuring import figures
@@ -36,7 +37,7 @@ async def measure(
         for follower in followers:
             follower.cancel()
     found = (
-        figures.of_delay(delay),
+        figures.of_delay(delay, await asyncio.to_thread(source_of, settings)),
         *picture,
         ocr,
         figures.of_stalls(max(stalls)),

@@ -143,7 +143,7 @@ async def test_what_the_latest_run_says_later_is_found(database, search):
 
 async def test_a_dropped_run_leaves_no_trace_in_the_index(database, index, search):
     def traces():
-        memory = index._connection.serialize()
+        memory = index._connection.serialize() + repr(index._runs).encode()
         return [letter for letter in "жщю" if letter.encode()[1:] + "ф".encode() in memory]
 
     with patch("time.time", return_value=time.time() - 2 * 86_400):

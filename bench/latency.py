@@ -4,15 +4,17 @@ import asyncio
 import random
 import tempfile
 import time
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from statistics import median
 
-from bench.display import SIZE
+from bench.display import SIZE, page
 from bench.figure import Figure
 from bench.stage import NEXT, Model, stage
 from nodkey.cli.appliance import in_background
+from nodkey.core.frame import Frame
 from nodkey.scene.ocr import Reader
+from nodkey.screen import images
 from nodkey.sim.bench import Bench
 from tests.appliance.rig import key
 from tests.keyboard.session import connected, type_text
@@ -82,14 +84,15 @@ async def step():
 async def stop():
     """From just before the page's STOP is posted to the host's reading of the report that releases a held key.
 
-    The median of 15, while an OCR process like the appliance's reads the whole screen again and again.
+    The median of 15, while an OCR process like the appliance's reads one new page after another.
     """
     reader = Reader()
     times = []
 
     async def read():
-        while True:
-            await reader.read(appliance.display.frame(), (0, 1, *SIZE))  # Of a whole frame, it would read only changes.
+        for number in count():  # A page that it knows would be read from memory.
+            jpeg = await asyncio.to_thread(_shot_of_page, number)
+            await reader.read(Frame(jpeg, *SIZE, time.monotonic()))
 
     async with stage() as appliance:
         await reader.start()
@@ -121,6 +124,10 @@ async def keys():
                 presses = [at for at, _, report in await bench.reports(before) if any(report)]
                 rate = (len(text) - 1) / (presses[-1] - presses[0])
                 yield Figure(f"Typing at speed `{speed}`", rate, "keys/s", CEILING, "what polling allows")
+
+
+def _shot_of_page(number):
+    return images.encode(page(number))
 
 
 async def _until_report(appliance, path, form=None):

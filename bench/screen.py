@@ -9,6 +9,8 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from PIL import ImageChops
+
 from nodkey.config.tables import CaptureSettings
 from nodkey.scene.ocr import Reader
 from nodkey.screen import Baseline, images
@@ -99,7 +101,8 @@ async def label_against_whole_frame():
     try:
         assert (await reader.target(frame, BUTTON)).text == "Transfer"
         whole = await seconds(reader.read(frame))
-        label = statistics.median([await seconds(reader.target(frame, BUTTON)) for _ in range(9)])
+        pages = (DONGLE.frame(ImageChops.offset(LEDGER, by, 0)) for by in range(1, 10))  # None is read from memory.
+        label = statistics.median([await seconds(reader.target(page, BUTTON)) for page in pages])
         [worker] = children(os.getpid(), "ocr_worker")
         peak = int(Path(f"/proc/{worker}/status").read_text().partition("VmHWM:")[2].split()[0])
     finally:

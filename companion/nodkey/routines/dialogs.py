@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
-
 from nodkey.core.actions import Box
 from nodkey.policy.labels import meaning
 from nodkey.policy.popups import Popup
@@ -15,6 +13,7 @@ from nodkey.scene import widgets
 from nodkey.scene.pointer import hangs_from, reach
 from nodkey.scene.scenes import Scene
 from nodkey.screen import images, shapes
+from nodkey.screen.difference import luma_of
 from nodkey.screen.images import Pixels
 
 _MOST_LINES = 8
@@ -73,7 +72,7 @@ def hanging(scene: Scene, luma: Pixels, lines: Sequence[Line]) -> list[Box]:
         return []
     tip = Box(*pointer.at, 1, 1)
     near = images.clip(images.widened(tip, scene.middle.height), scene.frame.width, scene.frame.height)
-    before = images.decode(pointer.before.jpeg, cv2.IMREAD_GRAYSCALE)
+    before = luma_of(pointer.before.jpeg)
     drawn = shapes.new_rectangles(before[images.area(near)], luma[images.area(near)], (room, room // 2))
     boxes = (box for box in (images.placed(near, each) for each in drawn) if not box.contains(pointer.at))
     return [box for box in boxes if hangs_from(box, tip, scene.frame) and anchors.within(lines, box)]

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Self
 
-import cv2
-
 from nodkey.core.actions import Box
 from nodkey.core.words import Word
 from nodkey.routines import anchors, dialogs
@@ -17,6 +15,7 @@ from nodkey.scene import names
 from nodkey.scene.likeness import looks_the_same, may_be_misread
 from nodkey.scene.scenes import Opening, Scene
 from nodkey.screen import images
+from nodkey.screen.difference import luma_of
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Look:
     async def of(cls, scene: Scene, known: Collection[Opening] = (), needs_text: bool = True) -> Self:
         """What is `known` was open at the last step. Text takes long to read, so a plain screen's may be left."""
         frame = await scene.uncovered(scene.whole)
-        look = cls(scene, await asyncio.to_thread(images.decode, frame.jpeg, cv2.IMREAD_GRAYSCALE))
+        look = cls(scene, await asyncio.to_thread(luma_of, frame.jpeg))
         middle = await scene.middle_boxes()
         new = [each.box for each in openings(scene) if each not in known]
         if not (needs_text or middle or new):

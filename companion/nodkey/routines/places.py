@@ -17,6 +17,7 @@ from nodkey.routines.tones import WHITE
 from nodkey.scene import likeness
 from nodkey.scene.names import affirmed, is_label, is_name, spans
 from nodkey.screen import images, shapes
+from nodkey.screen.difference import luma_of
 from nodkey.screen.images import Pixels, gap
 
 PICTURE_SIDE = 24
@@ -184,7 +185,7 @@ def _pictured(look: Look, point: Point, digits: str) -> Point:
     x, y, width, height = _square(point)
     area = Box(x - across, y - down, width + 2 * across, height + 2 * down)
     # A second click on an icon may have been recorded with the pointer in its picture.
-    with_the_pointer = images.decode(look.scene.frame.jpeg, cv2.IMREAD_GRAYSCALE)
+    with_the_pointer = luma_of(look.scene.frame.jpeg)
     fit = np.maximum(*(_fit(_around(luma, area), wanted) for luma in (look.luma, with_the_pointer)))
     # An edge fits all along itself, and then the offset alone says where.
     if fit[down, across] >= max(fit.max() - 0.02, _SAME_PICTURE):

@@ -53,12 +53,13 @@ class Pointer:
         """
         if not (self.before and self.arrived and frame.width == self.before.width == self.arrived.width):
             return frame
-        if self._first_shape is None:
+        limit = None
+        if frame is not self.arrived and (limit := self._first_shape) is None:
             return frame
         pixels = images.decode(frame.jpeg)
         here = images.area(self._surroundings)
         found = _lone_shape(self._hidden, pixels[here], self._tip, reach(frame))
-        if found is None or (found[0] & ~_grown(self._first_shape)).any():
+        if found is None or (limit is not None and (found[0] & ~_grown(limit)).any()):
             return frame
         shape, restored = found
         np.copyto(pixels[here], restored.astype(np.uint8), where=_grown(shape)[..., np.newaxis])

@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import cv2
-import numpy as np
-
 from nodkey.core.actions import Box, Point
 from nodkey.core.frame import Frame
 from nodkey.core.prefetch import Prefetch
@@ -17,7 +14,7 @@ from nodkey.scene.pointer import Pointer, hangs_from, reach
 from nodkey.scene.readings import Readings
 from nodkey.scene.rows import QUESTION_MARK
 from nodkey.screen import images, shapes
-from nodkey.screen.difference import MAX_BOXES, Picture
+from nodkey.screen.difference import MAX_BOXES, Picture, luma_of
 from nodkey.screen.news import News, have_the_same_marks, news, opened_in_its_place
 
 _MOST_OPEN = 4
@@ -142,8 +139,7 @@ class Scene:
 
     @cached_property
     def _outlines(self) -> list[Box]:
-        luma = images.decode(self.frame.jpeg, cv2.IMREAD_GRAYSCALE)
-        return [*shapes.new_rectangles(np.zeros_like(luma), luma, _LEAST_DIALOG)]
+        return shapes.rectangles(luma_of(self.frame.jpeg), _LEAST_DIALOG)
 
 
 class Scenes:

@@ -138,5 +138,5 @@ def _contrast(view: View, box: Box, ground: float) -> Pixels:
 def has_a_field(luma: Pixels, dialog: Box) -> bool:
     """Whether the dialog has a frame below its title that is wider than any of its buttons."""
     inside = luma[images.area(dialog)]
-    drawn = shapes.new_rectangles(np.zeros_like(inside), inside, (dialog.width // 3, 18))
+    drawn = shapes.rectangles(inside, (dialog.width // 3, 18))
     return any(each.height <= TALLEST_CONTROL and each.y > 24 for each in drawn)

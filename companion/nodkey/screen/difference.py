@@ -59,7 +59,7 @@ class Picture:
         header = read_header(jpeg)
         # These two decodes together cost less than one decode in colour, and the first is luma exactly as it was coded.
         luma = images.decode(jpeg, cv2.IMREAD_GRAYSCALE)
-        cells = cv2.cvtColor(images.decode(jpeg, cv2.IMREAD_REDUCED_COLOR_4), cv2.COLOR_BGR2YCrCb)
+        cells = cv2.cvtColor(images.quartered(jpeg), cv2.COLOR_BGR2YCrCb)
         luma_steps, chroma_steps = (header.steps[n].astype(np.float32) for n in (0, -1))
         cells = _padded(np.asarray(cells, np.uint8), TILE // CELL)
         return cls(header.width, header.height, _padded(luma, TILE), cells, luma_steps, chroma_steps)
@@ -96,6 +96,12 @@ class Picture:
 
 
 _DECODED: WeakValueDictionary[bytes, Picture] = WeakValueDictionary()
+
+
+def luma_of(jpeg: bytes) -> Pixels:
+    """The brightness alone, with no padding. It may be a Picture's, so it must never be written to."""
+    held = _DECODED.get(jpeg)
+    return held.luma[: held.height, : held.width] if held else images.decode(jpeg, cv2.IMREAD_GRAYSCALE)
 
 
 def scaled(box: Box, side: int) -> tuple[slice, slice]:

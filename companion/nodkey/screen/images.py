@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -36,6 +37,12 @@ def decode(jpeg: bytes, mode: int = cv2.IMREAD_COLOR) -> Pixels:
     if pixels is None:
         raise Invalid("The JPEG is cut short or corrupt.")
     return np.asarray(pixels, np.uint8)
+
+
+@lru_cache(maxsize=2)
+def quartered(jpeg: bytes) -> Pixels:
+    """In colour, at a quarter of each side. A frame's inspection and its comparison share it, so neither may write."""
+    return decode(jpeg, cv2.IMREAD_REDUCED_COLOR_4)
 
 
 def encode(pixels: Pixels, quality: int = 80) -> bytes:

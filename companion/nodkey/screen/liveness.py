@@ -37,9 +37,10 @@ class NoPicture(Unavailable):
 def fault_in(jpeg: bytes) -> str | None:
     """The NoPicture code that this frame earns, or None if it shows a screen. Costs a fraction of a decode."""
     try:
-        blocks = images.decode(jpeg, cv2.IMREAD_REDUCED_COLOR_8)
+        cells = images.quartered(jpeg)
     except Invalid:
         return "corrupt"
+    blocks = np.asarray(cv2.blur(cells, (2, 2), anchor=(0, 0))[::2, ::2], np.uint8)
     if _colour_bars(blocks):
         return "no_signal"
     # Judged by column, because a device may pad a black picture with side bars of another black.

@@ -1,7 +1,7 @@
 """What is drawn in a plane of brightness: ink, plain ground, straight edges, and the rectangles that they make."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from nodkey.screen import images
 from nodkey.screen.images import Pixels
 
 Mask = NDArray[np.bool_]
+Plane = Pixels | NDArray[np.int16]  # Brightness, or a difference in it.
 
 INK = 32  # Levels between neighbouring pixels.
 GROUND = 10  # Levels by which one plain colour may vary.
@@ -48,9 +49,10 @@ def likeness(a: Pixels, b: Pixels) -> float:
 def closed(mask: Mask, down: int, across: int) -> Mask:
     """The mask with gaps of up to twice this many rows and columns filled."""
     kernel = np.ones((2 * down + 1, 2 * across + 1), np.uint8)
-    padded = np.pad(mask, ((down, down), (across, across))).view(np.uint8)
-    filled = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel, borderValue=0)
-    return filled[down : down + len(mask), across : across + mask.shape[1]] > 0
+    padded = np.zeros((len(mask) + 2 * down, mask.shape[1] + 2 * across), np.uint8)
+    inside = slice(down, down + len(mask)), slice(across, across + mask.shape[1])
+    padded[inside] = mask
+    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, kernel, borderValue=0)[inside] > 0
 
 
 def pieces(mask: Mask) -> list[Box]:
@@ -68,21 +70,31 @@ def new_rectangles(before: Pixels, after: Pixels, least: tuple[int, int]) -> Ite
 
     Two sides that meet must be new. The others may lie along an old line, or at the border.
     """
-    flats = _sides(_new_lines(before, after), least[0])
-    turned = _sides(_new_lines(_transposed(before), _transposed(after)), least[1])
-    uprights = [Box(y, x, height, width) for x, y, width, height in turned]
-    corners = {images.union([flat, upright]) for flat in flats for upright in uprights if _meet(flat, upright)}
-    large = (box for box in corners if box.width >= least[0] and box.height >= least[1])
-    # When only its surroundings change, an old outline stands out anew.
-    differs = cv2.absdiff(before, after) > 2 * GROUND
-    filled = [box for box in large if differs[images.area(images.widened(box, -_CORNER // 2))].sum() > 60]
-    if not filled:
-        return
     now = _Edges.of(after)
-    outlined = sorted((box for box in filled if now.outline(box).min() > 0.6), key=lambda box: (-box.area, box))
-    if outlined:
+    # An edge is new if it also stands out in the difference.
+    shift = _Edges.of(np.subtract(after, before, dtype=np.int16))
+    new = _Edges(now.flat.shared_with(shift.flat), now.upright.shared_with(shift.upright))
+    # When only its surroundings change, an old outline stands out anew.
+    if outlined := _outlined(now, new, cv2.absdiff(before, after), least):
         was = _Edges.of(before)
         yield from (box for box in outlined if (now.outline(box) - was.outline(box)).max() > 0.35)
+
+
+def rectangles(luma: Pixels, least: tuple[int, int]) -> list[Box]:
+    """All outlines of at least this width and height, largest first. The plane's own border is none."""
+    edges = _Edges.of(luma)
+    return [box for box in _outlined(edges, edges, luma, least) if not edges.is_the_border(box)]
+
+
+def _outlined(edges: "_Edges", starts: "_Edges", filling: cv2.typing.MatLike, least: tuple[int, int]) -> list[Box]:
+    """The boxes at which two of `starts` meet, that have some `filling` in them and `edges` all around."""
+    flats = _sides(starts.flat.mask(), least[0])
+    uprights = [Box(y, x, height, width) for x, y, width, height in _sides(starts.upright.mask(), least[1])]
+    corners = {images.union([flat, upright]) for flat in flats for upright in uprights if _meet(flat, upright)}
+    large = (box for box in corners if box.width >= least[0] and box.height >= least[1])
+    marks = filling > 2 * GROUND
+    filled = (box for box in large if np.count_nonzero(marks[images.area(images.widened(box, -_CORNER // 2))]) > 60)
+    return sorted((box for box in filled if edges.outline(box).min() > 0.6), key=lambda box: (-box.area, box))
 
 
 def is_outlined(luma: Pixels, box: Box) -> bool:
@@ -107,16 +119,25 @@ class _Lines(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, plane: Pixels) -> "_Lines":
+    def of(cls, plane: Plane) -> "_Lines":
         bands = [np.packbits(_lines(plane[wider]), axis=2)[:, within] for wider, within in _bands(len(plane))]
         straight, gaps = np.concatenate(bands, axis=1)
         return cls(straight, gaps, plane.shape[1])
 
+    def mask(self) -> Mask:
+        return np.unpackbits(self.straight, 1, self.width).view(np.bool_)
+
+    def shared_with(self, other: "_Lines") -> "_Lines":
+        return self._replace(straight=self.straight & other.straight)
+
+    def is_at_the_border(self, row: int) -> bool:
+        return not _CORNER // 2 < row < len(self.straight) - _CORNER // 2
+
     def drawn(self, row: int, start: int, length: int) -> float:
         """The share of this side that is drawn. The border of the plane may hide one."""
-        reach = _CORNER // 2
-        if not reach < row < len(self.straight) - reach:
+        if self.is_at_the_border(row):
             return 1
+        reach = _CORNER // 2
         near = (np.unpackbits(bits[row - reach : row + reach], 1, self.width) for bits in (self.straight, self.gaps))
         straight, gaps = (mask[:, start : start + length].mean(axis=1) for mask in near)
         return float((straight * (gaps < straight / 9)).max())
@@ -127,8 +148,13 @@ class _Edges(NamedTuple):
     upright: _Lines  # Transposed.
 
     @classmethod
-    def of(cls, plane: Pixels) -> "_Edges":
-        return cls(_Lines.of(plane), _Lines.of(_transposed(plane)))
+    def of(cls, plane: Plane) -> "_Edges":
+        return cls(_Lines.of(plane), _Lines.of(cast(Plane, cv2.transpose(plane))))
+
+    def is_the_border(self, box: Box) -> bool:
+        x, y, width, height = box
+        flats = map(self.flat.is_at_the_border, (y, y + height))
+        return all(flats) and all(map(self.upright.is_at_the_border, (x, x + width)))
 
     def outline(self, box: Box) -> NDArray[np.float64]:
         """The share of each side that is drawn."""
@@ -137,7 +163,7 @@ class _Edges(NamedTuple):
         return np.array(flats + [self.upright.drawn(column, y, height) for column in (x, x + width)])
 
 
-def _lines(plane: NDArray[np.integer]) -> tuple[Mask, Mask]:
+def _lines(plane: Plane) -> tuple[Mask, Mask]:
     """Where a row is brighter than its neighbours, or darker, for a whole run.
 
     Then the gaps in those runs: where that holds only on average, as it does for a row of letters.
@@ -151,24 +177,11 @@ def _lines(plane: NDArray[np.integer]) -> tuple[Mask, Mask]:
     return light | dark, (light & (2 * raw < relief)) | (dark & (2 * raw > relief))
 
 
-def _new_lines(before: Pixels, after: Pixels) -> Mask:
-    """The straight edges of `after` that also stand out in its difference from `before`."""
-
-    def new(rows: slice) -> Mask:
-        return _lines(after[rows])[0] & _lines(np.subtract(after[rows], before[rows], dtype=np.int16))[0]
-
-    return np.concatenate([new(wider)[within] for wider, within in _bands(len(after))])
-
-
 def _bands(height: int) -> Iterator[tuple[slice, slice]]:
     """Each band with the two rows on either side that an edge is judged by, and where it lies within those."""
     for top in range(0, height, _BAND):
         above = min(top, 2)
         yield slice(top - above, top + _BAND + 2), slice(above, above + _BAND)
-
-
-def _transposed(plane: Pixels) -> Pixels:
-    return np.asarray(cv2.transpose(plane), np.uint8)
 
 
 def _sides(edges: Mask, least: int) -> list[Box]:

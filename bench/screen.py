@@ -48,7 +48,8 @@ def compare_against_decode():
     for name, device in DEVICES.items():
         seen = Baseline.from_images([device.shoot(LEDGER, number) for number in range(6)])
         # The padding keeps a device without noise off the path for identical bytes.
-        later = [device.shoot(LEDGER, number) + b"\0" for number in range(6, 12)] * 5
+        shots = [device.shoot(LEDGER, number) for number in range(6, 12)] * 5
+        later = [jpeg + bytes(length) for length, jpeg in enumerate(shots, 1)]
         ratio = statistics.median(cpu_seconds(seen.compare, jpeg) / cpu_seconds(images.decode, jpeg) for jpeg in later)
         print(f"Comparison, {name} device: {ratio:.2f} of one decode")
 

@@ -9,6 +9,8 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from PIL import ImageChops
+
 from nodkey.config.tables import CaptureSettings
 from nodkey.scene.ocr import Reader
 from nodkey.screen import Baseline, images
@@ -46,7 +48,8 @@ def compare_against_decode():
     for name, device in DEVICES.items():
         seen = Baseline.from_images([device.shoot(LEDGER, number) for number in range(6)])
         # The padding keeps a device without noise off the path for identical bytes.
-        later = [device.shoot(LEDGER, number) + b"\0" for number in range(6, 12)] * 5
+        shots = [device.shoot(LEDGER, number) for number in range(6, 12)] * 5
+        later = [jpeg + bytes(length) for length, jpeg in enumerate(shots, 1)]
         ratio = statistics.median(cpu_seconds(seen.compare, jpeg) / cpu_seconds(images.decode, jpeg) for jpeg in later)
         print(f"Comparison, {name} device: {ratio:.2f} of one decode")
 
@@ -99,7 +102,8 @@ async def label_against_whole_frame():
     try:
         assert (await reader.target(frame, BUTTON)).text == "Transfer"
         whole = await seconds(reader.read(frame))
-        label = statistics.median([await seconds(reader.target(frame, BUTTON)) for _ in range(9)])
+        pages = (DONGLE.frame(ImageChops.offset(LEDGER, by, 0)) for by in range(1, 10))  # None is read from memory.
+        label = statistics.median([await seconds(reader.target(page, BUTTON)) for page in pages])
         [worker] = children(os.getpid(), "ocr_worker")
         peak = int(Path(f"/proc/{worker}/status").read_text().partition("VmHWM:")[2].split()[0])
     finally:

@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import inspect
 
-from bench import abuse, cost, files, fleet, growth, latency, screen, slow
+from bench import abuse, cost, files, fleet, growth, latency, screen, slow, table
 from bench.figure import HEAD
 
 
@@ -22,6 +22,7 @@ MEASUREMENTS = {
         *(latency.approval, latency.step, latency.stop),
         *(cost.idle, cost.network, cost.memory, cost.looks, files.files),
         *(growth.long_run, growth.history, growth.search, growth.export),
+        table.table,
         abuse.abuse,
         fleet.fleet,
         *(latency.keys, guard_and_ocr),

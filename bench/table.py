@@ -22,7 +22,8 @@ SIZE = (480, 270)
 ROUTINE = """title = "Book a guest"
 parameters.name = {}
 steps = [
-    {type = "{name}\\n", consequence = "sends"},
+    {type = "{name}"},
+    {press = "enter", consequence = "sends"},
     {wait_for = "Booked as"},
     {read = "Booked as", into = "code"},
 ]

@@ -1,4 +1,7 @@
-"""Nodkey's own pointer hides what it rests on. That is read from the screen as it was before the pointer came."""
+"""Nodkey's own pointer hides what it rests on. That is read from the screen as it was before the pointer came.
+
+A menu that opens under the pointer can be misread, and a label that changes wholly beneath it is read as it was.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -18,6 +18,8 @@ THREADS = 2 if cv2.getNumberOfCPUs() > 2 else 1
 _GRID = 32  # The detector stretches any input to a multiple of this.
 
 
+# The recogniser takes three quarters of a new page's time, but its cheaper forms cost too much. Those that save a fifth
+# or more, by 8-bit convolutions or by squeezing each line, read a fifth of all lines otherwise.
 class Engine:
     def __init__(self) -> None:
         self._ocr: Any = RapidOCR(  # RapidOCR's annotations do not describe what it returns.

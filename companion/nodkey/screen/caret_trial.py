@@ -1,4 +1,7 @@
-"""Decides whether a narrow change is the caret's, from what that place did before and from what it does next."""
+"""Decides whether a narrow change is the caret's, from what that place did before and from what it does next.
+
+An upright stroke that went just before the baseline, with no input, and then comes back passes for a caret.
+"""
 
 from collections.abc import Sequence
 

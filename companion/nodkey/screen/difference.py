@@ -3,6 +3,8 @@
 JPEG rounds each frequency of each 8x8 tile to a step that its header states. Two captures of one picture therefore
 differ, frequency by frequency, by at most half of each one's step, plus noise. What goes beyond that is a change.
 The tolerance thus follows the device, and is tight for the low frequencies, where even a decimal point shows.
+
+What the device loses cannot be seen: a shift of under 8 levels of brightness, or a few pixels of colour alone.
 """
 
 from dataclasses import dataclass, replace

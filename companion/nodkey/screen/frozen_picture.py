@@ -1,4 +1,7 @@
-"""Suspects a picture that ignores input. A capture device may repeat its last frame, or draw a notice, as if live."""
+"""Suspects a picture that ignores input. A capture device may repeat its last frame, or draw a notice, as if live.
+
+A device whose notice moves is never suspected, and a program that shows nothing of ten steps wrongly is.
+"""
 
 import asyncio
 import math

@@ -11,7 +11,7 @@ from nodkey.screen.guard import MAX_ANIMATED_SHARE
 from nodkey.screen.images import Rectangle
 from nodkey.screen.tracker import SMALL_SHARE, MotionTracker
 
-QUIET_SECONDS = 0.25  # This long with no change is rest.
+QUIET_SECONDS = 0.25  # This long with no change is rest. Less would not wait out a repaint with pauses of 200 ms.
 PATIENCE_SECONDS = 1.0  # This long with changes only in places that keep changing is rest too.
 MAX_SECONDS = 4.0
 MAX_FRAMES = 8

@@ -20,9 +20,9 @@ PAYING = Verdict("ask", "risky", ("Paying", "Confirming"))
 PLACES = (Place(3, 0),)
 
 
-def paying(row=3, values=("Grace", "7"), places=PLACES, doubts=(), label="Pay", asks=None, verdict=PAYING, **fields):
+def paying(row=3, values=("Grace", "7"), places=PLACES, label="Pay", asks=None, verdict=PAYING, **fields):
     popup = Popup(Box(0, 0, 9, 9), False, asks, True, ()) if asks else None
-    table_row = TableRow(row, values, places, *([doubts] if doubts else ()))
+    table_row = TableRow(row, values, places)
     target = SeenTarget("now", label)
     return Claim(row, 10 * row, (Click(x=5, y=9),), verdict, target, popup=popup, table_row=table_row, **fields)
 
@@ -50,7 +50,6 @@ def seen(fresh):
         (first(), paying(places=(Place(4, 0),)), False),
         (first(), paying(places=(Place(3, 1),)), False),
         (first(places=()), paying(places=()), False),
-        (first(), paying(doubts=("It could not be read back",)), False),
         (first(), paying(verdict=replace(PAYING, cautions=("Paying",))), False),
         (first(), paying(unwatched_target=True), False),
         (first(), paying(verdict=replace(PAYING, rules=("Paying",))), True),

@@ -28,7 +28,7 @@ class Bookings(Stage):
     def __init__(self, world):
         super().__init__(world)
         self.booked, self.sender, self.shows = [], SEND, lambda text: text
-        self.after_booking = lambda: None
+        self.after_booking, self.keeps_its_answer = lambda: None, False
         self.clear()
 
     def clear(self, status=""):
@@ -51,9 +51,9 @@ class Bookings(Stage):
             self.clear(f"Booked as B-{100 + len(self.booked)}")
             self.after_booking()
             return
-        self._status = ""
+        self._status = self._status if self.keeps_its_answer else ""
         if met.is_click:
-            self._focus = 0
+            self._focus = int(met.what == AMOUNT.text)
         elif met.what == "\t":
             self._focus = 1
         else:

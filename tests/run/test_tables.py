@@ -113,6 +113,78 @@ async def test_a_row_whose_typing_does_not_read_back_asks(start, program, routin
 
 
 @simulated
+async def test_trust_does_not_commit_a_row_that_was_not_read_back(start, program):
+    program.sender, program.shows = program.sender._replace(text="Insert"), lambda text: "•" * len(text)
+    program.draw()
+    async with start() as rig:
+        await enter(rig, guests(2), BOOK.replace("Send", "Insert"))
+        assert "could not be read back" in (await rig.card())["rules"][0] and program.booked == []
+
+
+@simulated
+async def test_one_field_does_not_vouch_for_another(start, program):
+    after(program, 2, lambda: setattr(program, "shows", lambda text: "••••" if text == "1250" else text))
+    async with start() as rig:
+        by_clicks = BOOK.replace("\\t", '"}, {click = "Amount"}, {type = "')
+        await enter(rig, [*guests(2), ("Guest 1250", "1250")], by_clicks)
+        await approve_the_rows(rig)
+        assert '"1250" was typed, and could not be read back' in (await rig.card())["rules"]
+
+
+@simulated
+async def test_a_lost_key_is_not_forgotten_behind_many_other_fields(start, program, monkeypatch):
+    monkeypatch.setattr("nodkey.run.reading.uncommitted._MOST_TEXTS", 1)
+    after(program, 2, lambda: setattr(program, "shows", lambda text: text.replace("0003", "003")))
+    async with start() as rig:
+        await enter(rig, guests(3))
+        await approve_the_rows(rig)
+        assert "the screen reads" in (await rig.card())["rules"][0] and program.booked == guests(2)
+
+
+@simulated
+async def test_a_note_at_the_end_of_a_row_holds_the_next_and_an_unchecked_result_is_owned_up_to(start, program):
+    program.sender = program.sender._replace(text="Insert")
+    program.draw()
+    unchecked = BOOK.replace("Send", "Insert").partition("    {wait_for")[0] + "]"
+    async with start() as rig:
+        await enter(rig, guests(2), unchecked)
+        await until(lambda: program.booked)
+        await rig.post("steer", note="Stop, wrong file")
+        assert "cannot follow your note" in (await rig.card())["rules"][0] and len(program.booked) == 1
+        await rig.approve()
+        assert "still counts as entered" in (await rig.reaches("awaiting_review"))["summary"]
+        assert (await results(rig))[1]["Detail"] == "It has no check of its result."
+        preview = await rig.operator.post("/v1/routines/note/preview", json={"table": as_file(guests(3))})
+        assert "does not check its result" in preview.json()["remarks"][0]
+
+
+@simulated
+async def test_a_reading_beside_an_answer_that_was_there_before_is_doubtful(start, program):
+    program.keeps_its_answer = True
+    async with start() as rig:
+        await enter(rig, guests(2), BY_ENTER.replace("wait_for", "expect"))
+        await rig.approve()
+        await rig.approve()
+        await rig.reaches("awaiting_review")
+        assert [row["Doubtful"] for row in await results(rig)] == ["", "code"]
+
+
+@simulated
+async def test_after_a_crash_the_rows_of_a_revoked_phone_go_to_a_new_run(start, program):
+    async with start() as rig:
+        await enter(rig, guests(2))
+        await rig.approve()
+        await rig.card()
+        crashed = rig.id
+    async with start() as rig:
+        (await rig.operator.post("/ui/tokens/1/revoke")).raise_for_status()
+        rig.follow(crashed)
+        rig.follow((await rig.post("resume"))["id"])
+        assert rig.id != crashed
+        await finish(rig, program, guests(2))
+
+
+@simulated
 async def test_a_doubtful_reading_is_marked(start, program):
     program.misread["Booked as B-102"] = "Booked as B-1O2"
     program.read = lambda frame, *rest, read=program.read: unsure(read(frame, *rest))
@@ -229,6 +301,8 @@ async def test_the_preview_warns_of_rows_that_were_entered_before_and_of_picture
     async with start(record={"keep_megabytes": 50}) as rig:
         await enter(rig, guests(2))
         await rig.approve()
+        await rig.post("cancel")
+        await enter(rig, guests(2), arm=False)
         await rig.post("cancel")
         await rig.site.runs.recorded()
         assert await remarks(guests(3)) == []

@@ -71,7 +71,7 @@ class LocalSettings(ModelSettings):
     SELF_HOSTED = True
 
     base_url: Url
-    coordinates: Literal["pixels", "thousandths"]
+    coordinates: Literal["pixels", "thousandths"]  # The two ranges overlap, so a wrong default would go unnoticed.
     max_output_tokens: PositiveInt = 8_192  # Thinking counts.
     # Ollama's own temperature is 1, which scatters clicks.
     temperature: Annotated[float, Field(ge=0, le=2)] | Literal["server"] = 0.2

@@ -57,7 +57,6 @@ class TableRow:
     number: int
     values: tuple[str, ...]
     places: tuple[Place, ...]  # One for each of the step's actions. Empty unless the routine's file holds them all.
-    doubts: tuple[str, ...] = ()  # What has been typed or read for this row, and could not be made sure of.
 
 
 @dataclass(frozen=True)

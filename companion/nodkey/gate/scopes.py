@@ -108,7 +108,7 @@ class RowsScope:
 
     def covers(self, claim: Claim) -> bool:
         row = claim.table_row
-        if row is None or row.number < self.first or row.doubts or claim.verdict.cautions or claim.takes_a_tick:
+        if row is None or row.number < self.first or claim.verdict.cautions or claim.takes_a_tick:
             return False
         return any(each.table_row and _repeats(claim, row, each, each.table_row) for each in self.approved)
 

@@ -67,7 +67,10 @@ class Dialect(Protocol):
     def SURCHARGE(self) -> Surcharge | None: ...
 
     def client(self, sdk: ModuleType, settings: Any, **options: Any) -> Any:
-        """The SDK's asynchronous client. Here and below, `settings` is the provider's own table."""
+        """The SDK's asynchronous client. Here and below, `settings` is the provider's own table.
+
+        A provider that borrows OpenAI's SDK must set `base_url`, or its requests go to OpenAI.
+        """
 
     def request(self, settings: Any, history: Sequence[Json]) -> Json: ...
 

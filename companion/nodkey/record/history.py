@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime, tzinfo
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -279,10 +279,19 @@ class History:
         row = await self._database.read(lambda connection: connection.execute(query, (run,)).fetchone())
         return int(row[0]) if row else 0
 
-    async def latest_table_run(self, fact: Literal["digest", "rest_of"], value: str) -> RunRecord | None:
+    async def latest_run_to_send(self, table_digest: str) -> RunRecord | None:
+        """The latest run of that table in which any step may have gone out."""
+        has_sent = "EXISTS (SELECT 1 FROM events AS step WHERE step.run = events.run AND step.kind = 'intent')"
+        return await self._latest_table_run("digest", table_digest, has_sent)
+
+    async def run_of_the_rest(self, run: str) -> RunRecord | None:
+        """The run that took over the rows that this one left."""
+        return await self._latest_table_run("rest_of", run)
+
+    async def _latest_table_run(self, fact: str, value: str, condition: str = "TRUE") -> RunRecord | None:
         def select(connection: sqlite3.Connection) -> RunRecord | None:
             query = f"""SELECT {EVENT} FROM events WHERE events.kind = 'created'
-                            AND CASE WHEN json_valid(data) THEN json_extract(data, ?) END = ?
+                            AND CASE WHEN json_valid(data) THEN json_extract(data, ?) END = ? AND {condition}
                         ORDER BY id DESC LIMIT 1"""
             row = connection.execute(query, (f"$.table.{fact}", value)).fetchone()
             return _run(connection, row["run"], row) if row else None

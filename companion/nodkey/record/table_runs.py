@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nodkey.core.errors import Conflict
 from nodkey.core.table import Row, RowResult, Table
 from nodkey.record.history import History, RunRecord
-from nodkey.record.log import RunLog
+from nodkey.record.writer import NewEvent
 
 ROWS = "table_rows"
 RESULT = "row"
@@ -20,9 +20,9 @@ class RecordedTable:
     next_is_in_doubt: bool  # Input for the row after those may have gone out.
 
 
-def log_rows(log: RunLog, table: Table) -> None:
-    for start in range(0, len(table.rows), ROWS_AN_EVENT):
-        log(ROWS, rows=table.rows[start : start + ROWS_AN_EVENT])
+def events_of(table: Table) -> list[NewEvent]:
+    starts = range(0, len(table.rows), ROWS_AN_EVENT)
+    return [NewEvent(ROWS, {"rows": table.rows[start : start + ROWS_AN_EVENT]}) for start in starts]
 
 
 async def load(history: History, run: RunRecord) -> RecordedTable:

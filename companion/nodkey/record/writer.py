@@ -7,9 +7,10 @@ import os
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from nodkey.core.frame import Frame
 from nodkey.core.signal import Signal
@@ -18,6 +19,12 @@ from nodkey.record.database import Database, RecordError
 
 STALL_SECONDS = 5
 LAST_EVENT = "last-event"
+
+
+class NewEvent(NamedTuple):
+    kind: str
+    data: Mapping[str, object]
+    frame: Frame | None = None
 
 
 def event_hash(previous: str, run: str, at: float, kind: str, data: str, frame: str | None) -> str:
@@ -53,16 +60,21 @@ class Record:
         self, run: str, kind: str, data: Mapping[str, object], frame: Frame | None = None
     ) -> asyncio.Future[None]:
         """Queues an event. Await the result to know that it is on the disk; `check` reports a failure either way."""
+        return self.append_all(run, [NewEvent(kind, data, frame)])
+
+    def append_all(self, run: str, events: Iterable[NewEvent]) -> asyncio.Future[None]:
+        """As `append`. A power cut leaves all of them or none."""
         at = time.time()
-        text = json.dumps(data)
+        written = [(kind, json.dumps(data), frame) for kind, data, frame in events]
 
         def insert(connection: sqlite3.Connection) -> None:
-            if frame:
-                frames.keep(connection, self._database.folder, frame)
-            fields = (run, at, kind, text, frame.digest if frame else None)
-            head = event_hash(connection.execute("SELECT head FROM chain").fetchone()[0], *fields)
-            connection.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*fields, head))
-            connection.execute("UPDATE chain SET head = ?", (head,))
+            for kind, text, frame in written:
+                if frame:
+                    frames.keep(connection, self._database.folder, frame)
+                fields = (run, at, kind, text, frame.digest if frame else None)
+                head = event_hash(connection.execute("SELECT head FROM chain").fetchone()[0], *fields)
+                connection.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*fields, head))
+                connection.execute("UPDATE chain SET head = ?", (head,))
             number = last_event(connection)
             connection.commit()
             note_last_event(self._database.folder, number)

@@ -29,6 +29,7 @@ STOPS = {
     "unknown": "may or may not have reached the computer",
 }
 INTERRUPTED = "This step was interrupted. Check that the keys will go to the right place."
+NO_CHECK = "It has no check of its result."
 
 HandOver = Callable[[str], Awaitable[Planner]]
 
@@ -100,7 +101,7 @@ class RoutinePlanner:
                 return await self._pass_to_model(self._automatic_hand_over, "The operator sent a note.", observation)
             if self._next == len(self._steps):
                 return Finished("The routine has no steps left, and cannot follow a note. Start a new task for it.")
-            self._cautions["A routine cannot follow your note, and goes on as written."] = None
+            self.caution(stops.CANNOT_FOLLOW)
         try:
             return await self._advance(await self._scenes.read(observation.frame))
         except NotOnScreen as miss:
@@ -205,11 +206,11 @@ class RoutinePlanner:
             self._typed = 0
             if self._next == len(self._steps):
                 self.remarks += self._resolver.doubts
+        if self._steps[-1].sends_input:
+            self.remarks.append(NO_CHECK)
         values = self._resolver.values
         read = [f"{step.into}: {values[step.into]}." for step in self._steps if step.into and step.into in values]
         sentences = [f'The routine "{self._title}" ran to its end.', *self.remarks, *read]
-        if self._steps[-1].verb not in PATIENCE_SECONDS:
-            sentences.append("It has no check of its result.")
         return Finished(" ".join(sentences))
 
     async def _move_aside(self) -> Proposal | None:

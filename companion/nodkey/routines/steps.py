@@ -27,6 +27,7 @@ class StepResolver:
         self.readings: dict[str, Reading] = {}
         self._doubts: list[str] = []  # About the last step that was tried.
         self._doubted_checks: list[str] = []  # Doubts about the waits, checks and reads since the last input.
+        self._is_stale = False  # Since that input, a check was met by text that was there before it.
         self._before: Frame | None = None  # The screen as the previous step found it.
         self._earlier: deque[Scene] = deque()
         self._awaited: dict[str, Frame] = {}  # Where each text was last waited for.
@@ -93,6 +94,7 @@ class StepResolver:
         self._last_input = step
         self._announced = []
         self._doubted_checks = []
+        self._is_stale = False
 
     def accept(self, scene: Scene) -> None:
         """The owner has seen this screen, and has said to go on."""
@@ -179,7 +181,7 @@ class StepResolver:
             point = places.shifted(look, box, step.offset or (0, 0))
             read = anchors.text_at(look.words, point) if step.offset else anchors.text_after(look.words, box)
             self.values[step.into] = read.text
-            self.readings[step.into] = read._replace(is_sure=read.is_sure and not doubts)
+            self.readings[step.into] = read._replace(is_sure=read.is_sure and not (doubts or self._is_stale))
             return [*self._doubts, *doubts]
         if step.gone and places.may_be_shown(look, place):
             raise NotOnScreen(f'"{place.text}" is still on the screen.', code="text_not_gone")
@@ -194,6 +196,7 @@ class StepResolver:
             if step.wait_for:
                 raise NotOnScreen(f"{stale} To accept text that is already there, use expect.", code="text_not_new")
             self._doubts.append(stale)
+            self._is_stale = True
         self._awaited[place.text] = look.scene.frame
         if self._announced is not None:
             self._announced += [each.box.centre for each in found]

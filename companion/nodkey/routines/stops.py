@@ -7,6 +7,7 @@ from nodkey.core.planner import Question
 from nodkey.core.pointing import GESTURES, coordinates
 
 STOPPED = "The routine stopped."
+CANNOT_FOLLOW = "A routine cannot follow your note, and goes on as written."
 RETRY = "retry"
 AGAIN = "again"  # Only for a table's row, which then begins anew.
 SKIP = "skip"

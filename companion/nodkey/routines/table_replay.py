@@ -17,6 +17,7 @@ from nodkey.scene.scenes import Scenes
 PARTLY_SENT = "Some of its steps have gone out, so look whether it is in the program."
 CUT_SHORT = "A step was cut short, and nobody knows how much of it arrived."
 LEFT_OPEN = "Nodkey stopped in the middle of it."
+UNCHECKED = "The routine does not check its result, so a row that the program rejects still counts as entered."
 CHECK_THE_START = "Check that the program is ready for the start of a row."
 
 _SETTLING: dict[str, RowOutcome] = {stops.SKIP: "skipped", stops.DONE: "done by hand"}
@@ -45,7 +46,7 @@ class TablePlanner:
         self._has_sent = is_in_doubt
         self._is_sending = False
         self._stopped = LEFT_OPEN if is_in_doubt else ""  # Why the row stopped, until the owner has said how to go on.
-        self._caution = CHECK_THE_START if goes_on else ""
+        self._caution = CHECK_THE_START if goes_on else ""  # For the next input, in whichever row that is.
 
     @property
     def due(self) -> RoutineScope:
@@ -63,10 +64,13 @@ class TablePlanner:
     async def plan(self, observation: Observation) -> Reply:
         row = self.progress.row
         if row is None:
-            return Finished(self.progress.summary())
-        if self._is_sending:
-            self._has_sent |= any(map(_has_gone_out, observation.outcomes))
-            self._is_sending = False
+            return self._finished()
+        if self._is_sending and any(map(_has_gone_out, observation.outcomes)):
+            self._has_sent = True
+            self._caution = ""
+        self._is_sending = False
+        if observation.notes:
+            self._caution = stops.CANNOT_FOLLOW
         if _fate_is_unknown(observation.outcomes):
             self._replay = None  # To retry that step could repeat it.
             return self._stop(row, CUT_SHORT)
@@ -91,7 +95,6 @@ class TablePlanner:
             self._replay = RoutinePlanner(self.routine, values, self._scenes, asks=True, trust=trust)
             if self._caution:
                 self._replay.caution(self._caution)
-            self._caution = ""
             self._began_at = observation.frame.grabbed_at
             observation = replace(observation, outcomes=(), answer=None)
         try:
@@ -131,7 +134,11 @@ class TablePlanner:
             RowResult(row=row.number, outcome=outcome, detail=detail, read=read, doubtful=doubtful), seconds
         )
         # The turn ends here, so that a pause or a limit is met between two rows even if they send nothing.
-        return Proposal((Wait(seconds=0),)) if self.progress.left else Finished(self.progress.summary())
+        return Proposal((Wait(seconds=0),)) if self.progress.left else self._finished()
+
+    def _finished(self) -> Finished:
+        summary = self.progress.summary()
+        return Finished(f"{summary} {UNCHECKED}" if self.routine.steps[-1].sends_input else summary)
 
 
 def _has_gone_out(outcome: Outcome) -> bool:

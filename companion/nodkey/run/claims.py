@@ -119,6 +119,7 @@ class Claims:
         context = reading.context
         if scene and may_commit_text(actions, reading.aim.target, context.layout):
             warnings += await run.uncommitted.doubts(scene, baseline.unwatched if baseline else ())
+            warnings += run.table.doubts() if run.table else ()
             context = replace(context, to_check=run.uncommitted.pasted)
         enters_a_line = context.enters_a_line(actions) and not context.popup
         claim = Claim(

@@ -27,6 +27,7 @@ class Dialogue:
         self.notes: list[str] = []  # The owner's notes and answers, in order.
         self.question: OwnerPrompt | None = None
         self.result: OwnerPrompt | None = None  # The latest result that was offered for review.
+        self._choices = 0  # Among the notes. They have no limit, as a long table may stop any number of times.
         self._answer_at: int | None = None
         self._read_by: dict[int, int] = {}
 
@@ -54,8 +55,9 @@ class Dialogue:
             answered = self.question
             if answered is None or answered.id != question_id:
                 raise StaleAnswer("question")
-        is_a_choice = answered and note in answered.choices  # A long table may stop any number of times.
-        if len(self.notes) >= MAX_NOTES and not is_a_choice:
+        if answered and note in answered.choices:
+            self._choices += 1
+        elif len(self.notes) - self._choices >= MAX_NOTES:
             raise Conflict(f"A run takes at most {MAX_NOTES} notes.")
         if answered:
             self.question = None

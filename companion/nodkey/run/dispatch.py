@@ -164,6 +164,9 @@ class Dispatcher:
         """One try on one frame. If the screen moves before the step goes out, it raises ScreenChanged."""
         run = self._run
         number = draft.claim.number
+        # A table has an end, so the limit on the rate of actions only slows it.
+        if run.table and (seconds := run.budget.seconds_until_room(len(draft.claim.actions), run.clock())):
+            await self._wait(proposal, asyncio.sleep(seconds), seconds + STALL_SECONDS)
         draft = await self._reviewed(draft, proposal)
         run.trail.aimed(draft.claim)
         listed_on = self._cards.scene_that_listed(proposal.batch)

@@ -6,18 +6,17 @@ from nodkey.core.errors import Conflict, NotFound
 from nodkey.core.frame import SafeFrame
 from nodkey.core.task_file import TaskFile
 from nodkey.record.history import History, RunRecord
-from nodkey.record.log import RunLog
+from nodkey.record.writer import NewEvent
 
 _LOST = "A file of that run is missing from the record, or damaged. Check the screen, and start again."
 
 
-def keep(log: RunLog, files: Sequence[TaskFile]) -> None:
-    for file in files:
-        log("file", file.picture, name=file.name, content=file.text)
+def events_of(files: Sequence[TaskFile]) -> list[NewEvent]:
+    return [NewEvent("file", {"name": file.name, "content": file.text}, file.picture) for file in files]
 
 
 async def recall(history: History, run: RunRecord) -> tuple[TaskFile, ...]:
-    """All of the files or none: a power cut may have come between two of their events."""
+    """All of the files or none."""
     files = []
     async for event in history.each_event(run.id, kinds=("file",)):
         if event.data.keys() == {"name", "content"}:

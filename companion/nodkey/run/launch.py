@@ -157,8 +157,12 @@ class Launcher:
         config.reader.watch_for(Secret(name=step.secret) for step in routine.steps if step.secret)
         tables = TableLauncher(routine, trust, config.scenes)
         if is_the_same_run:
-            authors = await recovery.authors(self.history, run, await tokens.callers())
-            return Launch(run, config, await tables.continued(self.history, run), authors=authors)
+            try:
+                authors = await recovery.authors(self.history, run, await tokens.callers())
+            except Conflict:
+                pass  # One of its phones was revoked. The rows that are left become this caller's.
+            else:
+                return Launch(run, config, await tables.continued(self.history, run), authors=authors)
         origin = _origin(run.task, run.planner, run.profile, by, run.routine)
         origin.table, planner = await tables.rest_of(self.history, run)
         return Launch(origin, config, planner)

@@ -160,9 +160,6 @@ class Loop:
                 run.budget.check_usage()
                 self._outcomes = (SKIPPED,) * len(reply.actions)
                 self._progress.begin(reply.actions)
-                # A table has an end, so the limit on the rate of actions only slows it.
-                if run.table and (seconds := run.budget.seconds_until_room(len(reply.actions), run.clock())):
-                    await run.waits.during(arming, asyncio.sleep(seconds), seconds + STALL_SECONDS)
                 await self._try_proposal(reply, seen, await self._until_ready())
 
     async def _try_proposal(self, proposal: Proposal, seen: Look, arming: int) -> None:

@@ -17,7 +17,7 @@ from nodkey.hid.supervisor import Supervisor
 from nodkey.record import table_runs
 from nodkey.record.history import History
 from nodkey.record.log import RunLog
-from nodkey.record.writer import Record
+from nodkey.record.writer import NewEvent, Record
 from nodkey.routines.replay import RoutinePlanner
 from nodkey.routines.table_replay import TablePlanner
 from nodkey.run import file_record, recovery, table_room
@@ -189,10 +189,9 @@ class Runs:
             with run.gate.changing() as machine:
                 machine.fire(Trigger.CONTINUE, by=str(caller))
         else:
-            run.log("created", **origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
-            file_record.keep(log, launch.files)
-            if table:
-                table_runs.log_rows(log, table.progress.table)
+            created = NewEvent("created", origin.model_dump(exclude_unset=True, exclude={"id", "created_at"}))
+            rows = table_runs.events_of(table.progress.table) if table else []
+            log.together([created, *file_record.events_of(launch.files), *rows])
         return run
 
     async def _settle_record(self) -> None:

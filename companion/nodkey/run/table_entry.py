@@ -1,6 +1,7 @@
 """A run that enters a table: which row each step belongs to, and what the owner has approved for the rows so far."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from nodkey.core.table import RowResult
 from nodkey.gate.authorise import Ticket
@@ -12,6 +13,7 @@ from nodkey.record import table_runs
 from nodkey.record.log import RunLog
 from nodkey.routines.table_replay import TablePlanner
 from nodkey.run.limits import Budget
+from nodkey.run.reading.uncommitted import Line
 from nodkey.scene.readback import Arrival, is_too_short
 
 _SHOWN = (PermitKind.TAP, PermitKind.BATCH)
@@ -28,37 +30,39 @@ class TableEntry:
         budget.begin_row()
         self._approved: dict[tuple[Place, ...], Claim] = {}  # In rows that were then entered to their end.
         self._approved_in_this_row: list[Claim] = []
-        self._arrivals: list[Arrival] = []  # Since the row began, or the owner last looked.
+        self._fields: dict[tuple[float, int], Arrival] = {}  # Of this row, by when their line began, and their place.
 
     def row_of(self, claim: Claim) -> TableRow:
         row = self.progress.row
         assert row
-        readings = self._planner.doubtful_readings.items()
-        doubts = (
-            *self.unread(),
-            *(f'Its {name} was read as "{shortened(text)}", with doubt' for name, text in readings),
-        )
-        return TableRow(row.number, row.values, self._planner.due.places_of(claim), doubts)
+        return TableRow(row.number, row.values, self._planner.due.places_of(claim))
 
     def remaining(self) -> RowsScope | None:
         """What a card may offer for this row and those after it."""
         row = self.progress.row
         return RowsScope(tuple(self._approved.values()), row.number, self.progress.left) if row else None
 
-    def note_arrivals(self, arrivals: Sequence[Arrival]) -> None:
-        self._arrivals += arrivals
+    def note_arrivals(self, line: Line, arrivals: Sequence[Arrival]) -> None:
+        for place, arrival in enumerate(arrivals):
+            field = line.since.grabbed_at if line.since else 0, place
+            earlier = self._fields.get(field)
+            has_gone_out_of_sight = earlier and earlier.text == arrival.text and _is_unread(arrival)
+            if not has_gone_out_of_sight:
+                self._fields[field] = arrival
 
-    def unread(self) -> tuple[str, ...]:
-        """A doubt for each text that was typed and has never been seen. One that was seen to differ has its own."""
-        seen = [each.text for each in self._arrivals if each.fate == "shown" or each.is_amiss]
-        typed = dict.fromkeys(each.text for each in self._arrivals if not is_too_short(each.text))
-        unseen = (text for text in typed if not any(text in other for other in seen))
-        return tuple(f'"{shortened(text)}" was typed, and could not be read back' for text in unseen)
+    def doubts(self) -> tuple[str, ...]:
+        """Nobody watches a table's rows, so a step that may commit one needs its text to have been seen."""
+        unread = (each.text for each in self._fields.values() if _is_unread(each))
+        readings = self._planner.doubtful_readings.items()
+        return (
+            *(f'"{shortened(text)}" was typed, and could not be read back' for text in unread),
+            *(f'Its {name} was read as "{shortened(text)}", which may be wrong' for name, text in readings),
+        )
 
     def going_out(self, ticket: Ticket) -> None:
         claim = ticket.offer.claim
-        if ticket.permit.kind is PermitKind.TAP:
-            self._arrivals = [each for each in self._arrivals if each.fate == "shown"]
+        if ticket.permit.kind is PermitKind.TAP and set(self.doubts()) <= set(claim.verdict.cautions):
+            self._fields = {field: replace(each, fate="shown") for field, each in self._fields.items()}  # To the owner.
         if ticket.permit.kind in _SHOWN and not claim.verdict.cautions:
             self._approved_in_this_row.append(claim)
 
@@ -69,4 +73,9 @@ class TableEntry:
             if claim.table_row and claim.table_row.places:
                 self._approved[claim.table_row.places] = claim
         self._approved_in_this_row = []
-        self._arrivals = []
+        self._fields = {}
+
+
+def _is_unread(arrival: Arrival) -> bool:
+    """A text that was seen to differ has a doubt of its own."""
+    return arrival.fate != "shown" and not arrival.is_amiss and not is_too_short(arrival.text)

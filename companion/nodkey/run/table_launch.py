@@ -42,7 +42,7 @@ class TableLauncher(NamedTuple):
         left = recorded.table._replace(rows=recorded.table.rows[len(recorded.results) :])
         if not left.rows:
             raise Conflict("That run has no rows left.")
-        if later := await history.latest_table_run("rest_of", run.id):
+        if later := await history.run_of_the_rest(run.id):
             raise Conflict(f"The run {later.id} has already gone on from there. Open it in History.")
         assert run.table
         changes = {"rows": len(left.rows), "rest_of": run.id, "first_is_in_doubt": recorded.next_is_in_doubt}

@@ -113,9 +113,9 @@ class TypingMonitor:
                 self.is_held = True
                 self.misread = arrivals, frame
                 return Stop(f"{doubts}.")
-            if before_enter and (unread := self._unread_in_the_row()):
+            if before_enter and (doubts_of_row := self._doubts_of_the_row()):
                 self.is_held = True
-                return Stop(f"{unread[0]}.")
+                return Stop(f"{doubts_of_row[0]}.")
             if before_enter and await self._does_more_than_claimed(index, characters, frame):
                 self.is_held = True
                 return Stop(ELSEWHERE)
@@ -130,10 +130,9 @@ class TypingMonitor:
         self._piece_began_at = time.monotonic()
         return None
 
-    def _unread_in_the_row(self) -> tuple[str, ...]:
-        """Nobody watches a table's remaining rows, so their text must be seen to be right."""
+    def _doubts_of_the_row(self) -> tuple[str, ...]:
         table = self._run.table
-        return table.unread() if table and self._ticket.permit.kind is PermitKind.ROWS else ()
+        return table.doubts() if table and self._ticket.permit.kind is not PermitKind.TAP else ()
 
     async def _does_more_than_claimed(self, index: int, characters: int, frame: Frame) -> bool:
         """Whether the text has appeared where its Enter has a consequence, of which the step's claim said nothing."""

@@ -8,6 +8,7 @@ from nodkey.core.attachment import Attachment
 from nodkey.core.table import Table
 from nodkey.record.history import History, when
 from nodkey.routines.table_preview import Preview, TableChoices, preview
+from nodkey.routines.table_replay import UNCHECKED
 from nodkey.run import table_launch, table_room
 from nodkey.server.site import Site
 
@@ -18,6 +19,9 @@ async def table_preview(site: Site, name: str, file: Attachment, choices: TableC
     seen = await preview(routine, file, choices, calibration.target, site.live.stored.secrets, calibration.by_number)
     needed = table_room.megabytes_needed(routine, len(seen.rows), site.capture.latest())
     warnings = (
+        f"{UNCHECKED} End it with a step that waits for the program's answer."
+        if routine.steps[-1].sends_input
+        else None,
         await _entered_before(site.history, seen.table()) if seen.is_ready else None,
         table_room.shortage(needed, await site.history.free_megabytes())
         or table_room.retention_warning(needed, site.settings.record.keep_megabytes),
@@ -26,8 +30,8 @@ async def table_preview(site: Site, name: str, file: Attachment, choices: TableC
 
 
 async def _entered_before(history: History, table: Table) -> str | None:
-    earlier = await history.latest_table_run("digest", await table_launch.digest(table))
-    if earlier is None or not (earlier.steps or (earlier.table and earlier.table.rest_of)):
+    earlier = await history.latest_run_to_send(await table_launch.digest(table))
+    if earlier is None:
         return None
     return (
         f"These very rows were given to a run on {when(earlier.created_at)}. Starting anew enters them all again. "

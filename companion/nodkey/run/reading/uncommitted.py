@@ -22,7 +22,7 @@ from nodkey.screen.news import changes
 _SECOND_LOOKS = 4  # With no change in what is read. They span a caret's blink, which can pass for a letter.
 _PATIENCE_SECONDS = 6  # For all the looks. A page of text can take that long to read once.
 _LOOK_AGAIN_SECONDS = 0.25
-_MOST_TEXTS = 12
+_MOST_TEXTS = 12  # That are read again before a commit. One that is amiss is kept in any case.
 _LEAVE_A_FIELD = {*CARET_KEYS, "shift+tab"}
 UNREAD_PASTE = "What was pasted cannot be read, so check it in the picture"
 
@@ -65,7 +65,7 @@ class UncommittedText:
         self._pasted_on: Frame | None = None  # Until what was pasted has been read.
         self._findings: list[str] = []  # What no later look can clear.
         self.pasted: tuple[str, ...] = ()  # What each paste has brought, which the step that commits it must show.
-        self.on_read: Callable[[Sequence[Arrival]], None] = lambda arrivals: None
+        self.on_read: Callable[[Line, Sequence[Arrival]], None] = lambda line, arrivals: None
 
     @property
     def line(self) -> Line:
@@ -111,7 +111,7 @@ class UncommittedText:
                 break
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
             met.append(await self._arrivals(line, scene.at(await look_again()), moving))
-        self.on_read(met[-1])
+        self.on_read(line, met[-1])
         return met[-1]
 
     async def catch_up(self, scene: Scene, moving: Sequence[Box], look_again: LookAgain | None = None) -> str:
@@ -131,7 +131,8 @@ class UncommittedText:
         places = [arrival.box for arrival in arrivals if arrival.box]
         kept = [each for each in self._checked if not _touches(each.arrival.box, places)]
         new = [_Checked(arrival, self._line.since or frame, frame) for arrival in arrivals]
-        self._checked = [*kept, *new][-_MOST_TEXTS:]
+        texts = [*kept, *new]
+        self._checked = [*(each for each in texts[:-_MOST_TEXTS] if each.arrival.is_amiss), *texts[-_MOST_TEXTS:]]
         self._line_is_read = True
         if any(arrival.is_amiss for arrival in arrivals):  # What is typed next mends a line that is not the one typed.
             self._line = Line()

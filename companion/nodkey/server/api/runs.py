@@ -138,7 +138,7 @@ async def results(caller: Operator, found: Found, site: TheSite) -> Response:
     """A table's rows so far, each with its outcome and the values that were read."""
     await site.runs.recorded()
     recorded = await table_runs.load(site.history, found)
-    later = await site.history.latest_table_run("rest_of", found.id)
+    later = await site.history.run_of_the_rest(found.id)
     parts = results_csv(found, recorded, later)
     headers = {"Content-Disposition": f'attachment; filename="nodkey-{found.id}-results.csv"'}
     return StreamingResponse(parts, headers=headers, media_type="text/csv")

@@ -122,8 +122,8 @@ async def test_trust_does_not_commit_a_row_that_was_not_read_back(start, program
 
 
 @simulated
-async def test_one_field_does_not_vouch_for_another(start, program):
-    after(program, 2, lambda: setattr(program, "shows", lambda text: "••••" if text == "1250" else text))
+async def test_a_field_that_was_read_back_does_not_vouch_for_a_later_one(start, program):
+    after(program, 2, lambda: setattr(program, "shows", lambda text: "••••" if program.fields[1] else text))
     async with start() as rig:
         by_clicks = BOOK.replace("\\t", '"}, {click = "Amount"}, {type = "')
         await enter(rig, [*guests(2), ("Guest 1250", "1250")], by_clicks)

@@ -76,13 +76,14 @@ async def _has_hardware_jpeg() -> bool:
 
 def source_of(settings: CaptureSettings) -> str:
     """All that is known to bear on the capture's delay, as a text to compare. Asks the kernel, so it may block."""
-    facts = [settings.kind, str(settings.device), settings.resolution, str(settings.frames_per_second)]
+    identity = []
     if settings.kind != "external":
         node = SYSFS / Path(os.path.realpath(settings.device)).name
         for name in _IDENTITY:
             with suppress(OSError):
-                facts.append((node / name).read_text(errors="replace").strip())
-    return ", ".join(facts)
+                identity.append((node / name).read_text(errors="replace").strip())
+    device = identity or [str(settings.device)]  # One device has several paths.
+    return ", ".join([settings.kind, settings.resolution, str(settings.frames_per_second), *device])
 
 
 def why_offline(settings: CaptureSettings) -> str:

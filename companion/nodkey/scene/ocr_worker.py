@@ -12,7 +12,6 @@ from typing import Any
 from nodkey.core.actions import Box
 from nodkey.core.errors import Invalid
 from nodkey.core.memory import return_freed_pictures
-from nodkey.scene.line_memory import LineMemory
 from nodkey.scene.pages import Pages, Recogniser
 from nodkey.scene.targets import target_at
 from nodkey.screen import images
@@ -33,18 +32,16 @@ def main() -> None:
 
     from nodkey.scene.recognition import Engine
 
-    memory = LineMemory(Engine())
+    engine = Engine()
     pages = Pages()
     while True:
         request, jpeg = requests.get()
         answer: object = None
         try:
-            if jpeg:
-                memory.show(jpeg)
             if request["job"] == "read":
-                answer = _read_on(pages, memory, jpeg, Box(*request["box"]), request["first_row"])
+                answer = _read_on(pages, engine, jpeg, Box(*request["box"]), request["first_row"])
             elif request["job"] == "target":
-                answer = astuple(target_at(_decoded(jpeg), tuple(request["point"]), memory.read_line))
+                answer = astuple(target_at(_decoded(jpeg), tuple(request["point"]), engine.read_line))
             reply = {"answer": answer}
         except Invalid as error:
             reply = {"error": error.message.rstrip(".")}

@@ -185,6 +185,22 @@ async def test_after_a_crash_the_rows_of_a_revoked_phone_go_to_a_new_run(start, 
 
 
 @simulated
+async def test_a_value_is_read_afresh_and_not_as_the_whole_screen_remembers_it(start, program):
+    async def read(frame, box, search=None, read=program.read):
+        words = await read(frame, box, search)
+        is_whole = box.height == frame.height
+        return tuple(replace(word, text=word.text.replace("B-102", "B-101")) for word in words) if is_whole else words
+
+    program.read = read
+    async with start() as rig:
+        await enter(rig, guests(2))
+        await rig.approve()
+        await rig.approve()
+        await rig.reaches("awaiting_review")
+        assert [(row["code"], row["Doubtful"]) for row in await results(rig)] == [("B-101", ""), ("B-102", "code")]
+
+
+@simulated
 async def test_a_doubtful_reading_is_marked(start, program):
     program.misread["Booked as B-102"] = "Booked as B-1O2"
     program.read = lambda frame, *rest, read=program.read: unsure(read(frame, *rest))

@@ -198,6 +198,7 @@ def _captioned_by(among: Sequence[Line], box: Box, landmark: Box) -> bool:
 
 class Reading(NamedTuple):
     text: str
+    box: Box
     is_sure: bool  # OCR was sure of every character.
 
 
@@ -225,7 +226,8 @@ def _legible(words: Sequence[Word]) -> Reading:
     if not words or any(word.confidence < MIN_CONFIDENCE for word in words):
         raise NotOnScreen("The text there cannot be read with confidence.")
     weakest = min(min(word.sureness, default=word.confidence) for word in words)
-    return Reading(joined(words).text, weakest >= SURE)
+    whole = joined(words)
+    return Reading(whole.text, whole.box, weakest >= SURE)
 
 
 def same_line(box: Box, other: Box) -> bool:

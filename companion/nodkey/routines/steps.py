@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from nodkey.core.actions import Box, InputAction, Point, Type
 from nodkey.core.frame import Frame
+from nodkey.core.words import Word
 from nodkey.gate.scopes import WrittenStep
 from nodkey.routines import anchors, aside, checks, placeholders, places
 from nodkey.routines.anchors import NotOnScreen, Reading
@@ -178,8 +179,7 @@ class StepResolver:
         place = self._place(step.anchor, step)
         if step.into:
             box, doubts = places.locate(look, place)
-            point = places.shifted(look, box, step.offset or (0, 0))
-            read = anchors.text_at(look.words, point) if step.offset else anchors.text_after(look.words, box)
+            read = await _value_by(box, step.offset, look)
             self.values[step.into] = read.text
             self.readings[step.into] = read._replace(is_sure=read.is_sure and not (doubts or self._is_stale))
             return [*self._doubts, *doubts]
@@ -217,6 +217,23 @@ class StepResolver:
             self._earlier.append(scene)
         if len(self._earlier) > EARLIER_PICTURES:  # A long wait's frames are alike, and the earliest tell the most.
             del self._earlier[EARLIER_PICTURES // 2]
+
+
+async def _value_by(label: Box, offset: Point | None, look: Look) -> Reading:
+    """A whole frame's lines may be remembered from one that looked alike, so the value's own row is read afresh."""
+
+    def among(words: Sequence[Word]) -> Reading:
+        if offset:
+            return anchors.text_at(words, places.shifted(look, label, offset))
+        return anchors.text_after(words, label)
+
+    remembered = among(look.words)
+    row = images.widened(remembered.box, remembered.box.height)._replace(x=0, width=look.whole.width)
+    try:
+        fresh = among(await look.scene.words(row))
+    except NotOnScreen:
+        return remembered._replace(is_sure=False)
+    return fresh._replace(is_sure=fresh.is_sure and fresh.text == remembered.text)
 
 
 def _is_among(dialog: Dialog, earlier: Sequence[Dialog]) -> bool:

@@ -1,6 +1,7 @@
 """Reads a picture a little at a time, and reads a line again only once its pixels have changed.
 
-Only the OCR process holds pages. A change is what the guard calls one, so a changed digit is never read from memory.
+Only the OCR process holds pages. A change is what the guard calls one, which can miss a stroke in small, pale print.
+So only a whole frame is read from memory, and a box never is.
 """
 
 from collections import OrderedDict

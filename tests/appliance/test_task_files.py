@@ -1,5 +1,6 @@
 """A task's files, from the request to the planner and the record."""
 
+import asyncio
 import base64
 import io
 import json
@@ -8,7 +9,7 @@ import zipfile
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from nodkey.run import file_record
+from nodkey.run import file_intake, file_record
 from nodkey.run.file_intake import MAX_CHARACTERS, MAX_FILES
 from tests.models.loopback import claude_server, finish, images, is_review, key, turn
 from tests.screen.test_photos import saved
@@ -96,6 +97,7 @@ async def test_what_cannot_be_given_whole_is_refused_with_the_cause(start):
         "“letter.docx”: A task takes text": [file("letter.docx", workbook())],
         "“scan.tiff”: The file is not text": [file("scan.tiff", saved(Image.effect_noise((99, 99), 50), "TIFF"))],
         "damaged or cut short": [file("till.png", receipt("Total")[:-200])],
+        "save it again in UTF-8": [file("a.txt", "Dvořák".encode("cp1250"))],
         "It is empty": [file("a.txt", " \n")],
         "“c”: A task's files may hold 100,000 characters": [file("a", half), file("b", half), file("c", "x")],
         "at most 10 files": [file("a", "x")] * (MAX_FILES + 1),
@@ -110,6 +112,15 @@ async def test_what_cannot_be_given_whole_is_refused_with_the_cause(start):
                 response = await rig.operator.post("/v1/runs", json={"task": "It", "files": [file("a", "x")], **kind})
                 assert response.status_code == 422 and "Only a model reads files" in response.text
             assert (await rig.operator.get("/v1/runs")).json()["runs"] == []
+
+
+async def test_the_files_have_one_deadline(start, monkeypatch):
+    monkeypatch.setattr(file_intake, "MAX_SECONDS", 0)
+    monkeypatch.setattr(file_intake, "_content", lambda file, room: asyncio.Event().wait())
+    with claude_server([]) as server:
+        async with start(planner=server.settings()) as rig:
+            response = await rig.operator.post("/v1/runs", json={"task": "It", "files": [file("a", "x")]})
+            assert response.status_code == 422 and "Send fewer or smaller" in response.text
 
 
 async def test_no_file_leaves_without_consent(start):

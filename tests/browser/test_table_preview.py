@@ -102,6 +102,20 @@ async def test_a_refusal_leaves_no_button_and_the_choices_can_be_mended(start):
         await expect(page.locator("#notice")).to_contain_text("The file is empty")
 
 
+async def test_columns_and_later_answers_follow_the_header(start):
+    async with start() as rig, phone() as page:
+        await open_page(page, rig)
+        await give(page, b"Ann,1\nBob,2\nCy,4\nTotal,7\n")
+        await page.get_by_label("No, leave it out").tap()
+        await heading(page, "2 rows")
+        await expect(page.locator("#columns")).to_have_count(0)
+        await page.screenshot(path="/tmp/w29/sheets.png", full_page=True)
+        await page.get_by_label("None: every row").tap()
+        await heading(page, "4 rows")
+        await expect(page.get_by_label("No, leave it out")).not_to_be_checked()
+        await expect(page.locator("#columns")).to_contain_text("Column A")
+
+
 async def test_a_file_that_is_mended_and_chosen_again_is_read_again(start, tmp_path):
     file = tmp_path / "payments.csv"
     async with start() as rig, phone() as page:

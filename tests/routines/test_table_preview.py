@@ -11,8 +11,9 @@ from nodkey.core.errors import Invalid
 from nodkey.core.table import Row, Table
 from nodkey.routines.file import Routine
 from nodkey.routines.table_preview import TableChoices, preview
+from tests import needs
 from tests.run.virtual import Start, simulated
-from tests.sheets.support import attached
+from tests.sheets.support import Raw, attached, xlsx
 
 PAY = """title = "Pay"
 parameters = {payee = {}, due_date = {}, memo = "Rent"}
@@ -21,7 +22,7 @@ click = "{payee}"
 [[steps]]
 type = "{due_date}\\t{memo}\\n"
 """
-SECRETS = Secrets.model_validate({"bank": "hunter2-x"})
+SECRETS = Secrets.model_validate({"bank": "hunter2-x", "mail": "Tajné Heslo-č9"})
 
 
 async def previewed(content, routine=PAY, layout="us", by_number=False, **chosen):
@@ -50,7 +51,11 @@ async def test_the_owner_chooses_columns_and_values():
     ("content", "chosen", "cause"),
     [
         ("payee\nAnn\n", {}, "due_date: It has no column and no default"),
-        ("a\nb\n", {"parameters": {"payee": "A", "due_date": "1"}}, "No column meets a parameter"),
+        (
+            "a\nb\n",
+            {"parameters": {"payee": "A", "due_date": "1"}, "answers": {"header": "1"}},
+            "No column meets a parameter",
+        ),
         (
             "payee,due_date\nAnn,1\n",
             {"columns": {"memo": "Note"}},
@@ -98,6 +103,20 @@ async def test_a_secret_is_a_fault_and_is_shown_nowhere():
     found = await previewed("payee,due_date,hunter2-x\nAnn,my HUNTER2-x,1\n", parameters={"memo": "hunter2-x"})
     assert places(found) == [(None, None), (2, "due_date")] and "“bank”" in found.faults[1].problem
     assert "hunter2" not in repr(found).lower()
+
+
+@pytest.mark.parametrize("answers", [{}, {"encoding": "cp1252"}, {"encoding": "cp1250"}])
+async def test_a_secret_is_shown_in_no_code_page(answers):
+    found = await previewed("payee;due_date\nDvořák;Tajné Heslo-č9\n".encode("cp1250"), answers=answers)
+    assert "Heslo" not in repr(found) and "Tajn" not in repr(found) and places(found) == [(2, "due_date")]
+
+
+@needs.real_time
+async def test_a_formula_with_no_result_is_a_fault_only_where_it_is_used():
+    book = xlsx(Sheet=[["payee", "due_date", "other"], ["Ann", "1", Raw("><f>1+1</f><v/>")]])
+    assert (await previewed(book)).is_ready
+    with pytest.raises(Invalid, match="Row 2, column “other”: The formula was saved without its result"):
+        (await previewed(book, columns={"memo": "other"})).table()
 
 
 async def test_each_fault_has_its_row_and_column():

@@ -38,7 +38,7 @@ def attached(content, name="table.csv"):
     return Attachment(name=name, content=base64.b64encode(content).decode())
 
 
-async def read(content, wanted=(), **answers):
+async def read(content, wanted=("name", "n"), **answers):
     return await read_sheet(attached(content), wanted, {id.replace("_", "-"): each for id, each in answers.items()})
 
 
@@ -50,7 +50,7 @@ def asked(sheet):
     return {question.id: {choice.answer: choice.words for choice in question.choices} for question in sheet.questions}
 
 
-def xlsx(extra=(), **worksheets):
+def xlsx(extra=(), merged=(), hidden_column=None, **worksheets):
     """Each worksheet is a list of rows, or a dict of them by number."""
     codes = ["General"]
 
@@ -74,9 +74,14 @@ def xlsx(extra=(), **worksheets):
         return f'<Relationships xmlns="{PACKAGE}/relationships">{listed}</Relationships>'
 
     parts = dict(extra)
+    columns = f'<cols><col min="{hidden_column}" max="{hidden_column}" hidden="1"/></cols>' if hidden_column else ""
+    merges = "".join(f'<mergeCell ref="{each}"/>' for each in merged)
+    merges = merges and f"<mergeCells>{merges}</mergeCells>"
     for index, rows in enumerate(worksheets.values()):
         written = "".join(row(*each) for each in (rows.items() if isinstance(rows, dict) else enumerate(rows, 1)))
-        parts[f"xl/worksheets/{index}.xml"] = f'<worksheet xmlns="{MAIN}"><sheetData>{written}</sheetData></worksheet>'
+        parts[f"xl/worksheets/{index}.xml"] = (
+            f'<worksheet xmlns="{MAIN}">{columns}<sheetData>{written}</sheetData>{merges}</worksheet>'
+        )
     ids = {code: code if isinstance(code, int) else 164 + n for n, code in enumerate(dict.fromkeys(codes))}
     ids["General"] = 0
     custom = "".join(f'<numFmt numFmtId="{id}" formatCode={quoteattr(code)}/>' for code, id in ids.items() if id >= 164)

@@ -37,7 +37,7 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("wanted", [(), ("name", "amount")])
+@pytest.mark.parametrize("wanted", [("name",), ("name", "amount")])
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 async def test_a_file_as_people_save_it_reads_as_a_clean_one(content, wanted):
     sheet = await read(content, wanted)
@@ -67,7 +67,7 @@ async def test_a_first_row_of_values_is_not_lost():
 
 
 async def test_columns_of_one_name_are_told_apart():
-    assert (await read("a,A,,b\n1,2,3,4\n")).columns == ("a (column A)", "A (column B)", "Column C", "b")
+    assert (await read("a,A,,b\n1,2,3,4\n", ["b"])).columns == ("a (column A)", "A (column B)", "Column C", "b")
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,9 @@ async def test_columns_of_one_name_are_told_apart():
         ("O’Neil", "cp1252"),
         ("Şişli Iğdır", "cp1254"),
         ("Zoë", "mac_roman"),
+        ("Köln", "mac_roman"),
+        ("Straße", "cp850"),
+        ("Yılmaz", "cp1254"),
     ],
 )
 @pytest.mark.parametrize("plain_rows", [0, 3000])
@@ -118,6 +121,74 @@ async def test_a_total_or_a_note_is_asked_about(note):
     assert [*asked(await read(content))] == ["notes"]
     assert cells(await read(content, notes="skip")) == [["Ann", "1"], ["Bob", "2"]]
     assert len((await read(content, notes="keep")).rows) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "header"),
+    [
+        ("Ann,Berlin\nBob,Paris\n", "none"),
+        ("Kunde,Art\nAnn,Phone\nBob,Email\nCy,Post\n", "1"),
+        ("Kunde,Art\nBob,Email\nCy,Post\n", "1"),
+        ("Art\nPhone\nEmail\nPost\n", "1"),
+        ("Name:,Smith Ltd,\nPeriod:,May,\n,,\nName,Total due,City\nBob,1,X\n", "4"),
+    ],
+)
+async def test_a_doubtful_header_is_asked_for(content, header):
+    assert header in asked(await read(content, ["name", "email"]))["header"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Guests\nname\nAnn\nBob\n",
+        "Payments, March\nname,amount\nAnn,1\n",
+        "name,amount\nAnn,1\nBob,2\nCy,3\nDi,6\n",
+        "name,amount\nAnn,100\nBob,100\nCy,200\nTotal Energies,70\n",
+        "name,amount,by\nAnn,1,Post\nBob,2,Name\n",
+        "name;amount\nMüller;12 €\nJosé Weiß;3 €\n".encode("cp1252"),
+    ],
+)
+async def test_a_clean_file_asks_nothing(content):
+    assert (await read(content, ["name", "amount"])).questions == ()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "Ann;1|Bob;2|*Total 2026;3",
+        "Ann;1|Bob;2|*Gesamtergebnis;3",
+        "Ann;1|*Ann Total;1|Bob;2|Bob;5|*Bob Total;7|*Grand Total;8",
+        "Ann;1|Bob;|Cy;2|*;3",
+        "Ann;1.200,50 €|Bob;-3,20 €|*Yhteensä;1.197,30 €",
+        "Ann;$1,200.50|Bob;$3.20|*合計;$1,203.70",
+    ],
+)
+async def test_a_sum_of_the_rows_above_is_asked_about(rows):
+    content = "name;amount\n" + rows.replace("|", "\n").replace("*", "")
+    assert [*asked(await read(content))] == ["notes"]
+    assert cells(await read(content, notes="skip")) == [row.split(";") for row in rows.split("|") if "*" not in row]
+
+
+@pytest.mark.parametrize("below", ["\namount,name\n3,Cy", "AMOUNT,Name\n3,Cy", "\ncity,zip\nRome,7", "sum,name\n9,Cy"])
+async def test_a_second_table_is_asked_about(below):
+    content = "name,amount\nAnn,1\nBob,2\n" + below
+    assert [*asked(await read(content, ["name", "amount"]))] == ["below"]
+    assert cells(await read(content, below="skip")) == [["Ann", "1"], ["Bob", "2"]]
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize("rows", ['A;1;x|";2;x|B;3;x|";4;x', 'A;1;x|B;2;"|C;3;"', 'A;1;x|";";y'])
+async def test_ditto_marks_swallow_nothing_unasked(rows, separator):
+    content = f"name;n;note|{rows}|".replace(";", separator).replace("|", "\n")
+    assert [(each.id, each.column) for each in (await read(content)).questions] == [("quotes", None)]
+    assert cells(await read(content, quotes="value")) == [row.split(";") for row in rows.split("|")]
+
+
+async def test_tabs_need_no_quoting():
+    sheet = await read('name\tn\n"Big" Al\t1\n')
+    assert (cells(sheet), sheet.questions) == ([['"Big" Al', "1"]], ())
+    with pytest.raises(Invalid, match="Row 3 has a quote"):
+        await read('name\tn\nAnn\t1\n"\t2\n')
 
 
 async def test_the_most_rows_are_read():
@@ -176,4 +247,6 @@ def test_a_column_is_found_by_its_letters(index):
 def test_text_and_names():
     assert {decode_text("Grüße".encode(each)) for each in ("utf-8-sig", "utf-16", "cp1252")} == {"Grüße"}
     assert decode_text(b"") == ""
+    with pytest.raises(Invalid, match="save it again in UTF-8"):
+        decode_text("Dvořák".encode("cp1250"))
     assert is_a_table("March.XLSX") and not is_a_table("notes.txt")

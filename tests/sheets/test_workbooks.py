@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodkey.core.errors import Invalid
+from nodkey.sheets import workbook_text
 from nodkey.sheets.formats import formatted_moment, formatted_number
 from tests import needs
 from tests.sheets.support import Hidden, Number, Raw, asked, cells, read, saved_by_libreoffice, xlsx
@@ -43,7 +44,7 @@ async def test_libreoffice_files_read_as_it_shows_them(tmp_path, locale, point, 
     assert cells(shown)[0][:2] == ["00123", "42"] and price in cells(shown)[0]
     assert (await read(saved_by_libreoffice(tmp_path, book, locale, "ods"))).rows == shown.rows
     for content in (book, *(saved_by_libreoffice(tmp_path, book, locale, kind) for kind in ("xlsx", "xls"))):
-        questions = (await read(content)).questions
+        questions = (await read(content, ["name"])).questions
         assert [question.column for question in questions] == [*REGIONAL]
         sheet = await read(content, **{question.id: point for question in questions})
         assert (sheet.columns, sheet.rows, sheet.questions) == (shown.columns, shown.rows, ())
@@ -64,7 +65,7 @@ async def test_hidden_rows_errors_and_lost_digits_are_asked_about(tmp_path, kind
 
 @needs.real_time
 async def test_what_the_region_decides_is_asked_with_examples():
-    book = xlsx(Sheet=[["amount", "due"], [REGIONAL["price"], Number(FIRST_OF_FEBRUARY, 14)]])
+    book = xlsx(Sheet=[["n", "due"], [REGIONAL["price"], Number(FIRST_OF_FEBRUARY, 14)]])
     questions = asked(await read(book))
     assert [*questions["numbers-A"].values()] == ["“1,234.50 €”", "“1.234,50 €”", "“1234.5”", "“1234,5”"]
     assert questions["dates-B"]["dd/mm/yyyy"] == "“01/02/2024”"
@@ -97,12 +98,46 @@ async def test_the_worksheet_is_found_by_its_names_or_asked_for():
     assert cells(await read(book, ["name"], worksheet="April")) == [["Bob"]]
 
 
+@needs.real_time
+async def test_no_worksheet_is_passed_over_in_silence():
+    book = xlsx(Jan=[["name", "amount"], ["Ann", "1"]], Feb=[["name", "amount EUR"], ["Bob", "2"]])
+    sheet = await read(book, ["name", "amount"])
+    assert (sheet.questions, sheet.remarks) == ((), ("Only the worksheet “Jan” is read. Left out: “Feb”.",))
+    assert [*asked(await read(book, ["name", "amount", "memo"]))] == ["worksheet"]
+
+
+@needs.real_time
+async def test_a_built_in_time_gains_no_zero_unasked():
+    book = xlsx(Sheet=[["n", "m"], [Number(545 / 1440, 20), Number(0.5, 21)]])
+    assert asked(await read(book)) == {"dates-A": {"h:mm": "“9:05”", "hh:mm": "“09:05”"}}
+    assert cells(await read(book, dates_A="h:mm")) == [["9:05", "12:00:00"]]
+
+
+@needs.program("soffice", "libreoffice-calc")
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+async def test_a_merged_cell_gives_its_value_to_each_row(tmp_path, kind):
+    rows = [["Title"], ["name", "n", "m"], ["Ann", Number(7, "000"), "x"], ["", "", "y"], ["Bob", "none"]]
+    book = xlsx(merged=["A1:C1", "A3:A4", "B3:B4", "B5:C5"], Sheet=rows)
+    book = saved_by_libreoffice(tmp_path, book, "en-US", kind)
+    assert [*asked(await read(book))] == ["merged-C"]
+    assert cells(await read(book, merged_C="empty")) == [["Ann", "007", "x"], ["Ann", "007", "y"], ["Bob", "none", ""]]
+
+
+@needs.program("soffice", "libreoffice-calc")
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+async def test_a_model_reads_what_the_owner_sees(tmp_path, kind):
+    rows = [["name", "pay", "n"], ["Ann", "900", Number(7, "000")], Hidden(["Bob", "800", "2"])]
+    book = saved_by_libreoffice(tmp_path, xlsx(hidden_column=2, Staff=rows, Empty=[], Note=[["Pay"]]), "en-US", kind)
+    assert await workbook_text(book, 1000) == (
+        "Worksheet Staff:\nname\tn\nAnn\t007\n(Hidden rows and columns are left out.)\n\nWorksheet Note:\nPay"
+    )
+
+
 REFUSED = {
     "“Sheet”: A table has at most 5,000 rows": lambda: xlsx(Sheet=[["name"]] + [["a"]] * 5001),
     "unpacks to more than 100 MB": lambda: xlsx({"xl/sharedStrings.xml": b" " * 100_000_001}, Sheet=[["name"], ["a"]]),
     "far from the others": lambda: xlsx(Sheet={1: ["name"], 2: ["a"], 1_000_000: [""] * 16_000 + ["x"]}),
     "too large to read": lambda: xlsx(Sheet={1: ["name"], 2: ["a"], 100_000: [""] * 400 + ["x"]}),
-    "row 2, column A was saved without its result": lambda: xlsx(Sheet=[["n", "m"], [Raw("><f>1+1</f><v/>"), "x"]]),
     "damaged": lambda: xlsx(Sheet=[["name"], ["a"]])[:400],
     "is empty": lambda: xlsx(Sheet=[]),
 }

@@ -6,6 +6,8 @@ const [file, preview] = [find("#file"), find("#preview")];
 
 let changed = null; // The field that caused the preview that is on its way.
 
+const stageOf = (field) => Number(field.closest("[data-stage]")?.dataset.stage ?? Infinity);
+
 function withdrawRows() {
   find("#enter")?.remove();
   find("#again").hidden = false; // Which hides the rows.
@@ -28,8 +30,10 @@ preview.addEventListener("submit", (event) => event.preventDefault());
 preview.addEventListener("click", ({ target }) => target.id === "again" && ask());
 preview.addEventListener("change", ({ target }) => {
   changed = target;
-  // Another worksheet, header or encoding brings other columns.
-  if (target.closest("[data-renames]")) for (const field of preview.querySelectorAll("#columns [name]")) field.disabled = true;
+  // Another worksheet or header brings other rows and columns, so what was chosen for the old ones is not sent.
+  if (target.type === "radio") {
+    for (const field of preview.querySelectorAll("#choices [name]")) field.disabled = stageOf(field) > stageOf(target);
+  }
   withdrawRows();
   ask();
 });

@@ -99,10 +99,13 @@ class TextReader(Protocol):
 
 
 def rows_of(words: Sequence[Word]) -> list[list[Word]]:
+    """Without what has no letter or digit, which is mostly an icon."""
+    return rows_with_signs([word for word in words if any(map(str.isalnum, word.text))])
+
+
+def rows_with_signs(words: Sequence[Word]) -> list[list[Word]]:
     rows: list[list[Word]] = []
     for word in sorted(words, key=lambda word: word.box.centre[1]):
-        if not any(character.isalnum() for character in word.text):  # An icon.
-            continue
         if rows and abs(word.box.centre[1] - rows[-1][0].box.centre[1]) < word.box.height / 2:
             rows[-1].append(word)
         else:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from pydantic import SecretStr
+
 from nodkey.config.secrets import Secrets
 from nodkey.config.tables import TargetSettings
 from nodkey.config.tomlfile import has_too_many_accents
@@ -16,12 +18,13 @@ from nodkey.core.table import Row, Table
 from nodkey.keyboard.layout import Layout, load_layout
 from nodkey.routines.file import MAX_VALUE, Routine
 from nodkey.routines.row_checks import ValueChecks, overlong
-from nodkey.sheets import Choice, Question, Sheet, name_key, read_sheet
+from nodkey.sheets import Choice, Question, Sheet, misreadings, name_key, read_sheet
 from nodkey.sheets.questions import row_numbers
 
 MAX_FAULTS = 100  # The rest are only counted.
 FAULTS_IN_A_REFUSAL = 5
 COLUMNS_IN_A_FAULT = 20
+UNCOMPUTED = "The formula was saved without its result. Open the workbook in a spreadsheet, and save it again."
 
 
 class TableChoices(NamedTuple):
@@ -87,10 +90,22 @@ async def preview(
         raise Invalid("This routine has no parameters, so it would do the same for every row.")
     if unknown := sorted({*choices.columns, *choices.parameters} - set(routine.parameters)):
         raise Invalid(f"This routine has no parameter named {unknown[0]!r}. It takes: {', '.join(routine.parameters)}.")
+    # A caller who names a column says which row is the header. The page offers none until that row is settled.
     wanted = [*routine.parameters, *filter(None, choices.columns.values())]
-    sheet = await read_sheet(file, wanted, choices.answers)
+    secrets = await asyncio.to_thread(_with_misreadings, secrets, file.content)
+    sheet = await read_sheet(file, wanted, choices.answers, secrets.redact)
     layout = await asyncio.to_thread(load_layout, target.layout, target.os, target.iso_swap, by_number)
     return await asyncio.to_thread(_preview, routine, file.name, sheet, choices, layout, secrets)
+
+
+def _with_misreadings(secrets: Secrets, content: bytes) -> Secrets:
+    """In a wrong code page, most of a secret is still legible."""
+    misread = {
+        f"{name} (misreading {number})": SecretStr(text)
+        for name, value in secrets.root.items()
+        for number, text in enumerate(misreadings(value.get_secret_value(), content), 1)
+    }
+    return Secrets.model_construct({**secrets.root, **misread})
 
 
 def _preview(
@@ -109,6 +124,11 @@ def _preview(
         for row in sheet.rows
     ]
     faults = [*_faults_of_choices(routine, choices, columns, matches)]
+    faults += [
+        Fault(UNCOMPUTED, each, columns[place], sheet.uncomputed[sheet.columns[place]])
+        for each, place in places.items()
+        if sheet.columns[place] in sheet.uncomputed
+    ]
     unmet = {fault.parameter for fault in faults}
     checks = {each: ValueChecks(routine, each, layout, secrets) for each in matches if each not in unmet}
     faults += _faults_of_values(routine, rows, matches, checks)
@@ -123,7 +143,7 @@ def _preview(
         settled=tuple(_redacted(each, secrets) for each in sheet.settled if each.column in used),
         faults=tuple(faults[:MAX_FAULTS]),
         fault_count=len(faults),
-        remarks=(*sheet.remarks, *(_remarks(routine, choices, rows, matches) if places else ())),
+        remarks=(*map(secrets.redact, sheet.remarks), *(_remarks(routine, choices, rows, matches) if places else ())),
     )
 
 

@@ -17,11 +17,11 @@ from nodkey.core.task_file import TaskFile
 from nodkey.core.words import TextReader
 from nodkey.scene.secret_masking import MaskingReader, RecentSecrets
 from nodkey.screen import photos
-from nodkey.sheets import Sheet, decode_text, is_a_table, read_sheet
+from nodkey.sheets import decode_text, is_a_table, is_an_archive, workbook_text
 
 MAX_FILES = 10
 MAX_CHARACTERS = 100_000  # Of all the files together. Every request carries them.
-MAX_WORKSHEETS = 5  # Each takes a process of its own.
+MAX_SECONDS = 180  # For all the files together. No other run can start meanwhile.
 
 UNSUPPORTED = "A task takes text, a CSV file, a workbook, or a picture in JPEG, PNG, WebP, AVIF or GIF."
 # By how the bytes begin, as a name may mislead.
@@ -32,8 +32,6 @@ _REFUSED = {
         "An iPhone takes JPEGs with Settings > Camera > Formats > Most Compatible."
     ),
 }
-_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # ZIP and OLE, which hold workbooks and other documents.
-_EVERY_ROW = {"header": "none"}  # A title above the columns' names is the model's to read too.
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,15 @@ class FileIntake:
     async def read(self, given: Sequence[Attachment]) -> tuple[TaskFile, ...]:
         if len(given) > MAX_FILES:
             raise Invalid(f"A task takes at most {MAX_FILES} files, and this one has {len(given)}.")
+        try:
+            async with asyncio.timeout(MAX_SECONDS):
+                return await self._read(given)
+        except TimeoutError:
+            raise Invalid(
+                f"The files could not be read in {MAX_SECONDS} seconds. Send fewer or smaller ones."
+            ) from None
+
+    async def _read(self, given: Sequence[Attachment]) -> tuple[TaskFile, ...]:
         contents: list[tuple[str, str | Frame]] = []
         room = MAX_CHARACTERS
         for file in given:
@@ -82,10 +89,10 @@ async def _content(file: Attachment, room: int) -> str | Frame:
             raise Invalid(why)
     if picture := await asyncio.to_thread(photos.as_frame, file.content):
         return picture
-    if not file.content.startswith(_ARCHIVES):
+    if not is_an_archive(file.content):
         text = await asyncio.to_thread(_text, file.content)
     elif is_a_table(file.name):
-        text = await _workbook(file)
+        text = await workbook_text(file.content, room)
     else:
         raise Invalid(UNSUPPORTED)
     return await asyncio.to_thread(_legible, text, room)
@@ -107,23 +114,3 @@ def _legible(text: str, room: int) -> str:
     if not text.strip():
         raise Invalid("It is empty.")
     return text
-
-
-async def _workbook(file: Attachment) -> str:
-    sheet = await read_sheet(file, answers=_EVERY_ROW)
-    asked = (question for question in (*sheet.questions, *sheet.settled) if question.id == "worksheet")
-    names = [choice.answer for question in asked for choice in question.choices]
-    if not names:
-        return await asyncio.to_thread(_rows, sheet)
-    if len(names) > MAX_WORKSHEETS:
-        raise Invalid(f"A workbook may have {MAX_WORKSHEETS} worksheets, and it has {len(names)}. Send fewer.")
-    texts = []
-    for name in names:
-        sheet = await read_sheet(file, answers=_EVERY_ROW | {"worksheet": name})
-        texts.append(f"Worksheet {name}:\n{await asyncio.to_thread(_rows, sheet)}")
-    return "\n\n".join(texts)
-
-
-def _rows(sheet: Sheet) -> str:
-    """Tabs part the cells. Quotes as in CSV would be doubled within a secret, and so hide it from redaction."""
-    return "\n".join("\t".join(map(plain, row.cells)).rstrip("\t") for row in sheet.rows)

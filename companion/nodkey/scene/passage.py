@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from nodkey.config.redaction import MARK
 from nodkey.core.actions import Box
 from nodkey.core.frame import Frame
-from nodkey.core.words import Word
+from nodkey.core.words import Word, rows_with_signs
 from nodkey.scene.placing import right
 from nodkey.scene.proofreading import SURE
 from nodkey.screen import images
@@ -38,7 +38,7 @@ def rows_around(frame: Frame, marked: Box) -> Box:
 def passage(read: Sequence[Word], marked: Box) -> list[Line]:
     """A word that the box cuts is taken whole, as a finger easily misses a figure's first digit."""
     words = [word for line in read for word in _words_of(line) if _is_marked(word.box, marked)]
-    rows = [_cells_of(row) for row in _rows_of(words)]
+    rows = [_cells_of(row) for row in rows_with_signs(words)]
     column_ends = _column_ends([_box_of(cell) for cells in rows if len(cells) > 1 for cell in cells])
     return [_line_of(cells, column_ends) for cells in rows]
 
@@ -57,17 +57,6 @@ def _is_marked(word: Box, marked: Box) -> bool:
     """A thin stroke along a line marks it too."""
     across, down = images.gap(word, marked)
     return across < 0 and -down > min(word.height, marked.height) / 2
-
-
-def _rows_of(words: Sequence[Word]) -> list[list[Word]]:
-    """Unlike `core.words.rows_of`, this keeps what has no letter or digit, such as a brace or a minus sign."""
-    rows: list[list[Word]] = []
-    for word in sorted(words, key=lambda word: word.box.centre[1]):
-        if rows and word.box.centre[1] - rows[-1][0].box.centre[1] < word.box.height / 2:
-            rows[-1].append(word)
-        else:
-            rows.append([word])
-    return [sorted(row, key=lambda word: word.box.x) for row in rows]
 
 
 def _cells_of(row: Sequence[Word]) -> list[list[Word]]:

@@ -1,7 +1,7 @@
 """Bytes to text. A file that is not Unicode does not say which code page it is in."""
 
 import re
-import unicodedata
+from contextlib import suppress
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -9,23 +9,26 @@ from nodkey.core.errors import Invalid
 from nodkey.sheets.questions import Choice, Interview, examples
 
 # What spreadsheets and editors write, the most usual first.
-ENCODINGS = (
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1257", "mac_roman", "cp850"),
-    *("cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"),
+WINDOWS_LATIN = ("cp1252", "cp1250", "cp1254", "cp1257")
+CODE_PAGES = (
+    *WINDOWS_LATIN,
+    *("cp1251", "cp1253", "mac_roman", "cp850", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949"),
 )
+ENCODINGS = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", *CODE_PAGES)
 SAMPLE_BYTES = 20_000  # A longer file is judged by its lines that are not ASCII.
-CLOSE_CHAOS = 0.1  # charset-normalizer ranks readings within this of each other by language, which names have none of.
 _LAST_WHOLE = re.compile(rb"(?s).*[\x00-\x2f]")  # No encoding of these has such a byte inside a character.
 _LATIN_IN_UTF_8 = re.compile(rb"[A-Za-z](\xc3[\x80-\xbf]|\xe2\x80[\x80-\xbf])")  # Such as "Ã¼" and "â€™".
-_SIGNS_IN_WORDS = "’–—\xa0"
-_USUAL_SIGNS = "€£§°²³«»‘’‚“”„–—…•·×®©™¿¡\xa0"
+_SIGN_AT_A_LETTER = re.compile(rb"[A-Za-z][\x80-\xbf]|[\x80-\xbf][A-Za-z]")  # To DOS or a Mac, the sign is a letter.
 
 
 def decode_text(content: bytes) -> str:
-    """The likeliest reading. Raises Invalid if the bytes are not text."""
+    """Raises Invalid if the bytes are not text, or if only their owner could tell the encoding."""
+    interview = Interview({})
+    encoding = encoding_of(content, interview)
+    if any(question.answer is None for question in interview.questions):
+        raise Invalid("The file does not say how its letters are encoded. If it is text, save it again in UTF-8.")
     try:
-        return content.decode(encoding_of(content, Interview({}))).removeprefix("\ufeff")
+        return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError:
         raise not_text() from None
 
@@ -43,18 +46,28 @@ def encoding_of(content: bytes, interview: Interview) -> str:
     readings = [match for match in readings if not match.encoding.startswith("utf")]
     if not readings or _LATIN_IN_UTF_8.search(sample):
         raise not_text()
-    odd = {_name(match): (match.chaos > readings[0].chaos + CLOSE_CHAOS, _oddities(str(match))) for match in readings}
-    readings.sort(key=lambda match: (odd[_name(match)], ENCODINGS.index(_name(match))))
-    words = [re.findall(r"[^\t\n\r ,;|\"]+", str(match)) for match in readings]
-    likely = sum(each == min(odd.values()) for each in odd.values())
-    agreed = set.intersection(*map(set, words[: max(likely, 2)])) if words[1:] else set()
+    readings.sort(key=lambda match: (match.chaos, ENCODINGS.index(_name(match))))
+    words = [re.findall(r"[^\t\n\r ,;|\"]+", interview.redact(str(match))) for match in readings]
+    agreed = set(words[0]) & set(words[1]) if words[1:] else set()
     choices = [
         Choice(_name(match), examples(word for word in its_words if word not in agreed and not word.isascii()))
         for match, its_words in zip(readings, words, strict=True)
     ]
+    # The library cannot tell Dvořák from Dvoøák, so its best reading stands only if no kindred code page differs.
+    evident = set(WINDOWS_LATIN) <= set(readings[0].could_be_from_charset) and not _SIGN_AT_A_LETTER.search(sample)
     question = "The file does not say how its letters are encoded. Which spelling is right?"
-    evident = likely == 1 and choices[0].answer == "cp1252"  # Any other is too rare to be taken unasked.
     return interview.ask("encoding", question, choices, evident=evident)
+
+
+def misreadings(text: str, content: bytes) -> list[str]:
+    """What each wrong code page makes of `text`, if the file holds it."""
+    found = set()
+    for written in {text.encode(each, "replace") for each in CODE_PAGES}:
+        if not written.isascii() and written.lower() in content.lower():
+            for encoding in CODE_PAGES:
+                with suppress(UnicodeDecodeError):
+                    found.add(written.decode(encoding))
+    return sorted(found - {text})
 
 
 def not_text() -> Invalid:
@@ -81,17 +94,3 @@ def _sample(content: bytes) -> bytes:
 def _name(match: CharsetMatch) -> str:
     """The most usual of the encodings that give this very text."""
     return min(match.could_be_from_charset, key=ENCODINGS.index)
-
-
-def _oddities(text: str) -> int:
-    """What a wrong code page makes of accented letters: rare signs, capitals inside a word, and another alphabet."""
-    padded = f" {text} "
-    return sum(_is_odd(*padded[at : at + 3]) for at, character in enumerate(text) if not character.isascii())
-
-
-def _is_odd(before: str, character: str, after: str) -> bool:
-    if unicodedata.category(character) not in ("Lu", "Ll", "Lo", "Mn"):
-        return character not in (_SIGNS_IN_WORDS if before.isalpha() and after.isalpha() else _USUAL_SIGNS)
-    is_inner_capital = character.isupper() and (before.islower() or (before.isupper() and after.islower()))
-    is_beside_latin = any(each.isascii() and each.isalpha() for each in (before, after))
-    return is_inner_capital or (is_beside_latin and not unicodedata.name(character, "").startswith("LATIN"))

@@ -9,6 +9,7 @@ from nodkey.core.errors import Invalid
 from nodkey.core.plain import plain
 from nodkey.core.table import MAX_ROWS
 from nodkey.sheets.names import column_letters, name_key
+from nodkey.sheets.notes import another_table, doubted_rows
 from nodkey.sheets.questions import Choice, Interview, examples, row_numbers
 from nodkey.sheets.sheet import Sheet, SheetRow
 
@@ -18,15 +19,10 @@ MAX_CELLS = 500_000  # Some 30 MB in memory, beside their text.
 MAX_CHARACTERS = 10_000_000
 MAX_COLUMN_NAME = 100
 OTHER_HEADERS = 3  # So many rows after the likeliest header are offered too.
-MAX_FOOTER = 5
 NO_HEADER = "none"
 
 # A spreadsheet's error, or a long number that it has cut short.
 _SPOILT = re.compile(r"#[A-ZÄÖÜ¡¿/0]{2,12}[!?]|#N/?[AVDB]|#{3,}|Err:5\d\d|-?\d([.,]\d+)?E\+0?[1-9]\d+")
-_TOTAL_OR_RULE = re.compile(
-    r"(grand |sub)?(totaa?l[es]?|sum|summe|gesamt(summe)?|somme|suma|summa|razem|celkem)\W*|[-=_`]{3,}", re.IGNORECASE
-)
-_NUMBER = re.compile(r"[-+]?\d[\d.,\s]*")
 
 
 class Header(NamedTuple):
@@ -68,11 +64,7 @@ def gather(lines: Iterable[tuple[int, Sequence[str]]]) -> list[SheetRow]:
 
 def likeliest_header(lines: Sequence[SheetRow], wanted: Sequence[str]) -> Header:
     """The row with the most wanted names. Failing that, the first that is about as wide as the table."""
-    keys = set(map(name_key, wanted))
-    headers = [
-        Header(position, len(keys & {name_key(cell[:MAX_COLUMN_NAME]) for cell in line.cells}), _filled(line))
-        for position, line in enumerate(lines[:HEADER_WITHIN])
-    ]
+    headers = _possible_headers(lines, wanted)
     widest = max((header.width for header in headers), default=0)
     return max(headers, key=lambda header: (header.matches, 2 * header.width > widest), default=Header(0, 0, 0))
 
@@ -90,6 +82,8 @@ def lay_out(lines: Sequence[SheetRow], wanted: Sequence[str], interview: Intervi
         rows = [row for row in rows if row.cells != header.cells]
     if not rows:
         raise Invalid(f"The file has no rows under the columns' names, which are in row {lines[-1].number}.")
+    if header:
+        rows = _without_another_table(header, rows, interview)
     rows = _without_notes(rows, interview)
     if len(rows) > MAX_ROWS:
         raise _too_many_rows()
@@ -97,7 +91,7 @@ def lay_out(lines: Sequence[SheetRow], wanted: Sequence[str], interview: Intervi
 
 
 def finish(layout: Layout, interview: Interview) -> Sheet:
-    rows = [SheetRow(row.number, tuple(cell_at(row, place) for place in layout.columns)) for row in layout.rows]
+    rows = [SheetRow(row.number, tuple(row.at(place) for place in layout.columns)) for row in layout.rows]
     for position, (place, column) in enumerate(layout.columns.items()):
         if spoilt := [row for row in rows if _SPOILT.fullmatch(row.cells[position])]:
             interview.ask(
@@ -117,52 +111,51 @@ def finish(layout: Layout, interview: Interview) -> Sheet:
     )
 
 
-def cell_at(row: SheetRow, place: int) -> str:
-    return row.cells[place] if place < len(row.cells) else ""
+def _possible_headers(lines: Sequence[SheetRow], wanted: Sequence[str]) -> list[Header]:
+    keys = set(map(name_key, wanted))
+    return [
+        Header(position, len(keys & _keys(line)), line.filled) for position, line in enumerate(lines[:HEADER_WITHIN])
+    ]
+
+
+def _keys(line: SheetRow) -> set[str]:
+    return {name_key(cell[:MAX_COLUMN_NAME]) for cell in line.cells if cell}
 
 
 def _chosen_header(lines: Sequence[SheetRow], wanted: Sequence[str], interview: Interview) -> SheetRow | None:
     found = likeliest_header(lines, wanted)
     likeliest = lines[found.position]
-    offered = {str(line.number): line for line in (likeliest, *lines[: found.position + 1 + OTHER_HEADERS])}
+    headers = _possible_headers(lines, wanted)
+    tied = [lines[each.position] for each in headers if each.matches == found.matches > 0]
+    rivals = [line for line in tied if _keys(line) != _keys(likeliest)]
+    as_wide_above = sum(each.width >= found.width for each in headers[: found.position])
+    titles = 1 if found.matches == found.width else 0  # A title can be as wide as a narrow table of wanted names.
+    evident = found.matches > 0 and not rivals and as_wide_above <= titles
+    shown = (likeliest, *rivals[:OTHER_HEADERS], *lines[: found.position + 1 + OTHER_HEADERS])
+    offered = {str(line.number): line for line in shown}
     choices = [Choice(number, f"Row {number}: {examples(line.cells)}") for number, line in offered.items()]
     choices.append(Choice(NO_HEADER, "None: every row holds values"))
-    has_only_names = all(any(map(str.isalpha, cell)) for cell in likeliest.cells if cell)
-    evident = found.matches > 0 or has_only_names
     return offered.get(interview.ask("header", "Which row names the columns?", choices, evident=evident))
 
 
+def _without_another_table(header: SheetRow, rows: list[SheetRow], interview: Interview) -> list[SheetRow]:
+    start = another_table(header, rows)
+    if start is None:
+        return rows
+    words = f"Another table may begin in row {start.number}: {examples(start.cells)}. Does the first one end there?"
+    choices = [Choice("skip", "Yes, leave out all from there on"), Choice("keep", "No, it is all one table")]
+    return rows if interview.ask("below", words, choices) == "keep" else rows[: rows.index(start)]
+
+
 def _without_notes(rows: list[SheetRow], interview: Interview) -> list[SheetRow]:
-    doubted = {row.number: row for row in (*_units(rows), *filter(_is_a_total_or_a_rule, rows), *_footer(rows))}
+    doubted = {row.number: row for row in doubted_rows(rows)}
     if len(doubted) in (0, len(rows)):
         return rows
     shown = examples(cell for row in doubted.values() for cell in row.cells)
-    words = f"There may be a total or a note in {row_numbers(sorted(doubted))}: {shown}. Is that part of the table?"
+    words = f"There may be a total or a note in {row_numbers([*doubted])}: {shown}. Is that part of the table?"
     if interview.ask("notes", words, [Choice("keep", "Yes, keep it"), Choice("skip", "No, leave it out")]) == "keep":
         return rows
     return [row for row in rows if row.number not in doubted]
-
-
-def _units(rows: list[SheetRow]) -> list[SheetRow]:
-    """A second row of headings: it has no figure at all, and has words above a column of numbers."""
-    first, *others = rows
-    if len(others) < 2 or any(map(str.isdecimal, "".join(first.cells))):
-        return []
-    places = (place for place, cell in enumerate(first.cells) if cell)
-    return [first] if any(all(_NUMBER.fullmatch(cell_at(row, place)) for row in others) for place in places) else []
-
-
-def _is_a_total_or_a_rule(row: SheetRow) -> bool:
-    return bool(_TOTAL_OR_RULE.fullmatch(next(filter(None, row.cells))))
-
-
-def _footer(rows: list[SheetRow]) -> list[SheetRow]:
-    """Last rows that stand apart, and are emptier than all above them."""
-    for start in range(max(1, len(rows) - MAX_FOOTER), len(rows)):
-        stands_apart = rows[start].number > rows[start - 1].number + 1 or not rows[start].cells[0]
-        if stands_apart and max(map(_filled, rows[start:])) < min(map(_filled, rows[:start])):
-            return rows[start:]
-    return []
 
 
 def _column_names(header: SheetRow | None, rows: Sequence[SheetRow]) -> dict[int, str]:
@@ -170,7 +163,7 @@ def _column_names(header: SheetRow | None, rows: Sequence[SheetRow]) -> dict[int
     header = header or SheetRow(0, ())
     places = sorted({place for row in (header, *rows) for place, cell in enumerate(row.cells) if cell})
     names = {
-        place: plain(" ".join(cell_at(header, place)[:MAX_COLUMN_NAME].split())) or f"Column {column_letters(place)}"
+        place: plain(" ".join(header.at(place)[:MAX_COLUMN_NAME].split())) or f"Column {column_letters(place)}"
         for place in places
     }
     while True:
@@ -179,10 +172,6 @@ def _column_names(header: SheetRow | None, rows: Sequence[SheetRow]) -> dict[int
         if not same:
             return names
         names |= {place: f"{names[place]} (column {column_letters(place)})" for place in same}
-
-
-def _filled(line: SheetRow) -> int:
-    return len(line.cells) - line.cells.count("")
 
 
 def _too_many_rows() -> Invalid:

@@ -1,6 +1,6 @@
 """What a file leaves open, and only its owner can say."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from nodkey.core.plain import plain
@@ -25,8 +25,9 @@ class Question(NamedTuple):
 class Interview:
     """Gathers the questions of one reading, which goes on with the first choice of each that is open."""
 
-    def __init__(self, answers: Mapping[str, str]) -> None:
+    def __init__(self, answers: Mapping[str, str], redact: Callable[[str], str] = str) -> None:
         self._answers = answers
+        self.redact = redact  # For a text that examples are cut from, as a part of a secret is no longer found.
         self.questions: list[Question] = []
 
     def ask(

@@ -4,7 +4,7 @@ import asyncio
 import json
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
@@ -30,16 +30,43 @@ def is_a_table(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
-async def read_sheet(file: "Attachment", wanted: Sequence[str] = (), answers: Mapping[str, str] = {}) -> Sheet:
+def is_an_archive(content: bytes) -> bool:
+    """As a workbook is. A name may mislead: many an ".xls" is text."""
+    return content.startswith(_WORKBOOK_STARTS)
+
+
+async def read_sheet(
+    file: "Attachment", wanted: Sequence[str] = (), answers: Mapping[str, str] = {}, redact: Callable[[str], str] = str
+) -> Sheet:
     """`wanted` are names that the header may have. Raises Invalid with the cause if there is no table to read."""
-    if file.content.startswith(_WORKBOOK_STARTS):  # A name may mislead: many an ".xls" is text.
+    if is_an_archive(file.content):
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(_ONE_AT_A_TIME, _read_workbook, file.content, wanted, answers)
-    return await asyncio.to_thread(read_delimited, file.content, wanted, Interview(answers))
+    return await asyncio.to_thread(read_delimited, file.content, wanted, Interview(answers, redact))
+
+
+async def workbook_text(content: bytes, room: int) -> str:
+    """Every visible worksheet. The reading stops once the text is longer than `room`."""
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(
+        _ONE_AT_A_TIME, lambda: "\n".join(_ask_worker(content, room=room)[1]).removesuffix("\n")
+    )
 
 
 def _read_workbook(content: bytes, wanted: Sequence[str], answers: Mapping[str, str]) -> Sheet:
-    request = json.dumps({"wanted": [*wanted], "answers": dict(answers)}).encode() + b"\n" + content
+    head, lines = _ask_worker(content, wanted=[*wanted], answers=dict(answers))
+    return Sheet(
+        tuple(head["columns"]),
+        tuple(SheetRow(number, tuple(cells)) for number, cells in lines),
+        tuple(map(_question, head["questions"])),
+        tuple(map(_question, head["settled"])),
+        tuple(head["remarks"]),
+        head["uncomputed"],
+    )
+
+
+def _ask_worker(content: bytes, **fields: object) -> tuple[dict[str, Any], Iterator[Any]]:
+    request = json.dumps(fields).encode() + b"\n" + content
     command = [sys.executable, "-P", "-m", "nodkey.sheets.worker"]
     try:
         reply = subprocess.run(command, input=request, capture_output=True, timeout=MAX_SECONDS, check=True).stdout
@@ -53,13 +80,7 @@ def _read_workbook(content: bytes, wanted: Sequence[str], answers: Mapping[str, 
     head = next(lines)
     if "error" in head:
         raise Invalid(head["error"])
-    return Sheet(
-        tuple(head["columns"]),
-        tuple(SheetRow(number, tuple(cells)) for number, cells in lines),
-        tuple(map(_question, head["questions"])),
-        tuple(map(_question, head["settled"])),
-        tuple(head["remarks"]),
-    )
+    return head, lines
 
 
 def _question(fields: list[Any]) -> Question:

@@ -4,12 +4,13 @@ import json
 import os
 import resource
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from nodkey.core.errors import Invalid
 from nodkey.sheets.questions import Interview
 from nodkey.sheets.reading import MAX_SECONDS, TOO_LARGE
-from nodkey.sheets.workbook import read_workbook
+from nodkey.sheets.workbook import read_workbook, visible_lines
 
 MAX_MEMORY = 250_000_000
 NICENESS = 10
@@ -22,14 +23,16 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))  # Should the companion die meanwhile.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     request = json.loads(sys.stdin.buffer.readline())
-    for line in _reply(sys.stdin.buffer.read(), request["wanted"], request["answers"]):
+    for line in _reply(sys.stdin.buffer.read(), request):
         print(json.dumps(line))
 
 
-def _reply(content: bytes, wanted: list[str], answers: dict[str, str]) -> Sequence[object]:
+def _reply(content: bytes, request: dict[str, Any]) -> Sequence[object]:
     """A line for each row, as parsing them all in one call would hold up the companion's heartbeat."""
     try:
-        sheet = read_workbook(content, wanted, Interview(answers))
+        if "room" in request:
+            return {}, *_text(content, request["room"])
+        sheet = read_workbook(content, request["wanted"], Interview(request["answers"]))
     except Invalid as error:
         problem = error.message
     except MemoryError:  # There is room again only after this block.
@@ -39,6 +42,15 @@ def _reply(content: bytes, wanted: list[str], answers: dict[str, str]) -> Sequen
     else:
         return sheet._replace(rows=())._asdict(), *sheet.rows
     return [{"error": problem}]
+
+
+def _text(content: bytes, room: int) -> Iterator[str]:
+    """It ends with the first line that there is no room for."""
+    for line in visible_lines(content):
+        yield line
+        room -= len(line)
+        if room < 0:
+            return
 
 
 if __name__ == "__main__":

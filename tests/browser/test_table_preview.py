@@ -109,7 +109,6 @@ async def test_columns_and_later_answers_follow_the_header(start):
         await page.get_by_label("No, leave it out").tap()
         await heading(page, "2 rows")
         await expect(page.locator("#columns")).to_have_count(0)
-        await page.screenshot(path="/tmp/w29/sheets.png", full_page=True)
         await page.get_by_label("None: every row").tap()
         await heading(page, "4 rows")
         await expect(page.get_by_label("No, leave it out")).not_to_be_checked()

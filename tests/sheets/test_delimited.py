@@ -129,6 +129,7 @@ async def test_a_total_or_a_note_is_asked_about(note):
         ("Ann,Berlin\nBob,Paris\n", "none"),
         ("Kunde,Art\nAnn,Phone\nBob,Email\nCy,Post\n", "1"),
         ("Kunde,Art\nBob,Email\nCy,Post\n", "1"),
+        ("Kunde,Art\nBob,Email\n", "1"),
         ("Art\nPhone\nEmail\nPost\n", "1"),
         ("Name:,Smith Ltd,\nPeriod:,May,\n,,\nName,Total due,City\nBob,1,X\n", "4"),
     ],

@@ -134,7 +134,8 @@ def _chosen_header(lines: Sequence[SheetRow], wanted: Sequence[str], interview: 
     shown = (likeliest, *rivals[:OTHER_HEADERS], *lines[: found.position + 1 + OTHER_HEADERS])
     offered = {str(line.number): line for line in shown}
     choices = [Choice(number, f"Row {number}: {examples(line.cells)}") for number, line in offered.items()]
-    choices.append(Choice(NO_HEADER, "None: every row holds values"))
+    leaves_no_rows = likeliest is lines[-1] and not evident  # A guess must not end in a refusal.
+    choices.insert(0 if leaves_no_rows else len(choices), Choice(NO_HEADER, "None: every row holds values"))
     return offered.get(interview.ask("header", "Which row names the columns?", choices, evident=evident))
 
 

@@ -76,7 +76,9 @@ async def test_files_reach_the_planner_and_the_record_and_nobody_else(start):
             first, review, _ = server.requests
             assert texts(first) == [NOTE, "Worksheet May:\nRents\nFlat\tRent\n007\t12,50\n\nWorksheet June:\nFlat\n008"]
             assert is_review(review) and len(images(review)) == 1 and "4711</b>" not in json.dumps(review)
-            assert "note.txt" not in json.dumps([review, await rig.status(), await rig.run()])
+            assert "note.txt" not in json.dumps([review, await rig.status()])
+            assert "till.png" in (await rig.operator.get("/")).text  # An owner reads the task before she presses ARM.
+            assert (await rig.agent.get(rig.path)).status_code == 403
 
             photo = f"/frames/{(await file_events(rig))[2].frame}/full"
             assert (await rig.operator.get(photo)).content == images(first)[0]

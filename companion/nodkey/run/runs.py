@@ -104,7 +104,7 @@ class Runs:
 
     async def start(self, request: RunRequest, caller: Caller) -> Run:
         async def prepare() -> Launch:
-            self._unarmed_files.spend(caller, len(request.files))
+            self._unarmed_files.count(caller, len(request.files))
             return await self._launcher.new(request, caller)
 
         return await self._begin(prepare, caller)

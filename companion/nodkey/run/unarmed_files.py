@@ -13,17 +13,17 @@ class UnarmedFiles:
         self._sent: Counter[int] = Counter()  # By token.
         self._armed_run = ""
 
-    def spend(self, caller: Caller, count: int) -> None:
+    def count(self, caller: Caller, files: int) -> None:
         """Before the files are read, as one that is then refused has had its cost too."""
         if caller.is_operator:
             return
-        if self._sent[caller.id] + count > UNARMED_FILES:
+        if self._sent[caller.id] + files > UNARMED_FILES:
             raise Conflict(
                 f"An agent may send {UNARMED_FILES} files with no press of ARM, and more once the owner arms any run.",
                 code="too_many_files",
                 retryable=True,
             )
-        self._sent[caller.id] += count
+        self._sent[caller.id] += files
 
     def forgive(self, armed_run: str) -> None:
         """Once for each run: it stays the latest for as long as requests are refused."""

@@ -83,6 +83,20 @@ async def test_what_is_started_is_what_the_preview_showed(start):
         )
 
 
+async def test_a_default_does_not_stand_in_for_a_column_of_another_name(start, tmp_path):
+    async with start() as rig, phone() as page:
+        await open_page(page, rig)
+        await give(page, b"Name,Account,Amount,Purpose,Town\nAnn,1,2,Heating,Leeds\n")
+        await expect(page.get_by_text("No column is called memo")).to_be_visible()
+        await page.screenshot(path=tmp_path / "unchosen.png")
+        await page.locator("[name='column.name']").select_option("Town")
+        await expect(page.locator("tbody td").first).to_have_text("Leeds")
+        await expect(page.locator("#enter")).to_have_count(0)
+        await page.locator("[name='column.memo']").select_option("One value for all rows")
+        await expect(page.get_by_role("button", name="Enter 1 row")).to_be_visible()
+        await expect(page.locator("tbody td").last).to_have_text("Rent")
+
+
 async def test_a_refusal_leaves_no_button_and_the_choices_can_be_mended(start):
     async with start() as rig, phone() as page:
         await open_page(page, rig)

@@ -99,7 +99,7 @@ async def test_the_demos_example(tmp_path):
         await tap(page, "Enter 5 rows")
         await heading(page, "Press ARM on the box")
         await tap(page, "Simulated ARM")
-        for step in (1, 2):
+        for step in (1, 2, 3):
             await expect(page.locator(f".card[data-step='{step}'] .heading")).to_contain_text("Row 2")
             await approve(page)
         await approve(page, "Approve 4 rows")

@@ -118,6 +118,14 @@ async def test_an_icon_that_was_saved_with_the_pointer_on_it_is_found_so(screen)
     assert (await meets(planner, screen.show(*labels, icons=icons, pointer=at))).actions == (SAVE,)
 
 
+async def test_the_pointer_is_no_mark_on_the_blank_place_that_it_last_clicked_but_hides_no_other(screen):
+    labels, at = [TITLE, ("Remarks", 500, 300)], (SAVE.x, SAVE.y)
+    text = await record(screen, [(screen.show(*labels), (SAVE,))])
+    assert (await meets(replay(text, screen), screen.show(*labels, pointer=at), pointer=at)).actions == (SAVE,)
+    taken = screen.show(*labels, icons=[(cv2.MARKER_SQUARE, *at)], pointer=at)
+    assert isinstance((await meets(replay(text, screen), taken, pointer=at)).actions[0], Move)
+
+
 async def test_the_pointer_is_moved_off_an_icon_that_the_scene_cannot_see_behind(screen):
     labels, icons, at = [TITLE, ("Copies", 500, 300)], [(cv2.MARKER_CROSS, SAVE.x, SAVE.y)], (SAVE.x, SAVE.y)
     planner = replay(await record(screen, [(screen.show(*labels, icons=icons), (SAVE,))]), screen)

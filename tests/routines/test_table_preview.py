@@ -38,7 +38,7 @@ def places(found):
 async def test_columns_meet_parameters_by_name_and_the_rest_get_their_default():
     found = await previewed("Other,DUE DATE,Payee\nx,01.02.,Zoe\u0308\n")
     assert found.table() == Table("table.csv", ("payee", "due_date", "memo"), (Row(2, ("Zoë", "01.02.", "Rent")),))
-    assert found.remarks == ("No column meets memo, so every row gets its default.",)
+    assert found.remarks == ("No column is called memo, so every row gets its default.",)
 
 
 async def test_the_owner_chooses_columns_and_values():
@@ -54,7 +54,7 @@ async def test_the_owner_chooses_columns_and_values():
         (
             "a\nb\n",
             {"parameters": {"payee": "A", "due_date": "1"}, "answers": {"header": "1"}},
-            "No column meets a parameter",
+            "No column has the name of a parameter",
         ),
         (
             "payee,due_date\nAnn,1\n",

@@ -47,7 +47,7 @@ document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
 document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
   if (ctx.sourceElement !== file) return;
   preview.inert = file.inert = false;
-  for (const field of preview.querySelectorAll(":disabled")) field.disabled = false;
+  for (const field of preview.querySelectorAll("[name]:disabled")) field.disabled = false;
   if (changed && changed.type !== "text") {
     const same = [...preview.querySelectorAll("#choices :is(select, :checked)")].find(({ name }) => name === changed.name);
     same?.focus({ preventScroll: true });

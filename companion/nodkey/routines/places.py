@@ -160,7 +160,11 @@ async def _is_label(look: Look, match: Match, text: str) -> bool:
 
 
 def is_plain(look: Look, point: Point) -> bool:
-    return bool(shapes.ink(look.luma[images.area(_square(point))]).sum() < PICTURE_SIDE / 2)
+    """Nodkey's own pointer is no mark. It is still there if the last click was this very one."""
+    square = _square(point)
+    marks = np.argwhere(shapes.ink(look.luma[images.area(square)]))
+    pixels = (Box(max(square.x, 0) + x, max(square.y, 0) + y, 1, 1) for y, x in marks.tolist())
+    return sum(not look.is_under_the_pointer(pixel) for pixel in pixels) < PICTURE_SIDE / 2
 
 
 def _is_in_no_row(look: Look, point: Point) -> bool:

@@ -81,8 +81,9 @@ class StepResolver:
         hovers = self._last_input and self._last_input.hover
         has_a_tooltip = not hovers and any(step.anchor or box in look.hints for box in look.hanging)
         x, y = step.offset or (0, 0)
-        icons = (Box(each.box.centre[0] + x, each.box.centre[1] + y, 1, 1) for each in look.find(sought[0]))
-        if look.scene.pointer and (has_a_tooltip or (step.picture and any(map(look.is_under_the_pointer, icons)))):
+        targets = (Box(each.box.centre[0] + x, each.box.centre[1] + y, 1, 1) for each in look.find(sought[0]))
+        hides_the_target = (step.picture or step.blank) and any(map(look.is_under_the_pointer, targets))
+        if look.scene.pointer and (has_a_tooltip or hides_the_target):
             return aside.off_the_control(look, look.scene.pointer.at)
         return aside.off_the_text(look, filter(None, sought))
 

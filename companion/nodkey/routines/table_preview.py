@@ -162,7 +162,7 @@ def _faults_of_choices(
     listed = ", ".join(f"“{column}”" for column in columns[:COLUMNS_IN_A_FAULT])
     has = f"The file has {listed}{' and more' if columns[COLUMNS_IN_A_FAULT:] else ''}."
     if not any(matches.values()):
-        yield Fault(f"No column meets a parameter ({', '.join(matches)}). {has} Choose at least one.")
+        yield Fault(f"No column has the name of a parameter ({', '.join(matches)}). {has} Choose at least one.")
     for name, column in matches.items():
         if column:
             if name in choices.parameters:
@@ -209,7 +209,7 @@ def _remarks(
         default = routine.parameters[name]
         if column is None:
             if default is not None and choices.parameters.get(name, default) == default:
-                yield f"No column meets {name}, so every row gets its default."
+                yield f"No column is called {name}, so every row gets its default."
         elif empty := [row.number for row in rows if not row.values[place]]:
             yield f"Column “{column}” is empty in {row_numbers(empty)}. Nothing is typed for it there."
     first: dict[tuple[str, ...], int] = {}

@@ -189,7 +189,7 @@ async def decide(run: Asking, request: Request, site: TheSite, caller: Operator)
 async def steer(run: Live, request: Request, caller: Operator) -> Response:
     steering = Steering.model_validate(await form(request))
     run.steer(caller, steering.note, steering.question_id)
-    return done(f"The planner will get your {'answer' if steering.question_id else 'note'}.")
+    return done("Your answer is sent." if steering.question_id else "The planner will get your note.")
 
 
 @router.post("/ui/runs/{run_id}/review")

@@ -49,7 +49,11 @@ async def show_preview(name: str, request: Request, site: TheSite) -> Response:
     }
     choices = TableChoices(columns, parameters, take_group(fields, "answer"))
     preview = await table_preview(site, name, Attachment.model_validate(files[0]), choices)
-    return long_page(request, "table/preview.html", name=name, routine=routine, preview=preview, choices=choices)
+    # A default is often the recorded run's own value. Beside a spare column, it is more likely a heading that differs.
+    has_a_spare_column = bool(set(preview.columns) - set(preview.matches.values()))
+    unchosen = [each for each in preview.constants if has_a_spare_column and each not in columns]
+    values = {"name": name, "routine": routine, "preview": preview, "choices": choices, "unchosen": unchosen}
+    return long_page(request, "table/preview.html", **values)
 
 
 @router.get("/ui/runs/{run_id}/rows")

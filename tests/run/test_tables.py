@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from nodkey.record.history import History
+from nodkey_firmware import interlock
 from tests.appliance.rig import until
 from tests.routines.test_appliance import answer, put
 from tests.run.bookings import BOOK, BY_ENTER, Bookings, approve_the_rows, as_file, enter, guests, outcomes, results
@@ -119,6 +120,17 @@ async def test_trust_does_not_commit_a_row_that_was_not_read_back(start, program
     async with start() as rig:
         await enter(rig, guests(2), BOOK.replace("Send", "Insert"))
         assert "could not be read back" in (await rig.card())["rules"][0] and program.booked == []
+
+
+@simulated
+async def test_nor_does_the_approval_of_the_rows_by_a_step_that_only_its_routine_knows_to_send(start, program):
+    program.sender = program.sender._replace(shape="item")
+    program.draw()
+    after(program, 2, lambda: setattr(program, "shows", lambda text: "•" * len(text)))
+    async with start() as rig:
+        await enter(rig, guests(3), BOOK.replace('"Send",', '"Send", consequence = "sends",'))
+        await approve_the_rows(rig)
+        assert "could not be read back" in (await rig.card())["rules"][0] and program.booked == guests(2)
 
 
 @simulated
@@ -342,6 +354,16 @@ async def finish(rig, program, rows):
             await rig.decide(card, scope="rows" if card["rows"] else "step")
         await asyncio.sleep(0.1)
     assert program.booked == rows
+
+
+@pytest.mark.parametrize("arming_ms", [5_300, 7_100])
+@simulated
+async def test_a_table_goes_on_wherever_an_arming_runs_out(start, program, monkeypatch, arming_ms):
+    monkeypatch.setattr(interlock, "LONGEST_ARMING_MS", arming_ms)
+    async with start() as rig:
+        await enter(rig, guests(6))
+        await finish(rig, program, guests(6))
+        assert rig.live.phase.armings > 2 and set(await outcomes(rig)) <= {"entered", "done by hand"}
 
 
 @pytest.mark.parametrize("seed", range(4))

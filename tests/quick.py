@@ -22,6 +22,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "real_time" in item.fixturenames or item.get_closest_marker("skipif") or item.get_closest_marker("board"):
             item.add_marker("slow")
+    items.sort(key=lambda item: not item.get_closest_marker("timeout"))  # The longest first, so that none runs alone.
 
 
 def pytest_runtest_logstart():

@@ -163,8 +163,8 @@ async def test_an_agent_reads_its_own_file_back_as_it_wrote_it_and_the_model_doe
 @pytest.mark.parametrize("lost", [None, "picture", "event"])
 async def test_a_continued_run_gets_all_of_its_files_again_or_does_not_go_on(start, tmp_path, monkeypatch, lost):
     if lost == "event":
-        keep = file_record.keep
-        monkeypatch.setattr(file_record, "keep", lambda log, files: keep(log, files[:1]))
+        events_of = file_record.events_of
+        monkeypatch.setattr(file_record, "events_of", lambda files: events_of(files[:1]))
     with claude_server([turn(key("F5")), finish()]) as server:
         async with start(planner=server.settings()) as first:
             await first.start(planner="claude", files=[file("note.txt", NOTE), file("till.png", receipt("Total"))])

@@ -109,6 +109,28 @@ async def test_what_has_stopped_is_forgotten(film):
     assert (await screen.baseline(at=9)).animated == ()
 
 
+def counter_beside_a_video(stopped_at):
+    return lambda now: progress(video(form(), min(now, stopped_at), (300, 96, 320, 200)), now)
+
+
+@pytest.mark.parametrize("stopped_at", [2, 2.8])
+async def test_a_counter_is_learned_beside_a_video_that_played_for_a_moment(film, stopped_at):
+    screen = film(counter_beside_a_video(stopped_at))
+    assert await screen.first_change(await screen.baseline(at=10), until=14) is None
+
+
+async def test_a_counter_does_not_keep_a_video_alive_that_has_stopped(film):
+    assert not (await film(counter_beside_a_video(stopped_at=3.6)).baseline(at=10)).hides((450, 180))
+
+
+async def test_a_window_that_was_closed_and_opened_again_is_no_monitor(film):
+    def scene(now):
+        rows = {0: 0, 1: 2, 2: 4, 5: 6}.get(min(int(now / 0.8), 5))
+        return form() if rows is None else monitor(form(), rows)
+
+    assert (await film(scene).baseline(at=4.5)).animated == ()
+
+
 def typing(now):
     text = "the quick brown fox jumps over the lazy dog " * 9
     image, count = form(), int(min(now, 6.9) * 40)

@@ -9,6 +9,7 @@ import numpy as np
 from nodkey.core.actions import Box
 from nodkey.screen import extents, images, shapes
 from nodkey.screen.difference import (
+    CELL,
     MAX_LINE_HEIGHT,
     SOLID_SHARE,
     TILE,
@@ -20,7 +21,7 @@ from nodkey.screen.difference import (
     scaled,
     strongest,
 )
-from nodkey.screen.movers import BEATS, RIM, Kind, inked
+from nodkey.screen.movers import BEATS, RIM, Kind, inked, repainted
 
 MAX_MOVERS = 16
 MANY_LOOKS = 5  # Windows that open and close give a place fewer.
@@ -34,6 +35,7 @@ class Change(NamedTuple):
     at: float
     tiles: Tiles  # The tiles that took a new look, which a blink does not give them.
     rewritten: Tiles  # Those of the tiles that have marks both before and after.
+    repainted: Tiles  # The tiles that got another ground, as when a window opens or closes.
     strokes: list[Box]  # The changes no higher than a line of text, to the pixel.
     solids: list[Box]  # The filled rectangles within the strokes.
     hairlines: list[Box]  # The changes that are as thin as a caret.
@@ -44,7 +46,7 @@ class Change(NamedTuple):
         box = box_of(tiles)
         here = scaled(box, TILE)
         oldest, old, new = (picture.luma[images.area(box)] for picture in (earlier, before, now))
-        change = cls(at, tiles.copy(), np.zeros_like(tiles), [], [], [])
+        change = cls(at, tiles.copy(), np.zeros_like(tiles), np.zeros_like(tiles), [], [], [])
         change.tiles[here] &= peaks(cv2.absdiff(oldest, new), TILE) > peaks(cv2.absdiff(old, new), TILE) // 2
         for region in [region for region in regions(tiles) if region.height <= MAX_LINE_HEIGHT][:_MAX_STROKES]:
             shift = np.asarray(cv2.absdiff(before.luma[images.area(region)], now.luma[images.area(region)]))
@@ -59,6 +61,7 @@ class Change(NamedTuple):
                 change.strokes.append(images.placed(region, shapes.bounds(strong)))
                 change.solids.extend(images.placed(region, solid) for solid in _largest_solids(strong))
         change.rewritten[here] = change.tiles[here] & inked(old) & inked(new)
+        change.repainted[here] = repainted(*(picture.cells[scaled(box, CELL)][..., 0] for picture in (before, now)))
         return change
 
 
@@ -73,7 +76,9 @@ def candidates(
             yield "bar", now.tiles_of(*steps), now.tiles_of(way)
     stack = np.stack([change.tiles for change in changes])
     counts = stack.sum(axis=0, dtype=np.uint8)
-    rewrites = np.sum([change.rewritten for change in changes], axis=0, dtype=np.uint8)
+    rewrites = np.zeros_like(counts)
+    for change in changes:  # Text on an earlier ground was another window's.
+        rewrites = (rewrites + change.rewritten) * ~change.repainted
     lasting = stack[: sum(change.at <= changes[-1].at - _SPAN_SECONDS for change in changes)].any(axis=0) & stack[-1]
     # Several lines that were rewritten twice are a monitor. One line takes more, since a figure may be corrected.
     twice = np.asarray(rewrites >= 2)
@@ -85,7 +90,9 @@ def candidates(
             claimed = claimed | reach
             yield "table", reach & (counts >= 2), reach
     core = ((rewrites >= BEATS) | (counts >= MANY_LOOKS)) & lasting & unexplained & ~claimed
-    often = (counts >= 2) & ~claimed
+    # What had stopped by half time is no part of what moves beside it.
+    half_time = (changes[0].at + changes[-1].at) / 2
+    often = (counts >= 2) & stack[sum(change.at < half_time for change in changes) :].any(axis=0) & ~claimed
     groups = cv2.connectedComponents((shapes.closed(often, 1, 1) & ~claimed).view(np.uint8))[1]
     for group in np.unique(groups[core])[:MAX_MOVERS]:
         moved = (groups == group) & often

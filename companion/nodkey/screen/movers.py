@@ -8,7 +8,7 @@ import numpy as np
 
 from nodkey.core.actions import Box
 from nodkey.screen import images, shapes
-from nodkey.screen.difference import TILE, Picture, Tiles, box_of, changed, grown, peaks, pixels_of
+from nodkey.screen.difference import CELL, TILE, Picture, Tiles, box_of, changed, grown, peaks, pixels_of
 from nodkey.screen.images import Pixels
 from nodkey.screen.shapes import Mask
 
@@ -95,6 +95,14 @@ def patches(luma: Pixels, level: int) -> Mask:
     """Where something of another colour lies on this ground."""
     other = (~shapes.plain(luma, level)).view(np.uint8)
     return cv2.morphologyEx(other, cv2.MORPH_OPEN, np.ones(_PATCH, np.uint8), borderValue=0) > 0
+
+
+def repainted(before: Pixels, after: Pixels) -> Tiles:
+    """The tiles that got another ground, from the brightness of their cells. New words do that to no whole patch."""
+    patch = np.ones([-(-side // CELL) for side in _PATCH], np.uint8)
+    shifts = (cv2.subtract(before, after) > shapes.GROUND, cv2.subtract(after, before) > shapes.GROUND)
+    darker, lighter = (cv2.morphologyEx(each.view(np.uint8), cv2.MORPH_OPEN, patch, borderValue=0) for each in shifts)
+    return shapes.closed(peaks(darker | lighter, TILE // CELL) > 0, 2, 2)
 
 
 def _covered(before: Pixels, after: Pixels) -> Box | None:

@@ -20,9 +20,11 @@ from nodkey.core.frame import Frame
 from nodkey.screen import shapes
 from nodkey.screen.capture import HISTORY_SECONDS, MAX_AGE_SECONDS
 from nodkey.screen.difference import (
+    MAX_LINE_HEIGHT,
     Picture,
     Tiles,
     alike,
+    box_of,
     changed,
     grown,
     noise_between,
@@ -149,6 +151,8 @@ class MotionTracker:
         answers_input = at <= self.input_at + ECHO_SECONDS or (across_input and at <= self._resumed_at)
         if mover.kind == "table" and answers_input:
             return self._unless_overdue(mover)  # Typing into a terminal must not keep its last program alive.
+        if mover.kind == "picture" and box_of(inside).height <= MAX_LINE_HEIGHT < box_of(mover.moved).height:
+            return self._unless_overdue(mover)  # Nor must a counter at its edge keep a video alive.
         timed = mover.changed_at > self._resumed_at
         return replace(
             mover, changed_at=at, gaps=(*mover.gaps[1 - BEATS :], at - mover.changed_at) if timed else mover.gaps

@@ -39,6 +39,23 @@ async def test_the_stream_opens_although_its_script_is_slow_and_its_first_reques
         assert loads.count(f"{rig.url}/") == 1
 
 
+async def test_no_form_can_be_used_before_the_scripts_have_come(start):
+    scripts_may_come = asyncio.Event()
+
+    async def held(route):
+        await scripts_may_come.wait()
+        await route.continue_()
+
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await page.route("**/taps.js", held)
+        await page.goto(f"{rig.url}/setup/settings?at=secrets", wait_until="commit")
+        await heading(page, "Secrets")
+        assert not await page.get_by_label("Value").is_visible()
+        scripts_may_come.set()
+        await expect(page.get_by_label("Value")).to_be_visible()
+
+
 async def test_a_lost_tap_is_told_and_the_next_does_not_wait_for_it(start):
     async with start() as rig, phone() as page:
         await pair_with(page, rig)

@@ -72,6 +72,16 @@ async def test_a_lost_key_is_put_to_the_owner_before_anything_is_committed(start
 
 
 @simulated
+async def test_a_declared_consequence_commits_the_text_whatever_its_target_looks_like(start, chat):
+    chat.shows = losing_a_key
+    async with start() as rig:
+        await rig.start()
+        await rig.propose(click(*FIELD.centre), typing(REFUND), {**click(*FIELD.centre), "consequence": "sends"})
+        card = await rig.card(other_than=await rig.approve(scope="batch"))
+        assert any("Refund 1200 to account" in rule for rule in card["rules"])
+
+
+@simulated
 async def test_a_text_that_the_proposer_mends_is_committed_with_no_doubt(start, chat):
     chat.shows = lambda line: line.removesuffix("0") if line == "Pay 12500" else line.replace("125000", "12500")
     async with start() as rig:

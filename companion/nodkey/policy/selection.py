@@ -77,7 +77,8 @@ def pastes(action: InputAction, target: Target) -> bool:
 def may_commit_text(actions: Sequence[InputAction], target: Target, layout: Layout) -> bool:
     """Whether the step may save or send what earlier steps have typed."""
     return any(
-        (presses(action) and target.shape == "control")
+        action.consequence  # Whatever its target looks like.
+        or (presses(action) and target.shape == "control")
         or text_of(action, layout).lstrip("\t").startswith(" ")  # It may press a button.
         or (commits(action) and ("\n" in text_of(action, layout) or not replaces(action, layout)))
         for action in actions

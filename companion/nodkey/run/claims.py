@@ -117,8 +117,7 @@ class Claims:
         except InvalidAction as error:  # The step was valid when queued, but an earlier one left a button down.
             raise NotDone(Outcome("invalid", error.cause)) from None
         context = reading.context
-        ends_a_row = run.table is not None and any(action.consequence for action in actions)  # Whatever it looks like.
-        if scene and (ends_a_row or may_commit_text(actions, reading.aim.target, context.layout)):
+        if scene and may_commit_text(actions, reading.aim.target, context.layout):
             warnings += await run.uncommitted.doubts(scene, baseline.unwatched if baseline else ())
             warnings += run.table.doubts() if run.table else ()
             context = replace(context, to_check=run.uncommitted.pasted)

@@ -289,6 +289,20 @@ async def test_a_click_of_unknown_fate_is_put_to_the_owner_and_cannot_be_retried
 
 
 @simulated
+async def test_a_row_that_cannot_be_retried_is_finished_by_hand(start, program):
+    async with start() as rig:
+        await enter(rig, guests(2))
+        await rig.decide(await rig.card(), approve=False)
+        await question(rig)
+        assert "retry" not in rig.live.dialogue.question.choices
+        await answer(rig, "click {} {}".format(*program.sender.centre))
+        assert "You chose this by hand" in (await rig.approve())["rules"]
+        assert "Your last input: done" in await answer(rig, "done")
+        await finish(rig, program, guests(2))
+        assert await outcomes(rig) == ["done by hand", "entered"]
+
+
+@simulated
 async def test_the_limits_hold_for_each_row_and_the_rate_only_slows_a_table(start, program):
     async with start(limits={"steps": 3, "minutes": 1.5, "actions_per_minute": 7}) as rig:
         await enter(rig, guests(7))

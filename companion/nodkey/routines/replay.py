@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from nodkey.access.trusts import ReplayTrust, Trust
 from nodkey.core.actions import MAX_BATCH, Action, Click, Move, Secret, Type, Wait
-from nodkey.core.errors import Invalid
 from nodkey.core.planner import Finished, Observation, Outcome, Planner, PlannerError, Proposal, Reply, Usage
 from nodkey.gate.scopes import RoutineScope
 from nodkey.policy.steps import split
@@ -134,8 +133,7 @@ class RoutinePlanner:
     async def _follow_answer(self, seen: Observation) -> Reply | None:
         """Do as the owner answered at a stop. Returns None if the routine goes on."""
         why = self._stopped
-        answer = seen.answer or ""
-        choice = answer.strip().casefold()
+        choice = (seen.answer or "").strip().casefold()
         if choice == stops.HAND_OVER and self._hand_over:
             return await self._pass_to_model(self._hand_over, why, seen)
         if choice in (stops.SKIP, stops.DONE):
@@ -146,13 +144,7 @@ class RoutinePlanner:
             self._typed = 0
             self._resolver.accept(await self._scenes.read(seen.frame))
         elif choice != stops.RETRY:
-            last = "".join(f" Your last input: {each.status}. {each.detail}" for each in seen.outcomes)
-            try:
-                if action := stops.by_hand(answer):
-                    return Proposal((action,), f"In place of: {self._words(self._next)}", ("You chose this by hand",))
-            except Invalid as error:
-                last = f" {error.message}"
-            return stops.question(f"{why}{last}".strip(), bool(self._hand_over))
+            return stops.follow_by_hand(seen, self._words(self._next), stops.question(why, bool(self._hand_over)))
         self._stopped = ""
         self._waiting_since = None
         self._retries = 0

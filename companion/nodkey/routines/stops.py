@@ -3,7 +3,8 @@
 import re
 
 from nodkey.core.actions import Action, parse_action
-from nodkey.core.planner import Question
+from nodkey.core.errors import Invalid
+from nodkey.core.planner import Observation, Proposal, Question
 from nodkey.core.pointing import GESTURES, coordinates
 
 STOPPED = "The routine stopped."
@@ -17,6 +18,17 @@ HAND_OVER = "hand over"
 
 def question(why: str, may_hand_over: bool) -> Question:
     return Question(why, (RETRY, SKIP, DONE, HAND_OVER) if may_hand_over else (RETRY, SKIP, DONE))
+
+
+def follow_by_hand(seen: Observation, in_place_of: str, asked: Question) -> Proposal | Question:
+    """The input that the owner's answer asks for. Otherwise the question again, with what became of the last input."""
+    last = "".join(f" Your last input: {each.status}. {each.detail}" for each in seen.outcomes)
+    try:
+        if action := by_hand(seen.answer or ""):
+            return Proposal((action,), f"In place of: {in_place_of}", ("You chose this by hand",))
+    except Invalid as error:
+        last = f" {error.message}"
+    return Question(f"{asked.text}{last}".strip(), asked.choices)
 
 
 def by_hand(answer: str) -> Action | None:

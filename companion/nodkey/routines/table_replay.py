@@ -81,7 +81,9 @@ class TablePlanner:
                 return self._settle(row, _SETTLING[answer], self._explained(self._stopped))
             self._replay = None
         elif self._stopped and self._replay is None:
-            return self._stop(row, self._stopped)
+            reply = stops.follow_by_hand(observation, f"row {row.number}", self._stop(row, self._stopped))
+            self._is_sending = isinstance(reply, Proposal)
+            return reply
         self._stopped = ""
         return await self._go_on(row, observation)
 

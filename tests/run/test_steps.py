@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from nodkey.policy.steps import Step
-from nodkey.run.limits import UNARMED_RUNS
+from nodkey.run.unarmed import UNARMED_RUNS
 from tests.appliance.rig import click, typing, until
 from tests.run.virtual import DELETE, FIELD, SAVE, simulated
 

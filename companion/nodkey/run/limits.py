@@ -3,13 +3,10 @@
 from collections import deque
 
 from nodkey.config.tables import Limits
-from nodkey.core.errors import Conflict, NodkeyError
+from nodkey.core.errors import NodkeyError
 from nodkey.core.planner import Usage
 from nodkey.core.setting_names import setting
 from nodkey.gate.states import ARMED, State
-
-UNARMED_RUNS = 20
-UNARMED_RUN_SECONDS = 3_600
 
 
 class LimitReached(NodkeyError):
@@ -98,25 +95,3 @@ class Budget:
 
 def _sum(one: Usage, other: Usage) -> Usage:
     return Usage(one.tokens + other.tokens, one.dollars + other.dollars)
-
-
-class UnarmedRuns:
-    """Each run takes room in the record, so an agent that the owner ignores may not start them without end."""
-
-    def __init__(self) -> None:
-        self._clear_at: dict[int, float] = {}  # For each agent, when its runs will all have been forgiven.
-
-    def check(self, agent: int, now: float) -> None:
-        if self._clear_at.get(agent, now) - now > (UNARMED_RUNS - 1) * UNARMED_RUN_SECONDS:
-            raise Conflict(
-                f"This token has started {UNARMED_RUNS} runs with no press of ARM. It may start one more each hour, "
-                "or as soon as the owner arms any run.",
-                code="too_many_runs",
-                retryable=True,
-            )
-
-    def count(self, agent: int, now: float) -> None:
-        self._clear_at[agent] = max(self._clear_at.get(agent, now), now) + UNARMED_RUN_SECONDS
-
-    def forgive(self) -> None:
-        self._clear_at.clear()

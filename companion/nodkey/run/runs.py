@@ -25,14 +25,14 @@ from nodkey.run.dispatch import Dispatcher
 from nodkey.run.kinds import kind_of
 from nodkey.run.lasting_permits import LastingPermits
 from nodkey.run.launch import Launch, Launcher
-from nodkey.run.limits import Budget, UnarmedRuns
+from nodkey.run.limits import Budget
 from nodkey.run.loop import Loop
 from nodkey.run.progress import ProgressMonitor
 from nodkey.run.request import RunRequest
 from nodkey.run.run import Run
 from nodkey.run.step_reviewer import StepReviewer
 from nodkey.run.table_entry import TableEntry
-from nodkey.run.unarmed_files import UnarmedFiles
+from nodkey.run.unarmed import UnarmedAgents
 from nodkey.screen.capture import Capture
 from nodkey.screen.watch import Watcher
 
@@ -67,8 +67,7 @@ class Runs:
         self.interrupted: str | None = None  # The run that was under way when Nodkey last stopped.
         self.looping = False
         self.closing = False
-        self._unarmed = UnarmedRuns()
-        self._unarmed_files = UnarmedFiles()
+        self._unarmed = UnarmedAgents()
         self.starting = asyncio.Lock()
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -103,11 +102,7 @@ class Runs:
             await asyncio.wait(self._tasks, timeout=RECORD_SECONDS)
 
     async def start(self, request: RunRequest, caller: Caller) -> Run:
-        async def prepare() -> Launch:
-            self._unarmed_files.count(caller, len(request.files))
-            return await self._launcher.new(request, caller)
-
-        return await self._begin(prepare, caller)
+        return await self._begin(lambda: self._launcher.new(request, caller), caller, len(request.files))
 
     async def calibrate(self, target: TargetSettings, caller: Caller) -> Run:
         return await self._begin(lambda: self._launcher.calibration(target, caller), caller)
@@ -120,15 +115,13 @@ class Runs:
             return run
         return await self._begin(lambda: self._launcher.continuation(run_id, self._tokens, caller), caller)
 
-    async def _begin(self, prepare: Callable[[], Awaitable[Launch]], caller: Caller) -> Run:
+    async def _begin(self, prepare: Callable[[], Awaitable[Launch]], caller: Caller, files: int = 0) -> Run:
         async with self.starting:
             self._supervisor.require_idle()
             await self._settle_record()
             if self.current and self.current.phase.armings:
-                self._unarmed.forgive()
-                self._unarmed_files.forgive(self.current.id)
-            if not caller.is_operator:
-                self._unarmed.check(caller.id, self._clock())
+                self._unarmed.forgive(self.current.id)
+            self._unarmed.admit(caller, files, self._clock())
             await self._launcher.live.refresh()
             await self._tokens.refresh()
             self._launcher.live.require_sound()
@@ -141,7 +134,7 @@ class Runs:
                 if launch.planner:
                     await launch.planner.close()
                 raise
-            self._unarmed.count(caller.id, self._clock())
+            self._unarmed.count_run(caller, self._clock())
             run = self._open(launch, caller)
             self.current = run
             reviewer = StepReviewer(run, self._launcher.settings.planner)

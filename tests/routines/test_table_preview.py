@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from nodkey.config.preferences import Calibration
 from nodkey.config.secrets import Secrets
 from nodkey.config.tables import TargetSettings
 from nodkey.core.errors import Invalid
@@ -28,7 +29,8 @@ SECRETS = Secrets.model_validate({"bank": "hunter2-x", "mail": "Tajné Heslo-č9
 async def previewed(content, routine=PAY, layout="us", by_number=False, **chosen):
     choices = TableChoices(**{"columns": {}, "parameters": {}, "answers": {}, **chosen})
     routine = Routine.model_validate(tomllib.loads(routine))
-    return await preview(routine, attached(content), choices, TargetSettings(layout=layout), SECRETS, by_number)
+    calibration = Calibration(target=TargetSettings(layout=layout), by_number=by_number)
+    return await preview(routine, attached(content), choices, calibration, SECRETS)
 
 
 def places(found):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from pydantic import SecretStr
 
+from nodkey.config.preferences import Calibration
 from nodkey.config.secrets import Secrets
-from nodkey.config.tables import TargetSettings
 from nodkey.config.tomlfile import has_too_many_accents
 from nodkey.core.attachment import Attachment
 from nodkey.core.errors import Invalid
 from nodkey.core.plain import normalise
 from nodkey.core.table import Row, Table
-from nodkey.keyboard.layout import Layout, load_layout
+from nodkey.keyboard.layout import Layout
 from nodkey.routines.file import MAX_VALUE, Routine
 from nodkey.routines.row_checks import ValueChecks, overlong
 from nodkey.sheets import Choice, Question, Sheet, misreadings, name_key, read_sheet
@@ -78,14 +78,9 @@ class Preview:
 
 
 async def preview(
-    routine: Routine,
-    file: Attachment,
-    choices: TableChoices,
-    target: TargetSettings,
-    secrets: Secrets,
-    by_number: bool = False,
+    routine: Routine, file: Attachment, choices: TableChoices, calibration: Calibration, secrets: Secrets
 ) -> Preview:
-    """`by_number` is the calibration's. Raises Invalid if the file has no table, or a choice names no parameter."""
+    """Raises Invalid if the file has no table, or a choice names no parameter."""
     if not routine.parameters:
         raise Invalid("This routine has no parameters, so it would do the same for every row.")
     if unknown := sorted({*choices.columns, *choices.parameters} - set(routine.parameters)):
@@ -94,7 +89,7 @@ async def preview(
     wanted = [*routine.parameters, *filter(None, choices.columns.values())]
     secrets = await asyncio.to_thread(_with_misreadings, secrets, file.content)
     sheet = await read_sheet(file, wanted, choices.answers, secrets.redact)
-    layout = await asyncio.to_thread(load_layout, target.layout, target.os, target.iso_swap, by_number)
+    layout = await asyncio.to_thread(lambda: calibration.layout)
     return await asyncio.to_thread(_preview, routine, file.name, sheet, choices, layout, secrets)
 
 

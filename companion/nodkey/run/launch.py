@@ -100,8 +100,7 @@ class Launcher:
             return Launch(origin, config, model, files=files)
         if request.table:
             choices = TableChoices(request.columns, request.parameters, request.answers)
-            keys = config.calibration
-            seen = await preview(routine, request.table, choices, keys.target, config.secrets.stored, keys.by_number)
+            seen = await preview(routine, request.table, choices, config.calibration, config.secrets.stored)
             origin.table, table_planner = await TableLauncher(routine, trust, config.scenes).new(seen.table())
             return Launch(origin, config, table_planner)
         given = {name: default for name, default in routine.parameters.items() if default} | request.parameters

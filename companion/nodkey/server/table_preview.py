@@ -1,22 +1,21 @@
 """A table's preview, for the page and the API alike."""
 
-import asyncio
 from dataclasses import replace
 
 from nodkey.config.preferences import Calibration
 from nodkey.core.attachment import Attachment
 from nodkey.core.table import Table
 from nodkey.record.history import History, when
+from nodkey.routines.file import Routine
 from nodkey.routines.table_preview import Preview, TableChoices, preview
 from nodkey.routines.table_replay import UNCHECKED
 from nodkey.run import table_launch, table_room
 from nodkey.server.site import Site
 
 
-async def table_preview(site: Site, name: str, file: Attachment, choices: TableChoices) -> Preview:
-    routine = await asyncio.to_thread(site.library.folder.load, name)
+async def table_preview(site: Site, routine: Routine, file: Attachment, choices: TableChoices) -> Preview:
     calibration = site.preferences.calibration or Calibration(target=site.settings.target)
-    seen = await preview(routine, file, choices, calibration.target, site.live.stored.secrets, calibration.by_number)
+    seen = await preview(routine, file, choices, calibration, site.live.stored.secrets)
     needed = table_room.megabytes_needed(routine, len(seen.rows), site.capture.latest())
     warnings = (
         f"{UNCHECKED} End it with a step that waits for the program's answer."

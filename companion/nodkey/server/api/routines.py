@@ -88,7 +88,8 @@ async def distrust(name: str, site: TheSite, caller: Operator) -> None:
 @router.post("/routines/{name}/preview")
 async def preview(name: str, body: TableRequest, site: TheSite) -> PreviewView:
     """Reads a CSV file or a workbook, and checks each row as a run would. Nothing is kept or typed."""
-    found = await table_preview(site, name, body.table, TableChoices(body.columns, body.parameters, body.answers))
+    routine = await asyncio.to_thread(site.library.folder.load, name)
+    found = await table_preview(site, routine, body.table, TableChoices(body.columns, body.parameters, body.answers))
     return await asyncio.to_thread(PreviewView.of, found)
 
 

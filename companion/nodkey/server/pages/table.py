@@ -48,7 +48,7 @@ async def show_preview(name: str, request: Request, site: TheSite) -> Response:
         if not columns.get(each) and (value or routine.parameters.get(each) is not None)
     }
     choices = TableChoices(columns, parameters, take_group(fields, "answer"))
-    preview = await table_preview(site, name, Attachment.model_validate(files[0]), choices)
+    preview = await table_preview(site, routine, Attachment.model_validate(files[0]), choices)
     # A default is often the recorded run's own value. Beside a spare column, it is more likely a heading that differs.
     has_a_spare_column = bool(set(preview.columns) - set(preview.matches.values()))
     unchosen = [each for each in preview.constants if has_a_spare_column and each not in columns]

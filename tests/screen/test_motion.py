@@ -4,6 +4,7 @@ import gc
 import weakref
 
 import pytest
+from PIL import Image
 
 from nodkey.screen.difference import Picture
 from nodkey.screen.tracker import MotionTracker
@@ -79,6 +80,22 @@ async def test_a_dialog_that_stands_over_a_video_is_watched(film, opened_at):
 async def test_a_figure_that_stands_bare_over_a_video_is_watched(film):
     screen = film(lambda now: write(video(form(), now), 400, 150, f"Pay {740 if now > 9 else 120}.00", "white"))
     assert await withdrawn(screen, await screen.baseline(at=6), at=9)
+
+
+async def test_a_videos_still_corner_is_no_text_over_it(film):
+    def scene(now):
+        image = video(form(), now, (304, 80, 320, 200))
+        shade = (
+            Image.radial_gradient("L")
+            .crop((128, 128, 256, 256))
+            .resize((48, 48))
+            .point(lambda level: 255 - level * 1.4)
+        )
+        image.paste("black" if now < 8 else "gray", (304, 80, 352, 128), shade)
+        return image
+
+    screen = film(scene)
+    assert await screen.first_change(await screen.baseline(at=6), until=10) is None
 
 
 async def test_a_figure_in_the_line_of_a_countdown_is_watched(film):

@@ -130,4 +130,7 @@ def sharp(luma: Pixels, contrast: int = _SHARP) -> Tiles:
 
 
 def _letters(luma: Pixels, margin: int) -> Mask:
-    return pixels_of(grown(sharp(luma), margin))
+    """A lone sharp tile is the picture's own corner."""
+    tiles = sharp(luma)
+    nearby = cv2.boxFilter(tiles.view(np.uint8), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return pixels_of(grown(tiles & (nearby > 1), margin))

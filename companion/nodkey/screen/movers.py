@@ -102,7 +102,7 @@ def repainted(before: Pixels, after: Pixels) -> Tiles:
     patch = np.ones([-(-side // CELL) for side in _PATCH], np.uint8)
     shifts = (cv2.subtract(before, after) > shapes.GROUND, cv2.subtract(after, before) > shapes.GROUND)
     darker, lighter = (cv2.morphologyEx(each.view(np.uint8), cv2.MORPH_OPEN, patch, borderValue=0) for each in shifts)
-    return shapes.closed(peaks(darker | lighter, TILE // CELL) > 0, 2, 2)
+    return shapes.closed(peaks(cv2.max(darker, lighter), TILE // CELL) > 0, 2, 2)
 
 
 def _covered(before: Pixels, after: Pixels) -> Box | None:

@@ -214,6 +214,16 @@ async def test_manual_control_by_finger(start, tmp_path):
         assert (await asks())["keys"] == "esc"
 
 
+async def test_a_field_keeps_the_focus_when_a_notice_comes(start):
+    async with start() as rig, phone() as page:
+        await pair_with(page, rig)
+        await rig.start(planner="manual")
+        await page.get_by_label("Text", exact=True).fill("hello")
+        rig.live.tell_mistyped("A key was lost")
+        await expect(page.get_by_text("A key was lost")).to_be_visible()
+        await expect(page.get_by_label("Text", exact=True)).to_be_focused(timeout=5000)
+
+
 async def test_manual_control_keeps_the_chosen_action_and_any_text_that_was_not_sent(start, tmp_path):
     async def propose(button, answer):
         await tap(page, button)

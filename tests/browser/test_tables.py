@@ -1,6 +1,7 @@
 """From one entry made by hand on the phone to fifty rows of a spreadsheet, in a real program with real OCR."""
 
 import asyncio
+import csv
 import random
 
 import pytest
@@ -60,7 +61,7 @@ async def arm(page, bench):
 async def results(page):
     async with page.expect_download() as download:
         await page.get_by_role("link", name="Download the results").tap()
-    return (await (await download.value).path()).read_text("utf-8-sig").splitlines()[1:]
+    return [*csv.reader((await (await download.value).path()).read_text("utf-8-sig").splitlines()[1:])]
 
 
 async def test_fifty_rows_take_three_taps(tmp_path):
@@ -84,7 +85,7 @@ async def test_fifty_rows_take_three_taps(tmp_path):
         await tap(page, "Accept")
 
         assert program.saved() == [RECORDED, *ROWS]
-        assert await results(page) == [f"{row},{name},{number},entered,," for row, (name, number) in enumerate(ROWS, 2)]
+        assert await results(page) == [[str(number), *row, "entered", "", ""] for number, row in enumerate(ROWS, 2)]
 
 
 async def test_the_demos_example(tmp_path):
@@ -160,7 +161,7 @@ async def test_kill_9_at_seeded_moments_enters_no_row_twice_and_leaves_none_out(
             await page.reload()
             await see_to_it(page, program, lambda text: "Is the result right?" in text)
             await tap(page, "Accept")
-            outcomes = [line.split(",")[3] for line in await results(page)]
+            outcomes = [row[3] for row in await results(page)]
 
         assert program.saved() == [RECORDED, *ROWS]
         assert len(outcomes) == len(ROWS) and set(outcomes) <= {"entered", "done by hand"}

@@ -17,6 +17,8 @@ MAY_BE_ENTERED = "Some of its steps may have gone out. Look whether it is in the
 
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _NOT_LEFT_AS_TEXT = re.compile(rf"[\W\d]|(true|false)$|({'|'.join(calendar.month_abbr[1:])})[a-z]*\W*\d", re.IGNORECASE)
+# In many countries a spreadsheet parts the cells at semicolons, and then heeds no quotation mark within a line.
+_BEFORE_A_FORMULA = re.compile(r';(?=[\s"]*[=+@-])')
 
 
 def results_csv(run: RunRecord, recorded: RecordedTable, later: RunRecord | None) -> Iterator[str]:
@@ -26,7 +28,7 @@ def results_csv(run: RunRecord, recorded: RecordedTable, later: RunRecord | None
     reads = [*dict.fromkeys(chain(run.table.reads, *(result.read for result in recorded.results)))]
     part = io.StringIO()
     part.write("\ufeff")  # Which tells Excel that this is UTF-8.
-    writer = csv.writer(part)
+    writer = csv.writer(part, quoting=csv.QUOTE_NONNUMERIC)
     read_headings = (f"{name} as read" if name in table.parameters else name for name in reads)
     writer.writerow(("Row", *table.parameters, "Outcome", *read_headings, "Doubtful", "Detail"))
     for index, row in enumerate(table.rows):
@@ -46,7 +48,7 @@ def results_csv(run: RunRecord, recorded: RecordedTable, later: RunRecord | None
 
 
 def as_text(cell: str) -> str:
-    shown = plain(cell)
+    shown = _BEFORE_A_FORMULA.sub(";'", plain(cell))
     return f"'{shown}" if _NOT_LEFT_AS_TEXT.match(shown) else shown
 
 

@@ -4,6 +4,8 @@ import os
 import signal
 import struct
 import sys
+from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 
@@ -50,6 +52,23 @@ async def test_ustreamer_is_started_replaced_when_dead_or_hung_and_stopped(folde
         [second] = children(os.getpid(), "ustreamer")
     assert first != second
     assert not alive(first) and not alive(second)
+
+
+@needs.program("ustreamer")
+async def test_ustreamer_is_replaced_when_the_bridge_gets_a_new_mode_and_only_then(folder, monkeypatch):
+    async def streamer_after(size):
+        bridge.return_value = device.BridgeInput(size)
+        bridge.reset_mock()
+        await until(lambda: bridge.call_count > 5 and refusal(capture) == "no_device")
+        [process] = children(os.getpid(), "ustreamer")
+        return process
+
+    bridge = Mock(return_value=device.BridgeInput((1280, 720)))
+    monkeypatch.setattr(device, "bridge_input", bridge)
+    sizes = [(1280, 720), (1280, 720), (800, 600), None, (800, 600)]
+    async with running(Capture(CaptureSettings(kind="csi", device=folder / "absent"), folder / "s")) as capture:
+        processes = [await streamer_after(size) for size in sizes]
+    assert [before != after for before, after in pairwise(processes)] == [False, True, False, True]
 
 
 @needs.program("ustreamer")

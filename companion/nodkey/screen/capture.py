@@ -59,8 +59,9 @@ class Capture:
         self._uninspected: stream.StreamPart | None = None
         self._last_stamp = -math.inf
         self._drained_at = -math.inf
-        self._bridge_fault: str | None = None
+        self._bridge = device.BridgeInput()
         self._bridge_asked_at = -math.inf
+        self._mode_changed = False  # Since µStreamer was started.
         self._arrival = asyncio.Event()
         self._inspecting = asyncio.Lock()
         self._wanted = Signal()
@@ -122,6 +123,8 @@ class Capture:
 
     async def _supervise(self) -> None:
         while True:
+            await self._ask_bridge()
+            self._mode_changed = False
             try:
                 async with device.streamer(self._settings, self._socket):
                     await self._read()
@@ -129,7 +132,7 @@ class Capture:
                 if self._fault != "no_capture":
                     log.warning("Lost µStreamer: %r", error)
             self._uninspected = None
-            self._fault = "no_capture"
+            self._fault = "stale" if self._mode_changed else "no_capture"
             self._last_stamp = -math.inf
             await asyncio.sleep(RETRY_SECONDS)
 
@@ -140,6 +143,9 @@ class Capture:
                 writer.write(stream.REQUEST)
                 woke_at = time.monotonic()
                 async for part in stream.parts(reader):
+                    # µStreamer misses a change that comes while it opens the device, and then keeps the old mode.
+                    if self._mode_changed:
+                        return
                     silence.reschedule(asyncio.get_running_loop().time() + SILENCE_SECONDS)
                     self._receive(part)
                     # The next doze waits until what queued up in the last has been read, and has given a picture.
@@ -200,10 +206,11 @@ class Capture:
             self._uninspected = None
             if part.online and self._fault:  # Another device may have been plugged in meanwhile.
                 await self._identify()
+            await self._ask_bridge()
             if not part.online:
                 self._fault = await asyncio.to_thread(device.why_offline, self._settings)
-            elif await self._bridge_has_no_signal():
-                self._fault = self._bridge_fault
+            elif self._bridge.fault not in (None, "unsupported_mode"):  # A board with four lanes does carry that mode.
+                self._fault = self._bridge.fault  # A driver may go on with noise, which µStreamer calls online.
             elif self._live and part.jpeg == self._live[-1].jpeg:
                 self._keep(self._live[-1].jpeg, part.grabbed_at)
             elif fault := await asyncio.to_thread(fault_in, part.jpeg):
@@ -217,12 +224,12 @@ class Capture:
             self.source = source
             self.source_changed.notify()
 
-    async def _bridge_has_no_signal(self) -> bool:
-        """A driver may go on with frames of noise, which µStreamer calls online. Asking is slow, so it is sampled."""
+    async def _ask_bridge(self) -> None:
+        """Asking is slow, so it is sampled."""
         if self._settings.kind == "csi" and _age(self._bridge_asked_at) >= IDLE_INSPECTION_SECONDS:
-            self._bridge_fault = await asyncio.to_thread(device.bridge_fault, self._settings)
-            self._bridge_asked_at = time.monotonic()
-        return self._bridge_fault not in (None, "unsupported_mode")  # A board with four lanes does carry that mode.
+            answer = await asyncio.to_thread(device.bridge_input, self._settings)
+            self._mode_changed |= answer.size not in (None, self._bridge.size)
+            self._bridge, self._bridge_asked_at = answer, time.monotonic()
 
     def _keep(self, jpeg: bytes, stamp: float) -> None:
         header = read_header(jpeg)

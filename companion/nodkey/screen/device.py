@@ -1,4 +1,4 @@
-"""The capture device: the µStreamer process that owns it, and what the CSI bridge says when it has no picture."""
+"""The capture device: the µStreamer process that owns it, and what the CSI bridge says of its input."""
 
 import asyncio
 import errno
@@ -8,6 +8,7 @@ import struct
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from nodkey.config.tables import CaptureSettings
 
@@ -24,6 +25,11 @@ ENCODER = Path("/dev/nodkey-encoder")  # A Pi 4's JPEG encoder, as the udev rule
 SYSFS = Path("/sys/class/video4linux")
 # The driver's name for the device. For a dongle also its model and revision, and the speed of its port.
 _IDENTITY = ("name", *(f"device/../{name}" for name in ("idVendor", "idProduct", "bcdDevice", "speed")))
+
+
+class BridgeInput(NamedTuple):
+    size: tuple[int, int] | None = None
+    fault: str | None = None  # A NoPicture code.
 
 
 def command(settings: CaptureSettings, socket: Path, hardware_jpeg: bool = False) -> list[str]:
@@ -92,18 +98,19 @@ def why_offline(settings: CaptureSettings) -> str:
         return "no_signal"
     if not os.access(settings.device, os.R_OK | os.W_OK):
         return "no_device"
-    return bridge_fault(settings) or "no_signal"
+    return bridge_input(settings).fault or "no_signal"
 
 
-def bridge_fault(settings: CaptureSettings) -> str | None:
-    """What the CSI bridge finds wrong with its input, if anything. Talks to the driver, so it may block."""
+def bridge_input(settings: CaptureSettings) -> BridgeInput:
+    """What the CSI bridge receives. Talks to the driver, so it may block."""
     if settings.kind != "csi":
-        return None
+        return BridgeInput()
     try:
         with settings.device.open("rb", buffering=0) as device:
             timings = fcntl.ioctl(device, _QUERY_DV_TIMINGS, bytes(_TIMINGS.size))
     except OSError as error:
-        return _REFUSALS.get(error.errno or 0)
+        return BridgeInput(fault=_REFUSALS.get(error.errno or 0))
     width, height, pixel_clock, *blanking = _TIMINGS.unpack(timings)
     whole = (width + sum(blanking[:3])) * (height + sum(blanking[3:]))
-    return "unsupported_mode" if width * height * pixel_clock > _MAX_PIXELS_PER_SECOND * whole else None
+    too_fast = width * height * pixel_clock > _MAX_PIXELS_PER_SECOND * whole
+    return BridgeInput((width, height), "unsupported_mode" if too_fast else None)

@@ -97,6 +97,7 @@ async def on_top(control):
 
 async def heading(page, name):
     await expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+    await page.wait_for_load_state("domcontentloaded")  # Its forms show only once its scripts have run.
 
 
 async def arm(page):

@@ -50,7 +50,7 @@ async def test_no_form_can_be_used_before_the_scripts_have_come(start):
         await pair_with(page, rig)
         await page.route("**/taps.js", held)
         await page.goto(f"{rig.url}/setup/settings?at=secrets", wait_until="commit")
-        await heading(page, "Secrets")
+        await expect(page.get_by_role("heading", name="Secrets", exact=True)).to_be_visible()
         assert not await page.get_by_label("Value").is_visible()
         scripts_may_come.set()
         await expect(page.get_by_label("Value")).to_be_visible()

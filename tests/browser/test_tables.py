@@ -47,9 +47,15 @@ async def record_and_trust(page, bench):
     await expect(page.get_by_role("button", name="Stop trusting")).to_be_visible()
 
 
+async def choose_file(page, file):
+    chooser = page.get_by_label("CSV file or workbook")
+    await expect(chooser).to_be_visible()  # Playwright would fill it before a person can.
+    await chooser.set_input_files(file)
+
+
 async def start_the_table(page, file):
     await page.get_by_role("link", name="Run for a table…").tap()
-    await page.get_by_label("CSV file or workbook").set_input_files(file)
+    await choose_file(page, file)
     await tap(page, f"Enter {len(ROWS)} rows")
 
 
@@ -96,7 +102,7 @@ async def test_the_demos_example(tmp_path):
         async with page.expect_download() as download:
             await page.get_by_role("link", name="guests.csv").tap()
         await (await download.value).save_as(tmp_path / "guests.csv")
-        await page.get_by_label("CSV file or workbook").set_input_files(tmp_path / "guests.csv")
+        await choose_file(page, tmp_path / "guests.csv")
         await tap(page, "Enter 5 rows")
         await heading(page, "Press ARM on the box")
         await tap(page, "Simulated ARM")

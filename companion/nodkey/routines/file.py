@@ -258,7 +258,7 @@ class RoutineStep(TargetChecks):
 
         verb = self.verb.replace("_", " ")
         if self.offset and not self.read:
-            verb += " by"
+            verb += " at a place measured from"
         name = self.press or self.secret
         what = f'{verb} "{name}"' if name else quoted(verb, self.anchor or self.type) or verb
         drop = quoted(" to", self.to.text) + quoted(" near", self.to.near) if self.to else ""

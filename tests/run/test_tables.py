@@ -240,7 +240,7 @@ async def test_a_row_that_stops_is_retried_skipped_or_done_by_hand(start, progra
         await enter(rig, guests(4))
         await approve_the_rows(rig)
         asked = await question(rig)
-        assert asked.startswith("Row 4: Step 3 of 5") and "look whether it is in the program" in asked
+        assert asked.startswith("Row 4: Step 3 of 5") and "first finish it by hand or clear it" in asked
         page = (await rig.operator.get("/")).text
         assert "Row 4 stopped" in page and "Guest 0003" in page and "2 of 4 rows" in page
         program.sender = button
@@ -254,6 +254,7 @@ async def test_a_row_that_stops_is_retried_skipped_or_done_by_hand(start, progra
             cards += 1
         assert program.booked == [row for row in guests(4) if booked == 4 or row[0] != "Guest 0003"]
         assert await outcomes(rig) == ["entered", "entered", outcome, "entered"] and cards <= 3
+        assert not any("finish it by hand" in row["Detail"] for row in await results(rig))
 
 
 @simulated

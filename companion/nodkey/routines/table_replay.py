@@ -14,7 +14,8 @@ from nodkey.routines.replay import RoutinePlanner
 from nodkey.routines.table_progress import TableProgress
 from nodkey.scene.scenes import Scenes
 
-PARTLY_SENT = "Some of its steps have gone out, so look whether it is in the program."
+PARTLY_SENT = "Some of its steps have gone out."
+LOOK_FIRST = "Look in the program. If the row is half entered or unsaved, first finish it by hand or clear it."
 CUT_SHORT = "A step was cut short, and nobody knows how much of it arrived."
 LEFT_OPEN = "Nodkey stopped in the middle of it."
 UNCHECKED = "The routine does not check its result, so a row that the program rejects still counts as entered."
@@ -118,8 +119,9 @@ class TablePlanner:
     def _stop(self, row: Row, why: str) -> Question:
         self._stopped = why
         choices = (stops.AGAIN, stops.SKIP, stops.DONE)
+        text = f"Row {row.number}: {self._explained(why)}"
         return Question(
-            f"Row {row.number}: {self._explained(why)}", (stops.RETRY, *choices) if self._replay else choices
+            f"{text} {LOOK_FIRST}" if self._has_sent else text, (stops.RETRY, *choices) if self._replay else choices
         )
 
     def _explained(self, why: str) -> str:

@@ -161,7 +161,7 @@ async def test_with_nobody_watching_the_stream_rests_until_a_frame_is_needed(rig
     monkeypatch.setattr(module, "UNWANTED_SECONDS", 600)
     model.show(NEW)
     if need == "next":
-        assert (await capture.next(time.monotonic())).jpeg == NEW
+        assert (await capture.next(time.monotonic() + 0.001)).jpeg == NEW  # The old stamp may be rounded up.
     else:
         await until(lambda: capture.picture().jpeg == NEW)
     assert model.connections == 1

@@ -122,7 +122,8 @@ def test_the_bridge_says_why_it_has_no_picture(folder, monkeypatch, answer, code
 
     monkeypatch.setattr(device.fcntl, "ioctl", ioctl)
     (folder / "video").touch()
-    assert device.why_offline(CaptureSettings(kind="csi", device=folder / "video")) == code
+    settings = CaptureSettings(kind="csi", device=folder / "video")
+    assert device.why_offline(settings, device.bridge_input(settings)) == code
 
 
 def test_each_fault_of_the_bridge_has_its_own_advice():

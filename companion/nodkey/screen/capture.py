@@ -206,9 +206,10 @@ class Capture:
             self._uninspected = None
             if part.online and self._fault:  # Another device may have been plugged in meanwhile.
                 await self._identify()
-            await self._ask_bridge()
+            if not part.online or _age(self._bridge_asked_at) >= IDLE_INSPECTION_SECONDS:
+                await self._ask_bridge()  # That is slow, so it is only sampled while frames come.
             if not part.online:
-                self._fault = await asyncio.to_thread(device.why_offline, self._settings)
+                self._fault = await asyncio.to_thread(device.why_offline, self._settings, self._bridge)
             elif self._bridge.fault not in (None, "unsupported_mode"):  # A board with four lanes does carry that mode.
                 self._fault = self._bridge.fault  # A driver may go on with noise, which µStreamer calls online.
             elif self._live and part.jpeg == self._live[-1].jpeg:
@@ -225,8 +226,7 @@ class Capture:
             self.source_changed.notify()
 
     async def _ask_bridge(self) -> None:
-        """Asking is slow, so it is sampled."""
-        if self._settings.kind == "csi" and _age(self._bridge_asked_at) >= IDLE_INSPECTION_SECONDS:
+        if self._settings.kind == "csi":
             answer = await asyncio.to_thread(device.bridge_input, self._settings)
             self._mode_changed |= answer.size not in (None, self._bridge.size)
             self._bridge, self._bridge_asked_at = answer, time.monotonic()

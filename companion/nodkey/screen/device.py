@@ -92,13 +92,13 @@ def source_of(settings: CaptureSettings) -> str:
     return ", ".join([settings.kind, settings.resolution, str(settings.frames_per_second), *device])
 
 
-def why_offline(settings: CaptureSettings) -> str:
-    """The NoPicture code for a µStreamer that sends its placeholder. Talks to the driver, so it may block."""
+def why_offline(settings: CaptureSettings, bridge: BridgeInput) -> str:
+    """The NoPicture code for a µStreamer that sends its placeholder. Asks the kernel, so it may block."""
     if settings.kind == "external":
         return "no_signal"
     if not os.access(settings.device, os.R_OK | os.W_OK):
         return "no_device"
-    return bridge_input(settings).fault or "no_signal"
+    return bridge.fault or "no_signal"
 
 
 def bridge_input(settings: CaptureSettings) -> BridgeInput:
